@@ -1,0 +1,51 @@
+// The one exception type of the host: a cause, a place and an exit status.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+namespace kp::host {
+
+enum class Exit : std::uint8_t { done = 0, check_failed = 1, bad_input = 2, machine_failed = 3 };
+
+struct SourceFile {
+  std::string name;  ///< as the user wrote it
+  std::string text;  ///< UTF-8; may be empty, and then no line is shown
+};
+
+struct Location {
+  std::shared_ptr<const SourceFile> file{};
+  std::int64_t line = 0;  ///< from 1; 0 means the file as a whole
+  std::int64_t column = 0;
+};
+
+class Error : public std::runtime_error {
+public:
+  Error(Exit exit, const std::string& cause, Location location = {}, std::string hint = {});
+
+  Exit exit() const { return exit_; }
+  const Location& location() const { return location_; }
+  const std::string& hint() const { return hint_; }
+
+  /// `file:line:column: error: cause`, the source line with a caret, and the hint.
+  std::string report() const;
+
+private:
+  Exit exit_;
+  Location location_;
+  std::string hint_;
+};
+
+/// Throws for a mistake in the usage, a pipeline or a data file.
+[[noreturn]] void reject(const Location& location, const std::string& cause,
+                         const std::string& hint = {});
+
+/// Throws for a failure of the machine.
+[[noreturn]] void fail(const std::string& cause, const std::string& hint = {});
+
+/// `file:line:column`, or as much of it as is known.
+std::string to_string(const Location& location);
+
+}  // namespace kp::host

@@ -1,0 +1,82 @@
+// Reading and writing tensors, in the format that a path's extension names.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/host_tensor.hpp"
+
+namespace kp::host {
+
+/// Hands out a tensor's elements in row-major order, a piece at a time, so that a file can go to
+/// a GPU without ever being whole on the host.
+class TensorReader {
+public:
+  virtual ~TensorReader() = default;
+  virtual const TensorType& type() const = 0;
+  /// Fills `piece`, a whole number of elements, with those that come next.
+  virtual void read(std::span<std::byte> piece) = 0;
+};
+
+struct ReadOptions {
+  std::optional<std::string> key{};  ///< the member of an archive
+  std::string default_key{};         ///< the input's name
+  std::optional<DType> dtype{};      ///< converts
+  Location mention{};                ///< where the pipeline names the file
+  /// Told of each choice made for the user, such as a dropped header.
+  std::function<void(const std::string&)> note = [](const std::string&) {};
+};
+
+/// Checks all that can be checked without the data, which is not read yet where the format allows.
+std::unique_ptr<TensorReader> open_tensor(const std::filesystem::path& path,
+                                          const ReadOptions& options);
+
+HostTensor read_all(TensorReader& reader);
+
+struct ImageOptions {
+  std::optional<std::string> colormap{};  ///< in lower case
+  std::optional<std::pair<double, double>> range{};
+};
+
+struct NamedTensor {
+  std::string name{};
+  Tensor tensor{};  ///< in host memory
+  ImageOptions image{};
+  Location mention{};
+};
+
+/// Rejects what the path's format cannot hold. Needs no data, so it runs before any step does.
+void check_writable(const std::filesystem::path& path, std::span<const NamedTensor> tensors);
+
+/// Files that appear together and whole, or not at all.
+class OutputFiles {
+public:
+  OutputFiles() = default;
+  OutputFiles(const OutputFiles&) = delete;
+  OutputFiles& operator=(const OutputFiles&) = delete;
+  /// Removes whatever was not committed.
+  ~OutputFiles();
+
+  /// These write beside `path` under a temporary name, making folders as needed.
+  void add(const std::filesystem::path& path, std::span<const NamedTensor> tensors);
+  void add_text(const std::filesystem::path& path, std::string_view text);
+
+  /// Gives every file its name.
+  void commit();
+
+private:
+  struct Pending {
+    std::filesystem::path temporary;
+    std::filesystem::path target;
+  };
+  std::vector<Pending> pending_;
+};
+
+/// For a signal handler: removes every uncommitted file, with async-signal-safe calls only.
+void remove_uncommitted_files() noexcept;
+
+}  // namespace kp::host

@@ -1,0 +1,40 @@
+# kernelpipe_add_plugin(NAME
+#   SOURCES  plugin.cpp ...        always compiled
+#   EMULATED naive.cu ...          compiled for the GPU where CUDA is enabled, and for the emulator
+#   CUDA     tuned.cu launch.cpp   compiled only where CUDA is enabled
+#   EMBED    kernel.cuh ...)       kept as text for NVRTC: kp::embedded_sources()
+function(kernelpipe_add_plugin name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;EMULATED;CUDA;EMBED")
+  add_library(${name} MODULE ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE kernelpipe::sdk)
+  target_compile_features(${name} PRIVATE cxx_std_20)
+  set_target_properties(${name} PROPERTIES
+    C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON)
+
+  get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+  if(CUDA IN_LIST languages AND (arg_EMULATED OR arg_CUDA))
+    find_package(CUDAToolkit REQUIRED)
+    target_sources(${name} PRIVATE ${arg_EMULATED} ${arg_CUDA})
+    target_link_libraries(${name} PRIVATE CUDA::cudart)
+    set_target_properties(${name} PROPERTIES CUDA_RUNTIME_LIBRARY Shared)
+    if(arg_EMBED)
+      _kernelpipe_embed(${name} ${arg_EMBED})
+    endif()
+  endif()
+endfunction()
+
+function(_kernelpipe_embed name)
+  get_property(sdk GLOBAL PROPERTY KERNELPIPE_SDK_INCLUDE_DIR)
+  set(names kernelpipe/scalar.hpp kernelpipe/arithmetic.hpp)
+  list(TRANSFORM names PREPEND ${sdk}/ OUTPUT_VARIABLE paths)
+  foreach(file IN LISTS ARGN)
+    list(APPEND names ${file})
+    list(APPEND paths ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  endforeach()
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${name}_embedded.cpp)
+  set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/kernelpipe_embed.cmake)
+  add_custom_command(OUTPUT ${output} DEPENDS ${paths} ${script} VERBATIM
+    COMMAND ${CMAKE_COMMAND} "-Dnames=${names}" "-Dpaths=${paths}" -Doutput=${output} -P ${script})
+  target_sources(${name} PRIVATE ${output})
+endfunction()

@@ -1,0 +1,18 @@
+#include <cstdlib>
+
+#if __has_include(<catch2/catch_session.hpp>)
+#include <catch2/catch_session.hpp>
+#else
+#define CATCH_CONFIG_RUNNER
+#include <catch2/catch.hpp>
+#endif
+
+#include "support/scratch.hpp"
+
+int main(int argc, char** argv) {
+  // Tests neither read nor write the user's compiled kernels and tuning records.
+  const kp::test::Scratch cache;
+  setenv("KERNELPIPE_CACHE_DIR", cache.path().c_str(), 0);
+  unsetenv("KERNELPIPE_PLUGIN_PATH");
+  return Catch::Session().run(argc, argv);
+}
