@@ -103,7 +103,8 @@ __global__ void sum_partials(const kp::Wide<T>* partials, unsigned count, Result
 // On Hopper the last kernel is put in place while the first still runs, which hides its launch.
 template <class T>
 void launch_sum_partials(const kp::Call& call, unsigned count) {
-  cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
   const cudaLaunchConfig_t config{
       1, block_threads, 0, kp::stream_of(call), &early, call.device().compute_capability == 90};
