@@ -71,8 +71,13 @@ public:
 private:
   struct Pending {
     std::filesystem::path temporary;
-    std::filesystem::path target;
+    std::filesystem::path target;  ///< empty for a folder that we made
   };
+
+  /// A descriptor to write `path`'s bytes to, or -1 with errno set.
+  int create(const std::filesystem::path& path);
+  void make_folder(const std::filesystem::path& folder);
+
   std::vector<Pending> pending_;
 };
 

@@ -1,0 +1,56 @@
+// Where a reader's bytes come from.
+#pragma once
+
+#include <filesystem>
+#include <span>
+
+#include "base/error.hpp"
+
+namespace kp::host {
+
+/// Bytes read in order: a file, or a member of an archive.
+class Source {
+public:
+  explicit Source(std::string name);
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  virtual ~Source() = default;
+
+  const Location& location() const { return location_; }
+  virtual std::size_t remaining() const = 0;
+
+  /// These reject a source that ends too soon, before they allocate.
+  void read(std::span<std::byte> bytes);
+  std::string read_text(std::size_t count);
+  std::size_t read_little_endian(std::size_t count);
+
+private:
+  void require(std::size_t count) const;
+  virtual void fetch(std::span<std::byte> bytes) = 0;
+
+  Location location_;
+};
+
+class FileSource final : public Source {
+public:
+  /// A file that cannot be opened is reported at `mention`.
+  FileSource(const std::filesystem::path& path, const Location& mention);
+  ~FileSource() override;
+
+  int descriptor() const { return descriptor_; }
+  std::size_t size() const { return size_; }
+  std::size_t remaining() const override { return size_ - position_; }
+  void seek(std::size_t position) { position_ = std::min(position, size_); }
+
+  /// The first bytes of the file, or as many as it has.
+  std::string start(std::size_t count);
+
+private:
+  void fetch(std::span<std::byte> bytes) override;
+
+  int descriptor_ = -1;
+  std::size_t size_ = 0;
+  std::size_t position_ = 0;
+};
+
+}  // namespace kp::host

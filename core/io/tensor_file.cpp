@@ -1,0 +1,116 @@
+#include "io/tensor_file.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "io/formats.hpp"
+
+namespace kp::host {
+namespace {
+
+constexpr std::pair<std::string_view, const Format*> extensions[] = {
+    {".npy", &npy_format},
+    {".csv", &csv_format},
+    {".tsv", &csv_format},
+    {".txt", &csv_format},
+};
+
+// What people have in place of the file they meant.
+constexpr std::pair<std::string_view, std::string_view> impostors[] = {
+    {"version https://git-lfs", "a Git LFS pointer; fetch the data with `git lfs pull`"},
+    {"\x1f\x8b\x08", "compressed with gzip; unpack it first"},
+    {"\xff\xd8\xff", "a JPEG image; convert it to PNG"},
+    {"\xd0\xcf\x11\xe0", "an Excel workbook; save the sheet as CSV"},
+    {"\x89HDF\r\n", "an HDF5 file; save the array with numpy.save"},
+};
+
+void check_content(FileSource& file, const Format& expected) {
+  if (file.size() == 0) reject(file.location(), "the file is empty");
+  const std::string start = file.start(32);
+  if (!expected.signature.empty() && start.starts_with(expected.signature)) return;
+  for (const auto& [signature, description] : impostors) {
+    if (!start.starts_with(signature)) continue;
+    reject(file.location(),
+           fmt::format("this is not {}: it is {}", expected.description, description));
+  }
+  for (const auto& [extension, format] : extensions) {
+    if (format->signature.empty() || !start.starts_with(format->signature)) continue;
+    reject(file.location(),
+           fmt::format("this is not {}: it is {}", expected.description, format->description),
+           fmt::format("rename it to end in {}, or save it again", extension));
+  }
+}
+
+}  // namespace
+
+Format format_of(const std::filesystem::path& path, const Location& mention) {
+  const std::string name = lowercase(path.filename().string());
+  std::vector<std::string> known;
+  for (const auto& [extension, format] : extensions) {
+    if (name.ends_with(extension)) return *format;
+    known.emplace_back(extension);
+  }
+  reject(mention, fmt::format("cannot tell the format of '{}' from its extension", path.string()),
+         "the formats are " + joined(known));
+}
+
+std::size_t choose_member(const Source& archive, const std::vector<std::string>& members,
+                          const ReadOptions& options) {
+  constexpr std::size_t most_listed = 200;
+  const std::string key = options.key.value_or(options.default_key);
+  const auto found = std::ranges::find(members, key);
+  if (found != members.end()) return found - members.begin();
+
+  if (members.empty()) reject(archive.location(), "the archive holds no tensors");
+  std::string listed =
+      joined({members.data(), members.data() + std::min(members.size(), most_listed)});
+  if (members.size() > most_listed) {
+    listed +=
+        fmt::format(" and {} more; {}", members.size() - most_listed, suggestion(key, members));
+  }
+  reject(options.mention,
+         fmt::format("'{}' has no member {}", to_string(archive.location()), in_quotes(key)),
+         "set key: to one of " + listed);
+}
+
+std::unique_ptr<TensorReader> open_tensor(const std::filesystem::path& path,
+                                          const ReadOptions& options) {
+  auto file = std::make_unique<FileSource>(path, options.mention);
+  const Format format = format_of(path, options.mention);
+  if (options.key && !format.is_archive) {
+    reject(options.mention, fmt::format("'{}' holds one tensor, so it takes no key", path.string()),
+           "key: picks a member of a .npz or .safetensors file");
+  }
+  check_content(*file, format);
+  return format.open(std::move(file), options);
+}
+
+HostTensor read_all(TensorReader& reader) {
+  HostTensor tensor(reader.type());
+  reader.read({tensor.as<std::byte>(), tensor.bytes()});
+  return tensor;
+}
+
+void check_writable(const std::filesystem::path& path, std::span<const NamedTensor> tensors) {
+  const Format format = format_of(path, tensors.empty() ? Location{} : tensors[0].mention);
+  if (tensors.size() > 1 && !format.is_archive) {
+    reject(tensors[1].mention,
+           fmt::format("{} and {} are both written to '{}', which holds one tensor",
+                       in_quotes(tensors[0].name), in_quotes(tensors[1].name), path.string()),
+           "give each its own file, or share a .npz or .safetensors file");
+  }
+  for (const NamedTensor& named : tensors) {
+    if (std::ranges::count(tensors, named.name, &NamedTensor::name) > 1) {
+      reject(named.mention,
+             fmt::format("{} is written to '{}' twice", in_quotes(named.name), path.string()));
+    }
+    if ((named.image.colormap || named.image.range) && format.signature != "\x89PNG") {
+      reject(named.mention, "colormap and range apply only to a .png file");
+    }
+    if (format.check != nullptr) format.check(named);
+  }
+}
+
+}  // namespace kp::host
