@@ -1,0 +1,110 @@
+// How a window lies on a grid. Plain data, for the host compiler, nvcc and NVRTC alike.
+#pragma once
+
+#include <kernelpipe/scalar.hpp>
+
+namespace stencil {
+
+using kp::Int64;
+
+enum class Boundary { constant, nearest, wrap, reflect, mirror, fixed };
+
+/// What resolve() gives for a cell that takes `cval`.
+inline constexpr Int64 outside = -1;
+
+KP_HOST_DEVICE constexpr Int64 modulo(Int64 i, Int64 period) {
+  const Int64 rest = i % period;
+  return rest < 0 ? rest + period : rest;
+}
+
+/// The cell that position `i` reads on an axis of `n` cells, however far outside it lies.
+KP_HOST_DEVICE constexpr Int64 resolve(Boundary boundary, Int64 i, Int64 n) {
+  if (i >= 0 && i < n) return i;
+  if (boundary == Boundary::constant || boundary == Boundary::fixed) return outside;
+  if (boundary == Boundary::nearest || n == 1) return i < 0 ? 0 : n - 1;
+  // wrap: a b c | a b c     reflect: a b c | c b a     mirror: a b c | b a
+  const bool repeats_edge = boundary == Boundary::reflect;
+  const Int64 period = boundary == Boundary::wrap ? n : repeats_edge ? 2 * n : 2 * n - 2;
+  const Int64 phase = modulo(i, period);
+  return phase < n ? phase : period - phase - (repeats_edge ? 1 : 0);
+}
+
+struct Axis {
+  Int64 extent = 1;
+  Int64 stride = 1;
+  int radius = 0;
+
+  /// 0 on an axis with no radius, where position makes no difference.
+  KP_HOST_DEVICE constexpr Int64 coordinate_of(Int64 cell) const {
+    return radius == 0 ? 0 : cell / stride % extent;
+  }
+  /// Whether the window centred at `i` leaves the grid.
+  KP_HOST_DEVICE constexpr bool on_rim(Int64 i) const { return i < radius || i >= extent - radius; }
+};
+
+/// The axes that the window does not span. Each of their indices picks an independent sheet.
+struct Sheets {
+  Axis axes[4];  ///< before, between and after the window's three
+
+  KP_HOST_DEVICE constexpr Int64 count() const {
+    return axes[0].extent * axes[1].extent * axes[2].extent * axes[3].extent;
+  }
+  KP_HOST_DEVICE constexpr Int64 first_cell(Int64 sheet) const {
+    Int64 cell = 0;
+    for (int k = 3; k >= 0 && sheet != 0; --k) {
+      cell += sheet % axes[k].extent * axes[k].stride;
+      sheet /= axes[k].extent;
+    }
+    return cell;
+  }
+};
+
+/// Every window has the three axes z, y and x, slowest first. One of lower rank leaves the first
+/// ones at extent 1.
+struct Grid {
+  Axis axes[3];
+  Sheets sheets;
+  Int64 cells = 0;
+  Boundary boundary = Boundary::constant;
+};
+
+/// A weight that is not zero, and where it reads.
+template <class Number>
+struct Tap {
+  int offset[3];
+  Number weight;
+};
+
+/// The weighted sum round one cell, whose coordinates are `at`, with the boundary applied.
+template <class Sum, class T, class Number>
+KP_HOST_DEVICE Sum window_sum(const Grid& grid, const Tap<Number>* taps, Int64 tap_count,
+                              Number cval, const T* cell, const Int64 (&at)[3]) {
+  const bool on_rim =
+      grid.axes[0].on_rim(at[0]) || grid.axes[1].on_rim(at[1]) || grid.axes[2].on_rim(at[2]);
+  Sum sum = 0;
+  for (Int64 t = 0; t < tap_count; ++t) {
+    const Tap<Number> tap = taps[t];
+    Int64 distance = 0;
+    bool inside = true;
+    for (int k = 0; k < 3; ++k) {
+      const Axis& axis = grid.axes[k];
+      if (on_rim) {
+        const Int64 i = resolve(grid.boundary, at[k] + tap.offset[k], axis.extent);
+        inside = inside && i != outside;
+        distance += (i - at[k]) * axis.stride;
+      } else {
+        distance += tap.offset[k] * axis.stride;
+      }
+    }
+    sum += tap.weight * (inside ? kp::cast<Sum>(cell[distance]) : cval);
+  }
+  return sum;
+}
+
+/// Whether the boundary leaves the cell at `at` as it is.
+KP_HOST_DEVICE constexpr bool is_kept(const Grid& grid, const Int64 (&at)[3]) {
+  return grid.boundary == Boundary::fixed &&
+         (grid.axes[0].on_rim(at[0]) || grid.axes[1].on_rim(at[1]) || grid.axes[2].on_rim(at[2]));
+}
+
+}  // namespace stencil

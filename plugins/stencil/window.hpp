@@ -1,0 +1,82 @@
+// A stencil step's parameters, checked and put in one form for every implementation.
+#pragma once
+
+#include <array>
+#include <kernelpipe/declare.hpp>
+#include <type_traits>
+#include <vector>
+
+#include "grid.hpp"
+
+namespace stencil {
+
+/// In the order of Boundary.
+inline constexpr std::array boundary_names{"constant", "nearest", "wrap",
+                                           "reflect",  "mirror",  "fixed"};
+
+struct Window {
+  kp::DType dtype = kp::DType::float32;
+  Grid grid{};
+  /// The tensor's axes that the window spans, ascending. They are the last of the grid's three.
+  std::vector<int> axes{};
+  std::vector<Tap<double>> taps{};  ///< ordered by z, then y, then x
+  double cval = 0;
+  Int64 whole_cval = 0;  ///< exact, for integer grids
+  Int64 iterations = 1;
+  bool has_source = false;
+
+  /// `Number` is a float type, or the unsigned type in which integers wrap.
+  template <class Number>
+  static Number convert(double weight) {
+    using Via = std::conditional_t<std::is_integral_v<Number>, Int64, double>;
+    return static_cast<Number>(static_cast<Via>(weight));
+  }
+  template <class Number>
+  Number cval_as() const {
+    return std::is_integral_v<Number> ? static_cast<Number>(whole_cval) : static_cast<Number>(cval);
+  }
+  template <class Number>
+  std::vector<Tap<Number>> taps_as() const {
+    std::vector<Tap<Number>> converted;
+    converted.reserve(taps.size());
+    for (const auto& [at, weight] : taps) {
+      converted.push_back({{at[0], at[1], at[2]}, convert<Number>(weight)});
+    }
+    return converted;
+  }
+
+  std::size_t grid_bytes() const { return grid.cells * kp::size_of(dtype); }
+};
+
+/// Throws a Refusal that names the parameter at fault.
+Window window_of(const kp::Problem& problem);
+
+/// The step's `source`, or null.
+template <class T>
+const T* source_of(const kp::Call& call) {
+  return call.input_count() > 1 ? call.in<T>(1) : nullptr;
+}
+
+/// Calls `pass(from, to, index)` so that the passes alternate between the output and the start of
+/// the workspace, and the last one writes the output.
+template <class T, class Pass>
+void alternate(const kp::Call& call, Int64 passes, Pass pass) {
+  const T* from = call.in<T>(0);
+  for (Int64 index = 0; index < passes; ++index) {
+    T* to = (passes - index) % 2 == 1 ? call.out<T>() : call.workspace<T>();
+    pass(from, to, index);
+    from = to;
+  }
+}
+
+/// The workspace that alternate() needs.
+inline std::size_t spare_grid_bytes(const Window& window, Int64 passes) {
+  return passes > 1 ? window.grid_bytes() : 0;
+}
+
+/// Shares the iterations evenly among the passes.
+inline Int64 depth_of_pass(Int64 iterations, Int64 passes, Int64 index) {
+  return iterations / passes + (index < iterations % passes ? 1 : 0);
+}
+
+}  // namespace stencil
