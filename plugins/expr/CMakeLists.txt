@@ -1,0 +1,10 @@
+kernelpipe_add_plugin(expr
+  SOURCES plugin.cpp map_reduce.cpp views.cpp reference.cpp
+          language/builder.cpp language/formula.cpp language/lower.cpp language/program.cpp
+          language/typing.cpp cpu/cpu.cpp cpu/instructions.cpp)
+
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+target_link_libraries(expr PRIVATE OpenMP::OpenMP_CXX)
+# Lets sqrt, floor and choices between floats be vectorised. No result changes.
+set_source_files_properties(cpu/instructions.cpp PROPERTIES
+  COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")

@@ -1,0 +1,93 @@
+#include "builder.hpp"
+
+#include <algorithm>
+
+#include "apply.hpp"
+
+namespace expr {
+
+Number apply(Op op, DType dtype, const std::array<Number, 3>& arguments) {
+  if (dtype == DType::float32 && is_inexact(op)) {
+    return static_cast<float>(apply(op, DType::float64, arguments));
+  }
+  return visit_arithmetic(dtype, [&]<class T>(T) {
+    return with_operator<T>(op, [&](auto function) -> Number {
+      return function(static_cast<T>(arguments[0]), static_cast<T>(arguments[1]),
+                      static_cast<T>(arguments[2]));
+    });
+  });
+}
+
+Number convert(DType to, DType from, Number value) {
+  return kp::visit(to, [&]<class To>(To) {
+    return kp::cast<Number>(is_float(from) ? convert<To>(static_cast<double>(value))
+                                           : convert<To>(static_cast<Int64>(value)));
+  });
+}
+
+Int64 bits_of(DType dtype, Number value) {
+  return is_float(dtype) ? kp::bits_as<Int64>(static_cast<double>(value))
+                         : static_cast<Int64>(value);
+}
+
+Id Builder::add(Node node) {
+  const auto reads = [&](Rate rate) {
+    return std::ranges::any_of(node.arguments, [&](Id id) { return nodes_[id].rate == rate; });
+  };
+  const bool moves = node.access.strides != Shape(node.access.strides.size());
+  const bool varies = node.kind == Kind::coordinate || moves || reads(Rate::element);
+  if (reads(Rate::total) && (varies || node.kind == Kind::total)) {
+    throw kp::Refusal("a reduction must end before its result is used at each element");
+  }
+  if (varies) node.rate = Rate::element;
+  if (node.kind == Kind::total || reads(Rate::total)) node.rate = Rate::total;
+
+  const auto [entry, is_new] = known_.try_emplace(node, nodes_.size());
+  if (is_new) nodes_.push_back(std::move(node));
+  return entry->second;
+}
+
+Id Builder::constant(DType dtype, Number value) {
+  return add({.dtype = dtype, .bits = bits_of(dtype, value)});
+}
+
+Id Builder::convert(DType dtype, Id value) {
+  const Node& node = nodes_[value];
+  if (node.dtype == dtype) return value;
+  if (node.kind == Kind::constant) {
+    return constant(dtype, expr::convert(dtype, node.dtype, node.number()));
+  }
+  if (node.kind == Kind::convert && kp::expression::makes_truth(nodes_[node.arguments[0]].op)) {
+    return convert(dtype, node.arguments[0]);  // 0 and 1 survive any conversion
+  }
+  return add({.kind = Kind::convert, .dtype = dtype, .arguments = {value}});
+}
+
+Id Builder::apply(Op op, std::vector<Id> arguments) {
+  const DType dtype = nodes_[arguments[0]].dtype;
+  const auto is_constant = [&](Id id) { return nodes_[id].kind == Kind::constant; };
+  const auto equals = [&](Id id, Number n) { return is_constant(id) && nodes_[id].number() == n; };
+  if (std::ranges::all_of(arguments, is_constant)) {
+    std::array<Number, 3> numbers{};
+    std::ranges::transform(arguments, numbers.begin(), [&](Id id) { return nodes_[id].number(); });
+    return constant(dtype, expr::apply(op, dtype, numbers));
+  }
+  if (op == Op::multiply && equals(arguments[0], 1)) return arguments[1];
+  if (op == Op::multiply && equals(arguments[1], 1)) return arguments[0];
+  if (op == Op::power && equals(arguments[1], 2)) {
+    return apply(Op::multiply, {arguments[0], arguments[0]});
+  }
+  return add({.kind = Kind::apply, .dtype = dtype, .op = op, .arguments = std::move(arguments)});
+}
+
+Id Builder::fold(Boundary boundary, Id index, Int64 extent) {
+  return add(
+      {.kind = Kind::fold, .arguments = {index}, .bits = extent, .access = {.boundary = boundary}});
+}
+
+Id Builder::if_inside(Id index, Int64 extent, Id value, Id otherwise) {
+  const Id inside = apply(Op::equal, {index, fold(Boundary::nearest, index, extent)});
+  return apply(Op::where, {convert(nodes_[value].dtype, inside), value, otherwise});
+}
+
+}  // namespace expr

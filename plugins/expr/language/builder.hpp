@@ -1,0 +1,34 @@
+// Adds nodes to a program. Equal nodes are shared and constants are folded.
+#pragma once
+
+#include <map>
+
+#include "program.hpp"
+
+namespace expr {
+
+class Builder {
+public:
+  const Node& operator[](Id id) const { return nodes_[id]; }
+  std::vector<Node> take() && { return std::move(nodes_); }
+
+  /// Works out the node's rate. Refuses one that needs a total at every element.
+  Id add(Node node);
+
+  Id constant(DType dtype, Number value);
+  Id convert(DType dtype, Id value);
+  /// The arguments have one dtype.
+  Id apply(Op op, std::vector<Id> arguments);
+  Id fold(Boundary boundary, Id index, Int64 extent);
+  /// `value` where 0 <= index < extent, and `otherwise` elsewhere.
+  Id if_inside(Id index, Int64 extent, Id value, Id otherwise);
+
+private:
+  std::vector<Node> nodes_;
+  std::map<Node, Id> known_;
+};
+
+/// Node::bits for a value of this dtype.
+Int64 bits_of(DType dtype, Number value);
+
+}  // namespace expr

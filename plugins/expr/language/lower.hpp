@@ -1,0 +1,27 @@
+// From formulas to one program. A lone `map` or `reduce` is a group of one.
+#pragma once
+
+#include "formula.hpp"
+
+namespace expr {
+
+struct Member {
+  Formula formula;
+  std::vector<std::size_t> operands;  ///< a value of the group for each of the formula's inputs
+  Shape domain;                       ///< where the formula is evaluated, before any reduction
+  Shape shape;                        ///< of the result
+  std::optional<DType> dtype;         ///< of the result; by default, what the language says
+};
+
+/// Its values are numbered: first the inputs, then the result of each member.
+struct Group {
+  std::vector<kp::TensorType> inputs{};
+  std::vector<Member> members{};
+  std::vector<std::size_t> outputs{};
+};
+
+/// A member's result is computed wherever it is read, at a neighbour too. Refuses a group that
+/// does not fit one sweep over one domain.
+Program lower(const Group& group);
+
+}  // namespace expr

@@ -1,0 +1,76 @@
+// Each of the five operations as a program, and how a back end offers to run all of them.
+#pragma once
+
+#include <kernelpipe/declare.hpp>
+
+#include "language/program.hpp"
+
+namespace kp {
+struct Description;
+}
+
+namespace expr {
+
+struct Lowered {
+  Program program;
+  Shape shape;  ///< of the result
+};
+
+kp::Description describe_map(const kp::Problem& problem);
+kp::Description describe_reduce(const kp::Problem& problem);
+
+Lowered lower_map(const kp::Problem& problem);
+Lowered lower_reduce(const kp::Problem& problem);
+Lowered lower_transpose(const kp::Problem& problem);
+Lowered lower_reshape(const kp::Problem& problem);
+Lowered lower_slice(const kp::Problem& problem);
+
+/// A way to run programs. Only the problem's device and configuration matter to it.
+struct Backend {
+  kp::ImplementationSpec spec;  ///< without an operation or callbacks
+  std::size_t (*workspace)(const Program&, const kp::Problem&) = nullptr;
+  kp::Launcher (*prepare)(const Program&, const kp::Problem&) = nullptr;
+  /// Roughly how long the program takes.
+  double (*seconds)(const Program&, const kp_device&) = nullptr;
+};
+
+/// Those that were built into the plugin.
+inline std::vector<const Backend*>& backends() {
+  static std::vector<const Backend*> list;
+  return list;
+}
+
+/// At namespace scope, declares the back end as an implementation of each operation.
+template <const Backend& backend>
+class Implementations {
+public:
+  Implementations() noexcept {
+    backends().push_back(&backend);
+    declare<lower_map>("map");
+    declare<lower_reduce>("reduce");
+    declare<lower_transpose>("transpose");
+    declare<lower_reshape>("reshape");
+    declare<lower_slice>("slice");
+  }
+
+private:
+  template <Lowered (*lower)(const kp::Problem&)>
+  static void declare(const char* operation) {
+    kp::ImplementationSpec spec = backend.spec;
+    spec.operation = operation;
+    spec.supports = [](const kp::Problem& problem) {
+      return kp::Support{backend.spec.priority, lower(problem).program.overwritable_inputs()};
+    };
+    spec.workspace = [](const kp::Problem& problem) -> std::size_t {
+      if (backend.workspace == nullptr || problem.output().size() == 0) return 0;
+      return backend.workspace(lower(problem).program, problem);
+    };
+    spec.prepare = [](const kp::Problem& problem) -> kp::Launcher {
+      if (problem.output().size() == 0) return [](const kp::Call&) {};
+      return backend.prepare(lower(problem).program, problem);
+    };
+    const kp::Implementation declared(std::move(spec));
+  }
+};
+
+}  // namespace expr
