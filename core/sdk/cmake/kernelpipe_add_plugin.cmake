@@ -1,3 +1,5 @@
+include(${CMAKE_CURRENT_LIST_DIR}/kernelpipe_emulate.cmake)
+
 # kernelpipe_add_plugin(NAME
 #   SOURCES  plugin.cpp ...        always compiled
 #   EMULATED naive.cu ...          compiled for the GPU where CUDA is enabled, and for the emulator
@@ -11,6 +13,9 @@ function(kernelpipe_add_plugin name)
   set_target_properties(${name} PROPERTIES
     C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON)
+  if(arg_EMULATED)
+    _kernelpipe_emulate(${name} ${arg_EMULATED})
+  endif()
 
   get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
   if(CUDA IN_LIST languages AND (arg_EMULATED OR arg_CUDA))

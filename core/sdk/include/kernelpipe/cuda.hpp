@@ -1,4 +1,5 @@
-// For .cu files and their launchers.
+// For .cu files and their launchers. A file listed under EMULATED is compiled a second time, by
+// the host compiler, and then finds the emulator's stand-ins under the same names.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -6,6 +7,24 @@
 #include <algorithm>
 #include <kernelpipe/declare.hpp>
 
+namespace kp {
+
+struct Grid {
+  dim3 blocks{};
+  dim3 threads{};
+  std::size_t shared_bytes = 0;  ///< what dynamic_shared() hands out
+};
+
+/// A one-dimensional grid's size, capped: the kernel loops over whatever lies beyond.
+inline unsigned blocks_for(Int64 items, Int64 items_per_block) {
+  return static_cast<unsigned>(std::clamp<Int64>(ceil_div(items, items_per_block), 1, 1 << 30));
+}
+
+}  // namespace kp
+
+#ifdef KP_EMULATOR
+#include <kp_emulator/launch.hpp>
+#else
 namespace kp {
 inline namespace on_cuda {
 
@@ -18,17 +37,6 @@ inline void check(cudaError_t status, const char* doing) {
 }
 
 inline cudaStream_t stream_of(const Call& call) { return static_cast<cudaStream_t>(call.stream()); }
-
-struct Grid {
-  dim3 blocks{};
-  dim3 threads{};
-  std::size_t shared_bytes = 0;  ///< what dynamic_shared() hands out
-};
-
-/// A one-dimensional grid's size, capped: the kernel loops over whatever lies beyond.
-inline unsigned blocks_for(Int64 items, Int64 items_per_block) {
-  return static_cast<unsigned>(std::clamp<Int64>(ceil_div(items, items_per_block), 1, 1 << 30));
-}
 
 #ifdef __CUDACC__
 /// Stands in for `extern __shared__`, which the emulator cannot imitate.
@@ -48,7 +56,7 @@ void launch(const Call& call, void (*kernel)(Parameters...), const Grid& grid,
                                static_cast<int>(grid.shared_bytes)),
           "reserving shared memory");
   }
-  kernel<<<grid.blocks, grid.threads, grid.shared_bytes, stream_of(call)>>>(arguments...);
+  kernel<<<grid.blocks, grid.threads, grid.shared_bytes, stream_of(call)> > >(arguments...);
   check(cudaGetLastError(), "launching a kernel");
 }
 #endif
@@ -64,3 +72,4 @@ inline void zero_bytes(const Call& call, void* to, std::size_t bytes) {
 
 }  // namespace on_cuda
 }  // namespace kp
+#endif

@@ -1,0 +1,11 @@
+// Runs a plugin's CUDA kernels on the CPU, one fiber a thread, and checks everything they do.
+#pragma once
+
+#include <kernelpipe/emulator_abi.h>
+
+namespace kp::host {
+
+/// What plugins get for KP_EXTENSION_EMULATOR.
+const kp_emulator_extension& emulator_extension();
+
+}  // namespace kp::host

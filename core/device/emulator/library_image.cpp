@@ -1,0 +1,142 @@
+#include "device/emulator/library_image.hpp"
+
+#include <fmt/format.h>
+#include <link.h>
+
+#include <boost/core/demangle.hpp>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "base/process.hpp"
+#include "base/text.hpp"
+
+namespace kp::host::emulator {
+namespace {
+
+template <class T>
+std::vector<T> read_table(std::ifstream& file, std::size_t offset, std::size_t bytes) {
+  std::vector<T> table(bytes / sizeof(T));
+  file.seekg(static_cast<std::streamoff>(offset));
+  file.read(reinterpret_cast<char*>(table.data()),
+            static_cast<std::streamsize>(table.size() * sizeof(T)));
+  return file ? table : std::vector<T>{};
+}
+
+/// The lines that an address belongs to, innermost inlined function first.
+std::vector<std::string> source_lines(const std::string& library, std::size_t offset) {
+  const char* chosen = std::getenv("ADDR2LINE");  // conda's compilers name theirs here
+  for (const char* tool : {chosen, "addr2line", "llvm-addr2line"}) {
+    if (tool == nullptr) continue;
+    const ChildResult finished =
+        run_process({tool, "--inlines", "--exe=" + library, fmt::format("{:#x}", offset)});
+    if (finished.succeeded()) return split(finished.output, '\n');
+  }
+  return {};
+}
+
+bool is_authors_own(const std::string& line) {
+  for (const char* foreign : {"??", "/kp_emulator/", "/include/kernelpipe/", "/include/c++/"}) {
+    if (line.find(foreign) != std::string::npos) return false;
+  }
+  return !line.empty() && !line.ends_with(":?");
+}
+
+}  // namespace
+
+LibraryImage::LibraryImage(const void* kernel) {
+  struct Search {
+    const char* kernel;
+    LibraryImage* image;
+  } search{static_cast<const char*>(kernel), this};
+
+  const auto visit = [](dl_phdr_info* library, std::size_t, void* data) {
+    const auto [wanted, image] = *static_cast<Search*>(data);
+    std::size_t end = 0;
+    std::size_t thread_local_bytes = 0;
+    for (const auto& segment : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
+      if (segment.p_type == PT_LOAD) end = std::max(end, segment.p_vaddr + segment.p_memsz);
+      if (segment.p_type == PT_TLS) thread_local_bytes = segment.p_memsz;
+    }
+    const std::size_t offset = reinterpret_cast<std::uintptr_t>(wanted) - library->dlpi_addr;
+    if (offset >= end) return 0;
+    image->path_ = library->dlpi_name;
+    image->memory_ = {wanted - offset, end};
+    if (library->dlpi_tls_data != nullptr) {
+      image->thread_locals_ = {static_cast<const char*>(library->dlpi_tls_data),
+                               thread_local_bytes};
+    }
+    return 1;
+  };
+  dl_iterate_phdr(visit, &search);
+}
+
+const LibraryImage::Symbols& LibraryImage::symbols() const {
+  static std::map<const void*, Symbols> by_library;  // libraries are never unloaded
+  const auto [entry, is_new] = by_library.try_emplace(memory_.data());
+  Symbols& found = entry->second;
+  if (!is_new) return found;
+
+  std::ifstream file(path_, std::ios::binary);
+  const auto header = read_table<Elf64_Ehdr>(file, 0, sizeof(Elf64_Ehdr));
+  if (header.empty()) return found;
+  const auto sections =
+      read_table<Elf64_Shdr>(file, header[0].e_shoff, header[0].e_shnum * sizeof(Elf64_Shdr));
+  for (const Elf64_Shdr& section : sections) {
+    if (section.sh_type != SHT_SYMTAB || section.sh_link >= sections.size()) continue;
+    const Elf64_Shdr& strings = sections[section.sh_link];
+    auto names = read_table<char>(file, strings.sh_offset, strings.sh_size);
+    names.push_back('\0');
+    for (const auto& symbol : read_table<Elf64_Sym>(file, section.sh_offset, section.sh_size)) {
+      const int type = ELF64_ST_TYPE(symbol.st_info);
+      if (symbol.st_name >= names.size() || symbol.st_size == 0) continue;
+      if (type != STT_FUNC && type != STT_TLS) continue;
+      (type == STT_TLS ? found.thread_locals : found.functions)[symbol.st_value] = {
+          &names[symbol.st_name], symbol.st_size};
+    }
+  }
+  return found;
+}
+
+const LibraryImage::Symbol* LibraryImage::thread_local_at(std::size_t offset) const {
+  const auto& variables = symbols().thread_locals;
+  const auto variable = variables.find(offset);
+  return variable == variables.end() ? nullptr : &variable->second;
+}
+
+std::string LibraryImage::function_name(const void* function) const {
+  const auto& functions = symbols().functions;
+  const auto symbol = functions.find(static_cast<const char*>(function) - memory_.data());
+  if (symbol == functions.end()) return "at " + describe({.code = function});
+  return short_name(symbol->second.mangled);
+}
+
+std::string LibraryImage::describe(const Site& site) const {
+  if (site.file != nullptr) return fmt::format("{}:{}", site.file, site.line);
+  const std::size_t offset = static_cast<const char*>(site.code) - memory_.data();
+  for (const std::string& line : source_lines(path_, offset - 1)) {  // within the call itself
+    if (!is_authors_own(line)) continue;
+    return std::filesystem::path(line.substr(0, line.find(" (discriminator"))).lexically_normal();
+  }
+  return fmt::format("{}+{:#x}", path_, offset);
+}
+
+std::string short_name(const std::string& mangled) {
+  const std::string full = boost::core::demangle(mangled.c_str());
+  std::string name;
+  int angles = 0;
+  int parentheses = 0;
+  for (const char letter : full) {
+    if (letter == '(' && angles == 0) ++parentheses;
+    if (parentheses > 0) {
+      parentheses += letter == ')' && angles == 0 ? -1 : 0;
+      continue;
+    }
+    angles += letter == '<' ? 1 : letter == '>' ? -1 : 0;
+    name += letter;
+    if (angles == 0 && (letter == ':' || letter == ' ')) name.clear();
+  }
+  return name;
+}
+
+}  // namespace kp::host::emulator
