@@ -7,6 +7,9 @@
 
 namespace kp::host {
 
+/// No deflate stream inflates by more than this, so a larger claim is false.
+inline constexpr std::size_t best_deflate_ratio = 1032;
+
 struct Format {
   std::string_view description;  ///< such as "a PNG image"
   std::string_view signature{};  ///< how its files start, where that is fixed

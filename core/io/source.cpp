@@ -72,6 +72,11 @@ FileSource::FileSource(const std::filesystem::path& path, const Location& mentio
 
 FileSource::~FileSource() { close(descriptor_); }
 
+void FileSource::skip(std::size_t count) {
+  require(count);
+  position_ += count;
+}
+
 std::string FileSource::start(std::size_t count) {
   const std::size_t position = std::exchange(position_, 0);
   std::string bytes = read_text(std::min(count, size_));

@@ -24,8 +24,10 @@ public:
   std::string read_text(std::size_t count);
   std::size_t read_little_endian(std::size_t count);
 
-private:
+protected:
   void require(std::size_t count) const;
+
+private:
   virtual void fetch(std::span<std::byte> bytes) = 0;
 
   Location location_;
@@ -41,6 +43,7 @@ public:
   std::size_t size() const { return size_; }
   std::size_t remaining() const override { return size_ - position_; }
   void seek(std::size_t position) { position_ = std::min(position, size_); }
+  void skip(std::size_t count);
 
   /// The first bytes of the file, or as many as it has.
   std::string start(std::size_t count);

@@ -11,10 +11,9 @@ namespace kp::host {
 namespace {
 
 constexpr std::pair<std::string_view, const Format*> extensions[] = {
-    {".npy", &npy_format},
-    {".csv", &csv_format},
-    {".tsv", &csv_format},
-    {".txt", &csv_format},
+    {".npy", &npy_format}, {".csv", &csv_format}, {".tsv", &csv_format},
+    {".txt", &csv_format}, {".npz", &npz_format}, {".safetensors", &safetensors_format},
+    {".png", &png_format},
 };
 
 // What people have in place of the file they meant.
@@ -39,7 +38,7 @@ void check_content(FileSource& file, const Format& expected) {
     if (format->signature.empty() || !start.starts_with(format->signature)) continue;
     reject(file.location(),
            fmt::format("this is not {}: it is {}", expected.description, format->description),
-           fmt::format("rename it to end in {}, or save it again", extension));
+           fmt::format("save it again, or rename it to end in {}", extension));
   }
 }
 
@@ -106,7 +105,7 @@ void check_writable(const std::filesystem::path& path, std::span<const NamedTens
       reject(named.mention,
              fmt::format("{} is written to '{}' twice", in_quotes(named.name), path.string()));
     }
-    if ((named.image.colormap || named.image.range) && format.signature != "\x89PNG") {
+    if ((named.image.colormap || named.image.range) && format.write != png_format.write) {
       reject(named.mention, "colormap and range apply only to a .png file");
     }
     if (format.check != nullptr) format.check(named);

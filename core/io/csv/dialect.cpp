@@ -80,8 +80,9 @@ char detect_delimiter(const Rows& rows) {
         if (!reads_as_number(cell) || (cells.size() == 1 && cell.find(' ') < cell.size())) continue;
         digits += std::ranges::count_if(cell, [](unsigned char c) { return std::isalnum(c); });
       }
-      if (digits == before || is_heading(cells)) continue;
+      if (digits == before) continue;
       occurs = occurs || cells.size() > 1;
+      if (is_heading(cells)) continue;
       rectangular = rectangular && (width == 0 || width == cells.size());
       width = cells.size();
     }
@@ -113,6 +114,12 @@ Decimal detect_decimal(const Rows& rows, const Dialect& dialect) {
 bool is_numbered_heading(const Cells& cells, const Cells& below) {
   if (cells.size() < 2 || !cells[0].empty() || below[0].empty()) return false;
   return counts_from_zero(std::span(cells).subspan(1)) || is_word(below[0]);
+}
+
+// Under a header of its width, a row with any number is data, and its words are labels or mistakes.
+bool is_data_under(const Cells& heading, const Cells& cells) {
+  const bool is_header = heading.size() == cells.size() && !heading.back().empty();
+  return is_header && std::ranges::any_of(cells, reads_as_number);
 }
 
 void read_heading(const Lines& lines, const Row& heading, const Rows& rows, Dialect& dialect) {
@@ -168,13 +175,10 @@ Dialect detect_dialect(Lines& lines) {
   for (; first < rows.size() && headings.size() <= most_heading_lines; ++first) {
     const Cells& cells = rows[first].cells;
     if (is_empty_row(cells)) continue;
-    const bool indexed = !headings.empty() && headings.back()->cells[0].empty();
     const bool has_below = first + 1 < rows.size() && !rows[first + 1].cells.empty();
-    if (indexed ? !is_heading({cells.begin() + 1, cells.end()})
-                : !is_heading(cells) &&
-                      !(has_below && is_numbered_heading(cells, rows[first + 1].cells))) {
-      break;
-    }
+    const bool numbered = has_below && is_numbered_heading(cells, rows[first + 1].cells);
+    if (!numbered && !is_heading(cells)) break;
+    if (!headings.empty() && is_data_under(headings.back()->cells, cells)) break;
     headings.push_back(&rows[first]);
   }
   if (first == rows.size() || headings.size() > most_heading_lines) {

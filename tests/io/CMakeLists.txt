@@ -1,0 +1,1 @@
+target_compile_definitions(test_io PRIVATE KERNELPIPE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/files")
