@@ -15,7 +15,7 @@ struct Format {
   std::string_view signature{};  ///< how its files start, where that is fixed
   bool is_archive = false;       ///< holds any number of named tensors
 
-  std::unique_ptr<TensorReader> (*open)(std::unique_ptr<FileSource>, const ReadOptions&);
+  std::unique_ptr<TensorReader> (*open)(std::unique_ptr<InputFile>, const ReadOptions&);
   /// Rejects a tensor that the format cannot hold. Null if it holds any.
   void (*check)(const NamedTensor&) = nullptr;
   void (*write)(Sink&, std::span<const NamedTensor>);

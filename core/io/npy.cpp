@@ -134,7 +134,7 @@ std::string header_of(const TensorType& type) {
   return std::string(magic) + version_and_length + text + '\n';
 }
 
-std::unique_ptr<TensorReader> open_npy(std::unique_ptr<FileSource> file,
+std::unique_ptr<TensorReader> open_npy(std::unique_ptr<InputFile> file,
                                        const ReadOptions& options) {
   return read_npy(std::move(file), options.dtype);
 }

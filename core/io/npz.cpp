@@ -27,7 +27,7 @@ std::string describe(int code) {
 
 class Member final : public Source {
 public:
-  Member(const FileSource& file, Archive archive, std::size_t index, const std::string& name)
+  Member(const InputFile& file, Archive archive, std::size_t index, const std::string& name)
       : Source(fmt::format("{}[{}]", to_string(file.location()), printable(name))),
         archive_(std::move(archive)),
         member_(zip_fopen_index(archive_.get(), index, 0), zip_fclose) {
@@ -79,7 +79,7 @@ private:
   std::size_t remaining_ = 0;
 };
 
-std::unique_ptr<TensorReader> open_npz(std::unique_ptr<FileSource> file,
+std::unique_ptr<TensorReader> open_npz(std::unique_ptr<InputFile> file,
                                        const ReadOptions& options) {
   int code = 0;
   const int descriptor = dup(file->descriptor());

@@ -145,7 +145,7 @@ ArrayLayout layout_of(const Entry& entry, const Location& file) {
   return layout;
 }
 
-std::unique_ptr<TensorReader> open_safetensors(std::unique_ptr<FileSource> file,
+std::unique_ptr<TensorReader> open_safetensors(std::unique_ptr<InputFile> file,
                                                const ReadOptions& options) {
   const Location location = file->location();
   const std::size_t length = file->read_little_endian(length_bytes);

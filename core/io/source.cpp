@@ -52,7 +52,7 @@ std::size_t Source::read_little_endian(std::size_t count) {
   return value;
 }
 
-FileSource::FileSource(const std::filesystem::path& path, const Location& mention)
+InputFile::InputFile(const std::filesystem::path& path, const Location& mention)
     : Source(path.string()),
       // Without O_NONBLOCK, opening a pipe waits for a writer.
       descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
@@ -70,14 +70,14 @@ FileSource::FileSource(const std::filesystem::path& path, const Location& mentio
   size_ = static_cast<std::size_t>(status.st_size);
 }
 
-FileSource::~FileSource() { close(descriptor_); }
+InputFile::~InputFile() { close(descriptor_); }
 
-void FileSource::skip(std::size_t count) {
+void InputFile::skip(std::size_t count) {
   require(count);
   position_ += count;
 }
 
-std::string FileSource::start(std::size_t count) {
+std::string InputFile::start(std::size_t count) {
   const std::size_t position = std::exchange(position_, 0);
   std::string bytes = read_text(std::min(count, size_));
   position_ = position;
@@ -85,7 +85,7 @@ std::string FileSource::start(std::size_t count) {
 }
 
 // One thread cannot keep up with the page cache or a fast disk, so several share a large read.
-void FileSource::fetch(std::span<std::byte> bytes) {
+void InputFile::fetch(std::span<std::byte> bytes) {
   constexpr std::size_t share = std::size_t{2} << 20U;
   int error = 0;
 #pragma omp parallel for reduction(max : error) if (bytes.size() > 2 * share)

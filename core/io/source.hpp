@@ -33,11 +33,11 @@ private:
   Location location_;
 };
 
-class FileSource final : public Source {
+class InputFile final : public Source {
 public:
   /// A file that cannot be opened is reported at `mention`.
-  FileSource(const std::filesystem::path& path, const Location& mention);
-  ~FileSource() override;
+  InputFile(const std::filesystem::path& path, const Location& mention);
+  ~InputFile() override;
 
   int descriptor() const { return descriptor_; }
   std::size_t size() const { return size_; }

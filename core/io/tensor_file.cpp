@@ -25,7 +25,7 @@ constexpr std::pair<std::string_view, std::string_view> impostors[] = {
     {"\x89HDF\r\n", "an HDF5 file; save the array with numpy.save"},
 };
 
-void check_content(FileSource& file, const Format& expected) {
+void check_content(InputFile& file, const Format& expected) {
   if (file.size() == 0) reject(file.location(), "the file is empty");
   const std::string start = file.start(32);
   if (!expected.signature.empty() && start.starts_with(expected.signature)) return;
@@ -76,7 +76,7 @@ std::size_t choose_member(const Source& archive, const std::vector<std::string>&
 
 std::unique_ptr<TensorReader> open_tensor(const std::filesystem::path& path,
                                           const ReadOptions& options) {
-  auto file = std::make_unique<FileSource>(path, options.mention);
+  auto file = std::make_unique<InputFile>(path, options.mention);
   const Format format = format_of(path, options.mention);
   if (options.key && !format.is_archive) {
     reject(options.mention, fmt::format("'{}' holds one tensor, so it takes no key", path.string()),

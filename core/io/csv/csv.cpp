@@ -16,7 +16,7 @@ namespace {
 // Reads the file twice, to find its shape and mistakes and then its values, and so holds no copy.
 class TableReader final : public TensorReader {
 public:
-  TableReader(std::unique_ptr<FileSource> file, const ReadOptions& options)
+  TableReader(std::unique_ptr<InputFile> file, const ReadOptions& options)
       : lines_(std::move(file)), dialect_(detect_dialect(lines_)) {
     type_.dtype = options.dtype.value_or(DType::float64);
     survey();
@@ -121,7 +121,7 @@ private:
   std::size_t column_ = 0;
 };
 
-std::unique_ptr<TensorReader> open(std::unique_ptr<FileSource> file, const ReadOptions& options) {
+std::unique_ptr<TensorReader> open(std::unique_ptr<InputFile> file, const ReadOptions& options) {
   return std::make_unique<TableReader>(std::move(file), options);
 }
 

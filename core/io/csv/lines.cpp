@@ -27,7 +27,7 @@ bool ends_inside_quotes(std::string_view text) {
 
 }  // namespace
 
-Lines::Lines(std::unique_ptr<FileSource> file) : file_(std::move(file)) {
+Lines::Lines(std::unique_ptr<InputFile> file) : file_(std::move(file)) {
   decoded_ = is_wide_text(file_->start(4));
   if (decoded_) buffer_ = decode_text(file_->read_text(file_->size()));
   rewind();

@@ -12,7 +12,7 @@ struct Line {
 
 class Lines {
 public:
-  explicit Lines(std::unique_ptr<FileSource> file);
+  explicit Lines(std::unique_ptr<InputFile> file);
 
   const Location& file() const { return file_->location(); }
   void rewind();
@@ -28,7 +28,7 @@ private:
   bool refill();
   std::size_t end_of_line(std::size_t from);
 
-  std::unique_ptr<FileSource> file_;
+  std::unique_ptr<InputFile> file_;
   bool decoded_ = false;  ///< UTF-16 and UTF-32 are converted whole, into the buffer
   std::string buffer_;
   std::size_t start_ = 0;  ///< of what is not yet handed out

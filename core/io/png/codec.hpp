@@ -45,6 +45,6 @@ private:
   std::exception_ptr failure_;
 };
 
-std::unique_ptr<TensorReader> open(std::unique_ptr<FileSource> file, const ReadOptions& options);
+std::unique_ptr<TensorReader> open(std::unique_ptr<InputFile> file, const ReadOptions& options);
 
 }  // namespace kp::host::png

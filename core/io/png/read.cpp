@@ -9,7 +9,7 @@ namespace kp::host::png {
 namespace {
 
 // Walks the chunks, so that a file cut short is refused before anything runs.
-std::size_t compressed_bytes(FileSource& file) {
+std::size_t compressed_bytes(InputFile& file) {
   constexpr std::size_t checksum_bytes = 4;
   if (file.read_text(std::min(file.size(), png_format.signature.size())) != png_format.signature) {
     reject(file.location(), "this is not a PNG image");
@@ -36,7 +36,7 @@ struct Decoder {
 // An image's samples as float64 in [0, 1], decoded a row at a time.
 class Samples final : public Source {
 public:
-  explicit Samples(std::unique_ptr<FileSource> file)
+  explicit Samples(std::unique_ptr<InputFile> file)
       : Source(to_string(file->location())), file_(std::move(file)), errors_([this](auto message) {
           reject(location(), std::string("the image is damaged: ") + message);
         }) {
@@ -108,7 +108,7 @@ private:
     if (samples_left_ == 0) errors_.run(decoder_.png, [&] { png_read_end(decoder_.png, nullptr); });
   }
 
-  std::unique_ptr<FileSource> file_;
+  std::unique_ptr<InputFile> file_;
   ErrorBridge errors_;
   Decoder decoder_;
   Shape shape_;
@@ -121,7 +121,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<TensorReader> open(std::unique_ptr<FileSource> file, const ReadOptions& options) {
+std::unique_ptr<TensorReader> open(std::unique_ptr<InputFile> file, const ReadOptions& options) {
   auto samples = std::make_unique<Samples>(std::move(file));
   const ArrayLayout layout{stored_as(DType::float64), samples->shape()};
   return read_array(std::move(samples), layout, options.dtype.value_or(DType::float32));
