@@ -23,6 +23,15 @@ foreach(plugin_list IN LISTS plugin_lists)
   add_dependencies(kernelpipe_plugins ${plugin_name})
 endforeach()
 
+add_executable(kernelpipe::kernelpipe ALIAS kernelpipe)
+include(cmake/scaffold.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
+else()
+  # Under FetchContent, the host is built only for a target that depends on it.
+  set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL TRUE)
+endif()
+
 if(KERNELPIPE_TESTS)
   enable_testing()
   add_subdirectory(tests)

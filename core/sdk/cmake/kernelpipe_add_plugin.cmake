@@ -1,5 +1,3 @@
-include(${CMAKE_CURRENT_LIST_DIR}/kernelpipe_emulate.cmake)
-
 # kernelpipe_add_plugin(NAME
 #   SOURCES  plugin.cpp ...        always compiled
 #   EMULATED naive.cu ...          compiled for the GPU where CUDA is enabled, and for the emulator
@@ -7,18 +5,23 @@ include(${CMAKE_CURRENT_LIST_DIR}/kernelpipe_emulate.cmake)
 #   EMBED    kernel.cuh ...)       kept as text for NVRTC: kp::embedded_sources()
 function(kernelpipe_add_plugin name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;EMULATED;CUDA;EMBED")
+  if(arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "kernelpipe_add_plugin(${name}): put ${arg_UNPARSED_ARGUMENTS} after "
+      "SOURCES, EMULATED, CUDA or EMBED")
+  endif()
   add_library(${name} MODULE ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE kernelpipe::sdk)
-  target_compile_features(${name} PRIVATE cxx_std_20)
+  if(CMAKE_CXX_COMPILER_LOADED)
+    target_compile_features(${name} PRIVATE cxx_std_20)
+  endif()
   set_target_properties(${name} PROPERTIES
     C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden
-    VISIBILITY_INLINES_HIDDEN ON)
+    VISIBILITY_INLINES_HIDDEN ON CXX_SCAN_FOR_MODULES OFF)
   if(arg_EMULATED)
     _kernelpipe_emulate(${name} ${arg_EMULATED})
   endif()
 
-  get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
-  if(CUDA IN_LIST languages AND (arg_EMULATED OR arg_CUDA))
+  if(CMAKE_CUDA_COMPILER_LOADED AND (arg_EMULATED OR arg_CUDA))
     find_package(CUDAToolkit REQUIRED)
     target_sources(${name} PRIVATE ${arg_EMULATED} ${arg_CUDA})
     target_link_libraries(${name} PRIVATE CUDA::cudart)

@@ -25,7 +25,7 @@ function(_kernelpipe_emulate name)
     KP_EMULATOR $<TARGET_PROPERTY:${name},COMPILE_DEFINITIONS>)
   set_target_properties(${copy} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
-    INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF)
+    INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF CXX_SCAN_FOR_MODULES OFF)
   target_compile_options(${copy} PRIVATE
     -fno-sanitize=all -fno-lto -U_FORTIFY_SOURCE -Wno-unknown-pragmas
     $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
@@ -54,6 +54,9 @@ function(_kernelpipe_emulate name)
             --keep-global-symbol=_ZZN2kp6detail4hostEvE6loader ${object}
     COMMENT "Linking the emulator's copy of ${name}" COMMAND_EXPAND_LISTS VERBATIM)
   target_sources(${name} PRIVATE ${object})
+  if(NOT CMAKE_CUDA_COMPILER_LOADED)
+    set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)  # it may have no other source
+  endif()
 endfunction()
 
 # The two pieces of CUDA that a host compiler cannot imitate would fail obscurely.

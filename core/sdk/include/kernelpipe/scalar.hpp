@@ -34,7 +34,17 @@ struct Half {
 #ifdef __CUDA_ARCH__
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
 #else
-    bits = bits_as<unsigned short>(static_cast<_Float16>(value));
+    // By hand, since not every compiler has _Float16.
+    const auto word = bits_as<unsigned>(value);
+    const unsigned magnitude = word & 0x7fffffffU;
+    const unsigned normal = (magnitude - (112U << 23U) + 0xfffU + ((word >> 13U) & 1U)) >> 13U;
+    // A float near 0.5 has the subnormals' spacing, so the addition does the rounding.
+    const unsigned subnormal = bits_as<unsigned>(bits_as<float>(magnitude) + 0.5F) & 0x7ffU;
+    const unsigned rounded = magnitude > 0x7f800000U    ? 0x7e00U
+                             : magnitude >= 0x47800000U ? 0x7c00U
+                             : magnitude >= 0x38800000U ? normal
+                                                        : subnormal;
+    bits = static_cast<unsigned short>(rounded | ((word >> 16U) & 0x8000U));
 #endif
   }
   KP_HOST_DEVICE explicit operator float() const {

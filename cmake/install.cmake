@@ -1,0 +1,86 @@
+# `cmake --install` and CPack. The tree refers to nothing outside itself but the C library and the
+# GPU's driver, so it can be moved. Components: `main`, and `cuda_libraries` (NVRTC and cuBLAS).
+include(CMakePackageConfigHelpers)
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME main)
+set(include_folder include)
+set(shared_folder share/kernelpipe)
+set(package_folder lib/cmake/kernelpipe)
+set(plugin_folder lib/kernelpipe/plugins)
+set(runtime_folder lib/kernelpipe/runtime)
+
+# ---- The program and its plugins ----
+get_target_property(plugins kernelpipe_plugins MANUALLY_ADDED_DEPENDENCIES)
+if(NOT plugins)
+  set(plugins)
+endif()
+install(TARGETS kernelpipe EXPORT kernelpipe DESTINATION bin)
+install(TARGETS ${plugins} DESTINATION ${plugin_folder})
+
+# An RPATH, unlike a RUNPATH, also serves the libraries that the bundled libraries need. Setting it
+# again after installing drops the folders that a compiler such as conda's adds on its own.
+function(find_runtime_from target folder rpath)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH "${rpath}")
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
+  install(CODE "file(RPATH_SET NEW_RPATH [[${rpath}]]
+    FILE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${folder}/$<TARGET_FILE_NAME:${target}>\")")
+endfunction()
+
+find_runtime_from(kernelpipe bin "$ORIGIN/../${runtime_folder}")
+set(binaries $<TARGET_FILE:kernelpipe>)
+foreach(plugin IN LISTS plugins)
+  find_runtime_from(${plugin} ${plugin_folder} "$ORIGIN/../runtime")
+  list(APPEND binaries $<TARGET_FILE:${plugin}>)
+endforeach()
+
+# ---- The libraries that they link, or load on first use ----
+function(install_runtime component binaries loaded)
+  install(CODE "
+    include([[${PROJECT_SOURCE_DIR}/cmake/install_runtime.cmake]])
+    kernelpipe_bundle(${runtime_folder} [[${binaries}]] [[${loaded}]])" COMPONENT ${component})
+endfunction()
+
+find_library(KERNELPIPE_OPENBLAS NAMES libopenblas.so.0)
+set(loaded)
+if(KERNELPIPE_OPENBLAS)
+  set(loaded ${KERNELPIPE_OPENBLAS})
+endif()
+install_runtime(main "${binaries}" "${loaded}")
+
+if(KERNELPIPE_CUDA)
+  set(major ${CUDAToolkit_VERSION_MAJOR})
+  cmake_path(GET CUDA_nvrtc_LIBRARY PARENT_PATH toolkit)
+  set(loaded libnvrtc.so.${major} libnvrtc-builtins.so.${major}.${CUDAToolkit_VERSION_MINOR}
+             libcublas.so.${major})
+  list(TRANSFORM loaded PREPEND ${toolkit}/)
+  install_runtime(cuda_libraries "" "${loaded}")
+endif()
+
+# ---- The SDK, examples and documents ----
+install(DIRECTORY core/sdk/include/ DESTINATION ${include_folder})
+install(DIRECTORY core/sdk/cmake core/sdk/emulator core/sdk/testing DESTINATION ${shared_folder})
+# In a folder of ours, so that it replaces nobody's own copy.
+install(FILES ${KERNELPIPE_DLPACK_DIR}/dlpack/dlpack.h DESTINATION ${shared_folder}/dlpack/dlpack)
+target_include_directories(kernelpipe_sdk INTERFACE
+  $<INSTALL_INTERFACE:${include_folder}> $<INSTALL_INTERFACE:${shared_folder}/dlpack>)
+target_include_directories(kernelpipe_testing INTERFACE $<INSTALL_INTERFACE:${shared_folder}/testing>)
+install(TARGETS kernelpipe_sdk kernelpipe_testing EXPORT kernelpipe)
+install(EXPORT kernelpipe NAMESPACE kernelpipe:: FILE kernelpipeTargets.cmake
+        DESTINATION ${package_folder})
+
+set(package ${PROJECT_BINARY_DIR}/package)
+configure_package_config_file(cmake/kernelpipeConfig.cmake.in ${package}/kernelpipeConfig.cmake
+  INSTALL_DESTINATION ${package_folder} PATH_VARS include_folder shared_folder)
+write_basic_package_version_file(${package}/kernelpipeConfigVersion.cmake
+  COMPATIBILITY AnyNewerVersion)
+install(DIRECTORY ${package}/ DESTINATION ${package_folder})
+
+install(DIRECTORY pipelines examples docs DESTINATION ${shared_folder} OPTIONAL)
+install(FILES README.md LICENSE DESTINATION ${shared_folder} OPTIONAL)
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME kernelpipe-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_ARCHIVE_COMPONENT_INSTALL ON)
+set(CPACK_COMPONENTS_GROUPING ALL_COMPONENTS_IN_ONE)
+set(CPACK_COMPONENT_INCLUDE_TOPLEVEL_DIRECTORY ON)
+include(CPack)

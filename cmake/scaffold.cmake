@@ -1,0 +1,11 @@
+# Puts the files of core/sdk/template into the program, for `kernelpipe plugin new`.
+set(template ${PROJECT_SOURCE_DIR}/core/sdk/template)
+file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE ${template} ${template}/*)
+set(entries)
+foreach(name IN LISTS names)
+  file(READ ${template}/${name} text)
+  string(APPEND entries "{\"${name}\", R\"kp_template(${text})kp_template\"},\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${template}/${name})
+endforeach()
+file(CONFIGURE OUTPUT generated/scaffold_files.inc CONTENT "@entries@" @ONLY)
+target_include_directories(kernelpipe PRIVATE ${PROJECT_BINARY_DIR}/generated)
