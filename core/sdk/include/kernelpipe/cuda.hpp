@@ -56,7 +56,7 @@ void launch(const Call& call, void (*kernel)(Parameters...), const Grid& grid,
                                static_cast<int>(grid.shared_bytes)),
           "reserving shared memory");
   }
-  kernel<<<grid.blocks, grid.threads, grid.shared_bytes, stream_of(call)> > >(arguments...);
+  kernel<<<grid.blocks, grid.threads, grid.shared_bytes, stream_of(call)>>>(arguments...);
   check(cudaGetLastError(), "launching a kernel");
 }
 #endif
