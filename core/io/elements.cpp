@@ -22,7 +22,7 @@ void widen(const std::byte* stored, std::span<Wide> run) {
     if constexpr (std::is_class_v<Stored>) {
       run[i] = cast<Wide>(element);
     } else {
-      run[i] = static_cast<Wide>(element);
+      run[i] = static_cast<Wide>(element);  // NOLINT(bugprone-signed-char-misuse): int8
     }
   }
 }

@@ -191,7 +191,7 @@ std::string_view NpyBytes::next(std::size_t limit) {
   const std::size_t offset = start - header_.size();
   if (tensor_.dtype != DType::bfloat16) return {tensor_.as<char>() + offset, count};
   const std::size_t skipped = offset % sizeof(float);
-  const BFloat16* element = tensor_.as<BFloat16>() + offset / sizeof(float);
+  const BFloat16* element = tensor_.as<BFloat16>() + offset / size_of(DType::float32);
   widened_.resize(ceil_div(skipped + count, sizeof(float)));
   for (float& value : widened_) value = cast<float>(*element++);
   return {reinterpret_cast<const char*>(widened_.data()) + skipped, count};

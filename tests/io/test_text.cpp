@@ -81,6 +81,7 @@ TEST_CASE("missing values read as NaN, with a note") {
   CHECK_CONTAINS(table.notes, "missing values read as NaN: 6");
   CHECK(load("a.csv", "x\n1\n\"\"\n3\n").type.shape == Shape{3});
   CHECK(load("a.tsv", "1\t\t3\n4\t5\t6\n").type.shape == Shape{2, 3});
+  CHECK_CONTAINS(load("a.csv", "1,2,\n3,4,\n").notes, "empty columns dropped: 1");
   CHECK(load("a.csv", ",2\n0,4\n").type.shape == Shape{2, 2});
 }
 

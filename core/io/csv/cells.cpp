@@ -87,7 +87,7 @@ std::string respelled(std::string_view cell, Decimal decimal) {
 template <class T>
 bool read_exactly(std::string_view text, T& value) {
   const char* last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, value);
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if constexpr (std::is_floating_point_v<T>) {
     if (error == std::errc::result_out_of_range && end == last) {  // to zero or infinity
       value = static_cast<T>(std::strtold(std::string(text).c_str(), nullptr));

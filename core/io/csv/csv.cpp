@@ -67,7 +67,7 @@ private:
              "save the file with one decimal mark throughout, and no thousands separators");
     }
     reject(location, shown + " is not a number",
-           line_.number == dialect_.first_line
+           line_.number == dialect_.first_line && dialect_.named_columns == 0
                ? "a table holds only numbers; if this line is a header, start it with #"
                : "below its header, a table holds only numbers");
   }
@@ -101,6 +101,9 @@ private:
 
     const auto columns = static_cast<Int64>(end_column_ - first_column_);
     type_.shape = columns == 1 ? Shape{rows} : Shape{rows, columns};
+    if (const std::size_t empty = width - dialect_.index_columns - columns; empty > 0) {
+      dialect_.notes.push_back(fmt::format("empty columns dropped: {}", empty));
+    }
     if (empty_rows_ > 0)
       dialect_.notes.push_back(fmt::format("empty rows dropped: {}", empty_rows_));
     if (numbers < type_.size() && is_float(type_.dtype)) {

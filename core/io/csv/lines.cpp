@@ -81,7 +81,8 @@ bool Lines::next(Line& line) {
 
 Location Lines::locate(const Line& line, std::string_view part) const {
   constexpr std::int64_t last_line_shown = 1'000'000;
-  const std::string before = decode_text({line.text.data(), part.data()});
+  const std::string before =
+      decode_text(std::string(line.text.substr(0, part.data() - line.text.data())));
   SourceFile shown{file().file->name, {}};
   if (line.number <= last_line_shown) {
     shown.text = std::string(line.number - 1, '\n') + decode_text(std::string(line.text));

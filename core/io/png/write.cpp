@@ -88,8 +88,8 @@ void check(const NamedTensor& named) {
     reject(named.mention, "unknown colormap " + in_quotes(*colormap),
            suggestion(*colormap, {"viridis", "gray"}));
   }
-  if (range && !(std::isfinite(range->first) && std::isfinite(range->second) &&
-                 range->first < range->second)) {
+  if (range && (!std::isfinite(range->first) || !std::isfinite(range->second) ||
+                range->first >= range->second)) {
     reject(named.mention, "range must be two finite numbers, the lower first");
   }
 }
