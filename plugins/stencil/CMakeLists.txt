@@ -1,6 +1,10 @@
 kernelpipe_add_plugin(stencil
   SOURCES plugin.cpp window.cpp tolerance.cpp spot_check.cpp patch.cpp reference.cpp cpu.cpp
-  EMULATED naive.cu shared.cu)
+  EMULATED naive.cu shared.cu
+  CUDA tuned/view.cpp tuned/candidates.cpp tuned/estimate.cpp tuned/constants.cpp tuned/launch.cpp
+  EMBED grid.hpp tuned/shape.hpp tuned/primitives.cuh tuned/tile.cuh tuned/cells.cuh tuned/level.cuh
+        tuned/march.cuh tuned/resident.cuh tuned/direct.cuh)
+target_include_directories(stencil PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 target_link_libraries(stencil PRIVATE OpenMP::OpenMP_CXX)

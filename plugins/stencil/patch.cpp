@@ -44,19 +44,21 @@ Range with_halo(const Grid& grid, int axis, Range range, Int64 depth) {
 }
 
 template <class Number>
-Patch<Number>::Patch(const Window& window, const Box& largest, Int64 depth)
-    : window_(&window), distances_(window.taps.size()) {
+Patch<Number>::Patch(const Window& window, const Box& largest, Int64 depth) : window_(&window) {
   for (const Tap<double>& tap : window.taps)
     weights_.push_back(Window::convert<Number>(tap.weight));
+  if (window.has_source) weights_.push_back(1);
+  distances_.resize(weights_.size());
   Int64 room = largest.sheets;
   for (int k = 0; k < 3; ++k) {
     const auto [extent, stride, radius] = window.grid.axes[k];
     room *= std::min(largest.ranges[k].size() + 2 * std::min(depth, extent) * radius, extent) +
             2 * radius;
   }
-  now_ = std::make_unique_for_overwrite<Number[]>(room);
-  next_ = std::make_unique_for_overwrite<Number[]>(room);
-  if (window.has_source) source_ = std::make_unique_for_overwrite<Number[]>(room);
+  memory_.reset(new Number[room * (window.has_source ? 3 : 2)]);
+  now_ = memory_.get();
+  next_ = now_ + room;
+  source_ = window.has_source ? next_ + room : nullptr;
 }
 
 template <class Number>
@@ -84,9 +86,9 @@ void Patch<Number>::load(const Box& box, Int64 depth, const void* grid, const vo
   std::ranges::transform(window_->taps, distances_.begin(), [&](const Tap<double>& tap) {
     return index_of(tap.offset[0], tap.offset[1], tap.offset[2]) - origin_;
   });
-  copy_in(grid, now_.get());
-  if (window_->grid.boundary == Boundary::fixed) copy_in(grid, next_.get());  // for its rim
-  if (source_) copy_in(source, source_.get());
+  copy_in(grid, now_);
+  if (window_->grid.boundary == Boundary::fixed) copy_in(grid, next_);  // for its rim
+  if (source_ != nullptr) copy_in(source, source_);
 }
 
 template <class Number>
@@ -112,7 +114,7 @@ void Patch<Number>::store(void* grid) const {
   visit_stored<Number>(window_->dtype, [&]<class T>(T) {
     for (Int64 z = planes.first; z < planes.end; ++z) {
       for (Int64 y = rows.first; y < rows.end; ++y) {
-        copy_runs(now_.get() + index_of(z, y, columns.first), box_.sheets,
+        copy_runs(now_ + index_of(z, y, columns.first), box_.sheets,
                   static_cast<T*>(grid) + cell_of(z, y, columns.first),
                   window_->grid.axes[2].stride, columns.size(), box_.sheets);
       }
@@ -133,7 +135,7 @@ void Patch<Number>::fill_ghosts(int axis, Range updated) {
     for (Int64 ghost = ghosts.first - held.first; ghost < ghosts.end - held.first; ++ghost) {
       const Int64 image = resolve(window_->grid.boundary, ghost, held.size());
       for (Int64 start = radius * slab; start < size_; start += step) {
-        Number* cells = now_.get() + start;
+        Number* cells = now_ + start;
         if (image == outside) {
           std::fill_n(cells + ghost * slab, slab, cval);
         } else {
@@ -147,11 +149,12 @@ void Patch<Number>::fill_ghosts(int axis, Range updated) {
 template <class Number>
 void Patch<Number>::update(const std::array<Range, 3>& ranges, bool in_parallel) {
   if (std::ranges::any_of(ranges, [](Range range) { return range.size() <= 0; })) return;
+  if (source_ != nullptr) distances_.back() = source_ - now_;
   const auto update_row = [&](Int64 z, Int64 y) {
     const Int64 first = index_of(z, y, ranges[2].first);
-    weigh_row<Number>({weights_.data(), distances_.data(), std::ssize(weights_), &now_[first],
-                       source_ ? &source_[first] : nullptr, &next_[first]},
-                      ranges[2].size() * box_.sheets);
+    weigh_row<Number>(
+        {weights_.data(), distances_.data(), std::ssize(weights_), &now_[first], &next_[first]},
+        ranges[2].size() * box_.sheets);
   };
   if (in_parallel) {
 #pragma omp parallel for collapse(2)

@@ -54,9 +54,10 @@ private:
   void update(const std::array<Range, 3>& ranges, bool in_parallel);
 
   const Window* window_;
-  std::vector<Number> weights_;
+  std::vector<Number> weights_;   ///< the source counts as one more tap
   std::vector<Int64> distances_;  ///< of each tap, in the copy
-  std::unique_ptr<Number[]> now_, next_, source_;
+  std::unique_ptr<Number[]> memory_;
+  Number *now_, *next_, *source_;
 
   Box box_;
   Int64 depth_ = 0;

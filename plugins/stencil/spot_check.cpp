@@ -10,7 +10,8 @@
 namespace stencil {
 namespace {
 
-constexpr double products_per_thread = 2e9;  // about a second
+constexpr double products_a_second = 3e9;  // on one core
+constexpr Int64 cells_worth_threads = 1 << 20;
 constexpr Int64 most_held_cells = Int64{1} << 25;
 constexpr int most_boxes = 32;
 
@@ -51,7 +52,7 @@ void check_box(const kp::Problem& problem, const Window& window, const Box& box,
   Patch<kp::Wide<T>> patch(window, box, window.iterations);
   patch.load(box, window.iterations, problem.input(0).data,
              window.has_source ? problem.input(1).data : nullptr);
-  patch.advance(held_cells(window.grid, box, window.iterations) > 50'000);
+  patch.advance(held_cells(window.grid, box, window.iterations) > cells_worth_threads);
   const Axis* axes = window.grid.axes;
   for (Int64 z = box.ranges[0].first; z < box.ranges[0].end; ++z) {
     for (Int64 y = box.ranges[1].first; y < box.ranges[1].end; ++y) {
@@ -69,15 +70,17 @@ void spot_check(const kp::Problem& problem, kp::Spots& spots) {
   const Window window = window_of(problem);
   if (window.grid.cells == 0) return;
   std::mt19937_64 random(spots.seed());
-  double budget =
-      products_per_thread * (window.axes.size() == 1 ? 1 : std::min(omp_get_max_threads(), 4));
+  double seconds_spent = 0;
   for (int number = 0; number < most_boxes; ++number) {
     const Box box = choose_box(window, number, random);
-    const double products = products_for(window, box);
-    if (products > budget || held_cells(window.grid, box, window.iterations) > most_held_cells) {
+    const Int64 cells = held_cells(window.grid, box, window.iterations);
+    const bool is_shared = cells > cells_worth_threads && window.axes.size() > 1;
+    const int threads = is_shared ? std::min(omp_get_max_threads(), 8) : 1;
+    const double seconds = products_for(window, box) / products_a_second / threads;
+    // A slow check is better than none.
+    if (seconds_spent + seconds > (seconds_spent == 0 ? 4 : 0.7) || cells > most_held_cells)
       continue;
-    }
-    budget -= products;
+    seconds_spent += seconds;
     kp::visit(window.dtype, [&]<class T>(T) { check_box<T>(problem, window, box, spots); });
   }
 }

@@ -19,7 +19,6 @@ struct RowSum {
   const Int64* distances;
   Int64 taps;
   const Number* from;
-  const Number* source;  ///< may be null
   Number* to;
 };
 
@@ -34,10 +33,6 @@ template <int width, class Number>
     const Number* cells = row.from + first + row.distances[tap];
 #pragma GCC unroll 64
     for (int i = 0; i < width; ++i) sums[i] += weight * cells[i];
-  }
-  if (row.source != nullptr) {
-#pragma GCC unroll 64
-    for (int i = 0; i < width; ++i) sums[i] += row.source[first + i];
   }
   Number* to = row.to + first;
 #pragma GCC unroll 64

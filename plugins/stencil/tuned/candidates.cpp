@@ -1,0 +1,218 @@
+// Lists the ways to run a step that fit the device's registers and shared memory.
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "tuned/estimate.hpp"
+
+namespace stencil {
+namespace {
+
+// These keep a kernel's compilation to about a second.
+constexpr double most_instructions = 3600;
+constexpr int most_slice_taps = 170;
+constexpr int most_reach = 32;
+constexpr std::size_t most_tiled_taps = 5000;
+
+constexpr int most_thread_registers = 255;
+constexpr int most_cells_a_thread = 32;
+constexpr Int64 most_blocks = (Int64{1} << 31) - 1;
+constexpr Int64 longest_segment = 1 << 28;
+
+class Search {
+public:
+  Search(const Window& window, const kp_device& device, std::vector<Plan>& plans)
+      : window_(window), device_(device), estimator_(window, device), plans_(plans) {}
+
+  void try_view(Kernel kernel, View view) {
+    const auto is_too_long = [](const auto& slice) {
+      return slice.end_tap - slice.first_tap > most_slice_taps;
+    };
+    if (std::max({view.z.radius, view.y.radius, view.x.radius}) > most_reach ||
+        std::ranges::any_of(view.slices, is_too_long) || view.z.extent <= view.z.radius) {
+      return;
+    }
+    Plan plan{.kernel = kernel};
+    plan.shape = {.number_bytes = kp::size_of(window_.dtype) == 8 ? 8 : 4,
+                  .reach_z = view.z.radius,
+                  .reach_y = view.y.radius,
+                  .reach_x = view.x.radius,
+                  .colours = view.colours,
+                  .has_source = window_.has_source,
+                  .has_plain_path = view.operations() < 100};
+    plan.pass.sheets = view.sheets;
+    plan.view = std::make_shared<const View>(std::move(view));
+    try_tiles(plan);
+  }
+
+private:
+  void try_tiles(Plan plan) {
+    TileShape& s = plan.shape;
+    s.load_vector = static_cast<int>(std::gcd(plan.view->x.extent, s.packet()));
+    for (s.columns = s.packet(); s.columns <= most_cells_a_thread; s.columns *= 2) {
+      for (const int rows : {1, 2, 3, 4, 6, 8}) {
+        s.rows = rows;
+        if (rows * s.columns > most_cells_a_thread || s.columns < s.colours) continue;
+        if (rows > 1 && s.reach_y == 0 && (plan.view->y.extent == 1 || s.reach_x > 0)) continue;
+        for (s.lanes = 8; s.lanes <= 32; s.lanes *= 2) {
+          for (const int warps : {1, 2, 4, 8, 12, 16}) {
+            s.groups = warps * 32 / s.lanes;
+            if (warps > 1 && s.reach_y == 0 && (warps > 4 || s.height() > plan.view->y.extent))
+              break;
+            try_depths(plan);
+          }
+        }
+      }
+    }
+  }
+
+  void try_depths(Plan plan) {
+    TileShape& s = plan.shape;
+    if (plan.kernel == Kernel::resident) {
+      if (!fit_on_device(plan)) return;
+      Int64 last = 0;
+      for (const Int64 most :
+           {1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 20, 24, 32, 48, 64, 128, 1 << 16}) {
+        const Int64 depth =
+            kp::ceil_div(window_.iterations, kp::ceil_div(window_.iterations, most));
+        if (depth != std::exchange(last, depth)) try_cuts(plan, static_cast<int>(depth));
+      }
+      return;
+    }
+    for (s.stages = 1; s.stages <= (s.reach_y == 0 && s.team() == 32 ? 4 : 1); s.stages *= 2) {
+      for (s.levels = 1; s.levels <= 12 && (s.levels - 1) * s.stages < window_.iterations;
+           ++s.levels) {
+        if (!fit_on_device(plan)) break;
+        try_cuts(plan, static_cast<int>(std::min<Int64>(s.levels * s.stages, window_.iterations)));
+      }
+    }
+  }
+
+  // Sets how many blocks share a multiprocessor. Each of its four schedulers has its own registers.
+  bool fit_on_device(Plan& plan) const {
+    constexpr int reserved_shared_bytes = 1024;
+    const int registers = static_cast<int>(kp::round_up(estimator_.registers(plan), 8));
+    if (registers > most_thread_registers + 1 ||
+        plan.shared_bytes() > device_.shared_bytes_per_block ||
+        estimator_.code_size(plan) > most_instructions) {
+      return false;
+    }
+    const int warps = std::min(device_.registers_per_multiprocessor / 4 / (32 * registers) * 4, 32);
+    plan.shape.blocks = std::min(
+        {warps * 32 / plan.threads(), 16,
+         device_.shared_bytes_per_multiprocessor / (plan.shared_bytes() + reserved_shared_bytes)});
+    return plan.shape.blocks > 0;
+  }
+
+  // A tile is `size` cells long and a thread holds `share` of them. Tiles start at multiples of
+  // `alignment`. An edge must fall between two threads, so a short axis may leave some idle.
+  std::optional<Cut> cut(const Axis& axis, int size, int share, int halo, int alignment) const {
+    const bool hangs_over = axis.radius > 0 && window_.grid.boundary == Boundary::wrap;
+    const Int64 usable = axis.radius > 0 ? axis.extent / share * share : axis.extent;
+    const auto span = static_cast<int>(hangs_over ? size : std::min<Int64>(size, usable));
+    if (span < axis.radius + (axis.radius > 0 ? share : 0)) return std::nullopt;
+    if (span == axis.extent && !hangs_over) return Cut{axis.extent, axis.stride, 1, span, 0, span};
+    const int pitch = (span - 2 * halo) / alignment * alignment;
+    if (pitch <= 0) return std::nullopt;
+    const Int64 count =
+        hangs_over ? kp::ceil_div(axis.extent, pitch) : kp::ceil_div(axis.extent - span, pitch) + 1;
+    if (count > most_blocks) return std::nullopt;
+    return Cut{axis.extent, axis.stride, static_cast<unsigned>(count), span, halo, pitch};
+  }
+
+  void try_cuts(Plan plan, int depth) {
+    TileShape& s = plan.shape;
+    plan.pass.depth = depth;
+    const auto y = cut(plan.view->y, s.height(), s.rows, depth * s.reach_y, 1);
+    if (!y) return;
+    plan.pass.y = *y;
+    // Narrower stores allow a narrower halo.
+    const int least_vector =
+        window_.grid.boundary == Boundary::wrap ? s.load_vector : std::min(2, s.load_vector);
+    int last_pitch = 0;
+    for (s.store_vector = s.load_vector; s.store_vector >= least_vector; s.store_vector /= 2) {
+      const auto halo = static_cast<int>(kp::round_up(depth * s.reach_x, s.store_vector));
+      const auto x = cut(plan.view->x, s.width(), s.columns, halo, s.load_vector);
+      if (!x || x->pitch == std::exchange(last_pitch, x->pitch)) continue;
+      plan.pass.x = *x;
+      keep_best_segments(plan);
+    }
+  }
+
+  // More segments along z fill the GPU, but each spends steps on its halo.
+  void keep_best_segments(Plan plan) {
+    const Axis& z = plan.view->z;
+    const Int64 tiles = Int64{plan.pass.x.count} * plan.pass.y.count * plan.pass.sheets.count();
+    std::optional<Plan> best;
+    Int64 last_length = 0;
+    for (const int blocks_each : {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64}) {
+      if (blocks_each > plan.shape.blocks && blocks_each % plan.shape.blocks != 0) continue;
+      const Int64 wanted = std::max<Int64>(Int64{blocks_each} * device_.multiprocessors / tiles, 1);
+      const Int64 length = std::min(kp::ceil_div(z.extent, wanted), longest_segment);
+      if (length == std::exchange(last_length, length)) continue;
+      const Int64 segments = kp::ceil_div(z.extent, length);
+      plan.pass.z = {z.extent, z.stride, static_cast<unsigned>(segments),
+                     0,        0,        static_cast<int>(length)};
+      plan.blocks = tiles * segments;
+      if (plan.blocks > most_blocks) continue;
+      plan.cycles = estimator_.tiled_cycles(plan);
+      if (!best || plan.cycles < best->cycles) best = plan;
+    }
+    if (best) plans_.push_back(*best);
+  }
+
+  const Window& window_;
+  const kp_device& device_;
+  Estimator estimator_;
+  std::vector<Plan>& plans_;
+};
+
+Plan direct_plan(const Window& window, const kp_device& device) {
+  const Axis& x = window.grid.axes[2];
+  const int packet = packet_bytes / static_cast<int>(kp::size_of(window.dtype));
+  Plan plan;
+  DirectShape& shape = plan.direct;
+  shape.run = x.extent < 4 ? 1 : x.radius > 4 && x.extent >= 8 ? 8 : std::max(packet, 4);
+  shape.vector =
+      x.stride == 1 ? static_cast<int>(std::gcd(x.extent, std::min(packet, shape.run))) : 1;
+  plan.blocks = kp::ceil_div(window.grid.cells / x.extent * kp::ceil_div(x.extent, shape.run),
+                             DirectShape::block_threads);
+  Plan best;
+  for (const int width : {1, 3, 5, 6, 7, 8, 9, 12, 17, 21, 25, 33}) {
+    if (width < shape.vector) continue;
+    shape.span_width = width;
+    plan.cycles =
+        Estimator(window, device).direct_cycles(plan, spans_of(window, width, shape.vector).size());
+    if (best.blocks == 0 || plan.cycles < best.cycles) best = plan;
+  }
+  return best;
+}
+
+}  // namespace
+
+std::vector<SpanOfTaps> spans_of(const Window& window, int width, int vector) {
+  std::vector<SpanOfTaps> spans;
+  for (const auto& [offset, weight] : window.taps) {
+    const auto& [dz, dy, dx] = offset;
+    if (spans.empty() || spans.back().offset[0] != dz || spans.back().offset[1] != dy ||
+        dx >= spans.back().offset[2] + width) {
+      spans.push_back(
+          {{dz, dy, dx - static_cast<int>(modulo(dx, vector))}, std::vector<double>(width)});
+    }
+    spans.back().weights[dx - spans.back().offset[2]] = weight;
+  }
+  return spans;
+}
+
+std::vector<Plan> candidate_plans(const Window& window, const kp_device& device) {
+  std::vector<Plan> plans{direct_plan(window, device)};
+  if (window.taps.size() > most_tiled_taps) return plans;
+  Search search(window, device, plans);
+  for (const Kernel kernel : {Kernel::resident, Kernel::march}) {
+    for (View& view : views_of(window, kernel == Kernel::march))
+      search.try_view(kernel, std::move(view));
+  }
+  return plans;
+}
+
+}  // namespace stencil

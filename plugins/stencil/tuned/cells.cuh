@@ -1,0 +1,172 @@
+// A thread's cells in registers, and how it learns their neighbours: along x by shuffles within the
+// warp, along y through shared memory.
+#pragma once
+
+#include "tuned/tile.cuh"
+
+namespace stencil {
+
+inline constexpr int rows = shape.rows;
+inline constexpr int columns = shape.columns;
+inline constexpr int reach_y = shape.reach_y;
+inline constexpr int reach_x = shape.reach_x;
+
+inline constexpr bool folds = is_folding(boundary);
+
+/// The cell that the negative position `i` reads. The far edge is the same, counted backwards.
+constexpr int image_of(int i) {
+  return boundary == Boundary::nearest ? 0 : boundary == Boundary::reflect ? -1 - i : -i;
+}
+
+/// The same along x, where a pixel's colours keep their order.
+constexpr int image_of_column(int i) {
+  const int pixel = -((shape.colours - 1 - i) / shape.colours);
+  return i + (image_of(pixel) - pixel) * shape.colours;
+}
+
+struct Cells {
+  Number at[rows][columns];
+};
+
+/// Calls `body(r, c)` for each of a thread's cells.
+template <class Body>
+__forceinline__ void for_each_cell(Body body) {
+#pragma unroll
+  for (int r = 0; r < rows; ++r) {
+#pragma unroll
+    for (int c = 0; c < columns; ++c) body(r, c);
+  }
+}
+
+/// The cells with all that their windows read in one plane.
+struct Surround {
+  Number held[rows + 2 * reach_y][columns + 2 * reach_x];
+
+  __forceinline__ Number& at(int r, int c) { return held[r + reach_y][c + reach_x]; }
+  __forceinline__ Number at(int r, int c) const { return held[r + reach_y][c + reach_x]; }
+};
+
+/// A thread's place in its tile.
+class Seat {
+public:
+  __forceinline__ Seat(const Pass& pass, unsigned thread) {
+    const int lane = thread % shape.lanes;
+    above_ = pinned(thread / shape.lanes * rows);
+    below_ = pinned(pass.y.span - rows - above_);
+    left_ = pinned(lane * columns);
+    right_ = pinned(pass.x.span - columns - left_);
+    slot_ = Slot(above_, lane * shape.run());
+    // Along y the boundary costs nothing: it only decides which rows are read.
+#pragma unroll
+    for (int i = 0; i < 2 * reach_y; ++i) {
+      const int row = (below_ < 0 ? 0 : above_) + halo_row(i);
+      const int last = pass.y.span - 1;
+      const int image = row < 0 ? image_of(row) : last - image_of(last - row);
+      const int read = row >= 0 && row <= last ? row : folds ? image : shape.height();
+      halo_slots_[i] = Slot(read, lane * shape.run());
+    }
+  }
+
+  __forceinline__ Cells read(Plane plane) const {
+    Cells cells;
+#pragma unroll
+    for (int r = 0; r < rows; ++r) read_row(cells.at[r], slot_.in(plane) + r * shape.row_pitch());
+    return cells;
+  }
+
+  __forceinline__ void write(Plane plane, const Cells& cells) const {
+    write_rim(plane, cells, rows);
+  }
+
+  /// Writes the rows that other threads will gather.
+  __forceinline__ void publish(Plane plane, const Cells& cells) const {
+    write_rim(plane, cells, reach_y + (boundary == Boundary::mirror ? 1 : 0));
+  }
+
+  /// `plane` holds what the block has published. Every thread of the warp must call this.
+  __forceinline__ Surround gather(const Cells& cells, Plane plane) const {
+    Surround surround{};
+    for_each_cell([&](int r, int c) { surround.at(r, c) = cells.at[r][c]; });
+#pragma unroll
+    for (int i = 0; i < 2 * reach_y; ++i)
+      read_row(&surround.at(halo_row(i), 0), halo_slots_[i].in(plane));
+#pragma unroll
+    for (int r = -corner_reach; r < rows + corner_reach; ++r) extend_row(&surround.at(r, 0));
+    return surround;
+  }
+
+  /// Whether `boundary: fixed` keeps a cell. For most cells the constants alone say no.
+  __forceinline__ bool keeps(int r, int c) const {
+    const auto near = [](int own, int beyond, int reach) {
+      return own < reach && own + beyond < reach;
+    };
+    return boundary == Boundary::fixed &&
+           (near(r, above_, reach_y) || near(rows - 1 - r, below_, reach_y) ||
+            near(c, left_, reach_x) || near(columns - 1 - c, right_, reach_x));
+  }
+
+private:
+  static constexpr int halo_row(int i) { return i < reach_y ? i - reach_y : rows + i - reach_y; }
+
+  static __forceinline__ void read_row(Number* row, const Number* from) {
+#pragma unroll
+    for (int c = 0; c < columns; c += shape.packet())
+      load_vector<shape.packet()>(row + c, from + c);
+  }
+
+  __forceinline__ void write_rim(Plane plane, const Cells& cells, int thickness) const {
+#pragma unroll
+    for (int r = 0; r < rows; ++r) {
+      if (r >= thickness && r < rows - thickness) continue;
+#pragma unroll
+      for (int c = 0; c < columns; c += shape.packet()) {
+        store_shared<shape.packet()>(slot_.in(plane) + r * shape.row_pitch() + c, &cells.at[r][c]);
+      }
+    }
+  }
+
+  // Fills in the `reach_x` cells on either side of row[0] to row[columns - 1].
+  __forceinline__ void extend_row(Number* row) const {
+    constexpr int last = columns - 1;
+#pragma unroll
+    for (int out = 1; out <= reach_x; ++out) {
+      const int lanes_away = (out + last) / columns;
+      row[-out] = __shfl_up_sync(~0U, row[lanes_away * columns - out], lanes_away, shape.lanes);
+      row[last + out] =
+          __shfl_down_sync(~0U, row[last + out - lanes_away * columns], lanes_away, shape.lanes);
+    }
+    if constexpr (folds || boundary == Boundary::constant) {
+      // Each distance from the edge is a case of its own, because registers cannot be indexed.
+#pragma unroll
+      for (int gap = 0; gap < reach_x; gap += columns) {
+#pragma unroll
+        for (int out = 1; out <= reach_x; ++out) {
+          if (out <= gap) continue;
+          const int image = folds ? image_of_column(gap - out) - gap : 0;
+          if (left_ == gap) row[-out] = folds ? row[image] : cval();
+          if (right_ == gap) row[last + out] = folds ? row[last - image] : cval();
+        }
+      }
+    }
+  }
+
+  int above_, below_, left_, right_;  ///< cells between the thread's own and each edge of the tile
+  Slot slot_;
+  Slot halo_slots_[reach_y > 0 ? 2 * reach_y : 1];
+};
+
+/// Adds the taps of one slice of the window, each weight an immediate operand.
+template <int slice>
+__forceinline__ void add_taps(Cells& sums, const Surround& surround) {
+  constexpr int first = slices[slice].first_tap;
+  constexpr int end = slices[slice].end_tap;
+#pragma unroll
+  for (int t = first; t < end; ++t) {
+    const Tap<Number> tap = taps[t];
+    for_each_cell([&](int r, int c) {
+      sums.at[r][c] += tap.weight * surround.at(r + tap.offset[1], c + tap.offset[2]);
+    });
+  }
+}
+
+}  // namespace stencil

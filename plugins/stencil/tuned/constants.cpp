@@ -1,0 +1,113 @@
+// Writes the one header that is generated. It holds numbers and nothing else.
+#include <cmath>
+#include <sstream>
+
+#include "tuned/plan.hpp"
+
+namespace stencil {
+namespace {
+
+// In the order of kp::DType.
+constexpr std::array type_names{"float",        "double",    "kp::Half",
+                                "kp::BFloat16", "kp::Int32", "kp::Int64"};
+
+class Header {
+public:
+  explicit Header(const Window& window) : window_(window) {
+    text_ << std::hexfloat << std::boolalpha  // hexadecimal floats are exact
+          << "#pragma once\n#include \"tuned/shape.hpp\"\nnamespace stencil {\n"
+          << "using Stored = " << type_names[static_cast<int>(window.dtype)] << ";\n"
+          << "using Number = kp::Compute<Stored>;\n"
+          << "constexpr auto boundary = Boundary::"
+          << boundary_names[static_cast<int>(window.grid.boundary)] << ";\n";
+    write_cval();
+  }
+
+  void write_tiled(const View& view, const TileShape& s) {
+    text_ << "constexpr TileShape shape{";
+    for (const int field :
+         {s.number_bytes, s.columns, s.rows, s.lanes, s.groups, s.levels, s.stages, s.load_vector,
+          s.store_vector, s.blocks, s.reach_z, s.reach_y, s.reach_x, s.colours}) {
+      text_ << field << ", ";
+    }
+    text_ << s.has_source << ", " << s.has_plain_path << "};\n";
+    constant("corner_reach", view.corner_reach);
+    text_ << "constexpr Tap<Number> taps[]{\n";
+    for (const auto& [offset, weight] : view.taps) {
+      text_ << "{{" << offset[0] << ", " << offset[1] << ", " << offset[2] << "}, ";
+      number(weight) << "},\n";
+    }
+    text_ << "{}};\nconstexpr Slice<Number> slices[]{\n";  // an array may not be empty
+    for (const Slice<double>& slice : view.slices) {
+      text_ << "{" << slice.first_tap << ", " << slice.end_tap << ", " << slice.pattern << ", ";
+      number(slice.scale) << "},\n";
+    }
+    text_ << "};\n";
+  }
+
+  void write_direct(const DirectShape& shape) {
+    const std::vector<SpanOfTaps> spans = spans_of(window_, shape.span_width, shape.vector);
+    constant("block_threads", DirectShape::block_threads);
+    constant("run", shape.run);
+    constant("vector", shape.vector);
+    constant("span_width", shape.span_width);
+    constant("span_count", static_cast<int>(spans.size()));
+    constant("span_unrolling", spans.size() <= 5 && shape.span_width <= 12 ? 5 : 1);
+    constant("radius_z", window_.grid.axes[0].radius);
+    constant("radius_y", window_.grid.axes[1].radius);
+    constant("is_dense_along_x", window_.grid.axes[2].stride == 1);
+    constant("has_source", window_.has_source);
+    text_ << "__device__ const Span<Number, span_width> spans[]{\n";
+    for (const auto& [offset, weights] : spans) {
+      text_ << "{{";
+      for (const double weight : weights) number(weight) << ",";
+      text_ << "}, {" << offset[0] << ", " << offset[1] << ", " << offset[2] << "}},\n";
+    }
+    text_ << "{}};\n";
+  }
+
+  std::string finish() const { return text_.str() + "}\n"; }
+
+private:
+  template <class Value>
+  void constant(const char* name, Value value) {
+    text_ << "constexpr auto " << name << " = " << value << ";\n";
+  }
+
+  std::ostream& number(double value) {
+    switch (window_.dtype) {
+      case kp::DType::int32: return text_ << Window::convert<unsigned>(value) << "U";
+      case kp::DType::int64: return text_ << Window::convert<unsigned long>(value) << "UL";
+      case kp::DType::float64: return text_ << value;
+      default: return text_ << static_cast<float>(value) << "F";
+    }
+  }
+
+  // By its bits, since NaN and infinity have no literal.
+  void write_cval() {
+    text_ << "__forceinline__ Number cval() { return kp::bits_as<Number>(";
+    kp::visit(window_.dtype, [&]<class T>(T) {
+      using Bits = std::conditional_t<sizeof(T) == 8, unsigned long, unsigned>;
+      text_ << kp::bits_as<Bits>(window_.cval_as<kp::Compute<T>>())
+            << (sizeof(T) == 8 ? "UL" : "U");
+    });
+    text_ << "); }\n";
+  }
+
+  const Window& window_;
+  std::ostringstream text_;
+};
+
+}  // namespace
+
+std::string constants_for(const Window& window, const Plan& plan) {
+  Header header(window);
+  if (plan.kernel == Kernel::direct) {
+    header.write_direct(plan.direct);
+  } else {
+    header.write_tiled(*plan.view, plan.shape);
+  }
+  return header.finish();
+}
+
+}  // namespace stencil

@@ -1,0 +1,152 @@
+#include "tuned/estimate.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace stencil {
+namespace {
+
+constexpr double schedulers = 4;                 // in a multiprocessor
+constexpr double memory_bytes_per_cycle = 11.5;  // for each multiprocessor
+constexpr double cache_bytes_per_cycle = 20;
+constexpr double launch_cycles = 3500;
+constexpr double barrier_cycles = 50;
+
+double slots_per_operation(kp::DType dtype, const kp_device& device) {
+  const bool has_fast_float64 =
+      device.compute_capability % 10 == 0 && device.compute_capability < 110;
+  switch (dtype) {
+    case kp::DType::float64: return has_fast_float64 ? 2 : 64;
+    case kp::DType::int32: return 1.7;
+    case kp::DType::int64: return 6;
+    default: return 1;
+  }
+}
+
+// Two things that overlap, though never perfectly.
+double overlapped(double a, double b) { return std::sqrt(std::hypot(a * a, b * b)); }
+
+int shuffles(const Plan& plan) {
+  const TileShape& s = plan.shape;
+  return (s.rows + 2 * plan.view->corner_reach) * 2 * s.reach_x;
+}
+
+}  // namespace
+
+Estimator::Estimator(const Window& window, const kp_device& device)
+    : window_(window),
+      device_(device),
+      slots_per_operation_(slots_per_operation(window.dtype, device)) {}
+
+int Estimator::registers(const Plan& plan) const {
+  const TileShape& s = plan.shape;
+  const int cells = s.rows * s.columns;
+  const int sums = plan.kernel == Kernel::march ? 2 * s.reach_z * s.levels * cells : 0;
+  const int halo = std::min(shuffles(plan), 4 * s.reach_x) + std::min(2 * s.reach_y, 4) * s.columns;
+  const int numbers = sums + cells * (s.has_source ? 5 : 3) / 2 + halo;
+  const int wrapped =
+      window_.grid.boundary == Boundary::wrap ? 2 * s.columns / (s.load_vector * s.stages) : 0;
+  return numbers * s.number_bytes / 4 + 2 * s.reach_y + 2 * s.rows + wrapped + 24;
+}
+
+double Estimator::code_size(const Plan& plan) const {
+  const TileShape& s = plan.shape;
+  const double operations =
+      static_cast<double>(plan.view->operations()) * (window_.dtype == kp::DType::int64 ? 3 : 1);
+  const double level = operations * s.rows * s.columns + 2 * shuffles(plan);
+  if (plan.kernel == Kernel::resident) return level;
+  const double images = is_folding(window_.grid.boundary)
+                            ? 2.0 * s.reach_z * (s.reach_z + 1) * s.rows * s.columns
+                            : 0;
+  return s.levels * (level * (s.has_plain_path ? 2 : 1) + images);
+}
+
+Estimator::Work Estimator::level_work(const Plan& plan) const {
+  const TileShape& s = plan.shape;
+  const double words = s.number_bytes / 4.0;
+  const int shared_rows = 2 * s.reach_y + std::min(2 * s.reach_y, s.rows) +
+                          (s.has_source && plan.kernel == Kernel::march ? s.rows : 0);
+  const double packets = 1.0 * shared_rows * s.columns / s.packet();
+  const double operations = static_cast<double>(plan.view->operations()) * s.rows * s.columns;
+  const double others = 2 * shuffles(plan) * words + packets + 2;
+  return {std::max(operations * slots_per_operation_,
+                   operations * std::min(slots_per_operation_, 1.5) + others),
+          shuffles(plan) * words + 4 * packets};
+}
+
+Estimator::Work Estimator::copy_work(const Plan& plan) const {
+  const TileShape& s = plan.shape;
+  const double cells = s.rows * s.columns;
+  const double loads = std::ceil(cells / s.stages / s.load_vector) * (s.has_source ? 2 : 1);
+  const double stores = std::ceil(cells / s.stages / s.store_vector);
+  const double packets = cells / s.packet();
+  return {60 + 4 * loads + 5 * stores + 2 * packets, 4 * packets * (2 + 2.5 / s.stages)};
+}
+
+double Estimator::memory_cycles(double cells_read) const {
+  const auto cells = static_cast<double>(window_.grid.cells);
+  const auto bytes = static_cast<double>(kp::size_of(window_.dtype));
+  const double reads = window_.has_source ? 2 : 1;
+  const double through_cache = (cells_read * reads + cells) * bytes / cache_bytes_per_cycle;
+  // Neighbouring tiles run at about the same time, so most of a halo is found in the cache.
+  const bool fits_cache = cells * bytes * (reads + 1) < static_cast<double>(device_.l2_bytes) / 2;
+  const double from_memory =
+      ((0.7 * cells + 0.3 * cells_read) * reads + cells) * bytes / memory_bytes_per_cycle;
+  return std::max(through_cache, fits_cache ? 0 : from_memory) / device_.multiprocessors;
+}
+
+double Estimator::tiled_cycles(const Plan& plan) const {
+  const TileShape& s = plan.shape;
+  const Pass& pass = plan.pass;
+  const bool marches = plan.kernel == Kernel::march;
+  const Work level = level_work(plan);
+  const Work copy = copy_work(plan);
+  const double warps = s.threads() / 32.0;
+  const Int64 blocks_each = kp::ceil_div(plan.blocks, device_.multiprocessors);
+
+  const auto pass_cycles = [&](Int64 depth) {
+    const auto levels = static_cast<double>(marches ? std::min<Int64>(s.levels, depth) : depth);
+    const double planes = marches ? static_cast<double>(pass.z.pitch + 2 * depth * s.reach_z) : 1;
+    const double steps = marches ? planes + s.stages : 1;
+    const double slots = levels * level.slots + copy.slots + (marches ? 0 : 150);
+    const double stalls =
+        (s.reach_y > 0 ? levels : 0) * barrier_cycles + levels * 15 + (marches ? 200 : 1500);
+    const auto wave_cycles = [&](Int64 blocks) {
+      const double sharing = std::ceil(static_cast<double>(blocks) * warps / schedulers);
+      const double issue =
+          overlapped(sharing * slots, std::ceil(warps / schedulers) * slots + stalls);
+      const double transfers =
+          static_cast<double>(blocks) * warps * (levels * level.transfers + copy.transfers);
+      return blocks == 0 ? 0 : steps * overlapped(issue, transfers) + (marches ? 2000 : 0);
+    };
+    const Int64 full_waves = blocks_each / s.blocks;
+    const double busy = static_cast<double>(full_waves) * wave_cycles(s.blocks) +
+                        wave_cycles(blocks_each % s.blocks);
+    const double cells_read = static_cast<double>(plan.blocks) * pass.x.span * pass.y.span * planes;
+    return launch_cycles + overlapped(busy, memory_cycles(cells_read));
+  };
+  const Int64 full_passes = window_.iterations / pass.depth;
+  const Int64 rest = window_.iterations % pass.depth;
+  return static_cast<double>(full_passes) * pass_cycles(pass.depth) +
+         (rest > 0 ? pass_cycles(rest) : 0);
+}
+
+double Estimator::direct_cycles(const Plan& plan, std::size_t spans) const {
+  const auto [run, vector, width] = plan.direct;
+  const auto count = static_cast<double>(spans);
+  const double words = kp::size_of(window_.dtype) == 8 ? 2 : 1;
+  const double values = run + width - 1;
+  const double slots =
+      100 + count * (25 + values / vector + width * (run * slots_per_operation_ + 1));
+  const double lines = window_.grid.axes[2].stride == 1 ? std::max(1.0, 1.0 * run / vector) : 1;
+  const double warps = static_cast<double>(kp::ceil_div(plan.blocks, device_.multiprocessors)) *
+                       DirectShape::block_threads / 32;
+  const double busy = warps * std::max(slots / schedulers, count * values * words * lines);
+  const Grid& grid = window_.grid;
+  const double cells_read =
+      static_cast<double>(grid.cells) * (1 + grid.axes[1].radius + 2 * grid.axes[0].radius);
+  return static_cast<double>(window_.iterations) *
+         (launch_cycles + 600 * std::min(count, 3.0) + overlapped(busy, memory_cycles(cells_read)));
+}
+
+}  // namespace stencil

@@ -1,0 +1,36 @@
+// A model of the GPU, good enough to rank plans. Its constants were fitted on an H100.
+#pragma once
+
+#include "tuned/plan.hpp"
+
+namespace stencil {
+
+class Estimator {
+public:
+  Estimator(const Window& window, const kp_device& device);
+
+  /// What a thread of a tiled kernel needs in order not to spill.
+  int registers(const Plan& plan) const;
+  /// Instructions in a tiled kernel, which decide how long it takes to compile.
+  double code_size(const Plan& plan) const;
+
+  double tiled_cycles(const Plan& plan) const;
+  double direct_cycles(const Plan& plan, std::size_t spans) const;
+
+private:
+  /// What a warp issues.
+  struct Work {
+    double slots = 0;      ///< cycles of its scheduler
+    double transfers = 0;  ///< cycles of its multiprocessor's shared memory
+  };
+
+  Work level_work(const Plan& plan) const;
+  Work copy_work(const Plan& plan) const;
+  double memory_cycles(double cells_read) const;
+
+  const Window& window_;
+  const kp_device& device_;
+  double slots_per_operation_;
+};
+
+}  // namespace stencil

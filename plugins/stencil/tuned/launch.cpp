@@ -1,0 +1,112 @@
+// The tuned stencil: picks a plan, has its kernel compiled for these very weights, and launches it
+// once for each pass over the grid.
+#include <kernelpipe/jit.hpp>
+
+#include "tuned/plan.hpp"
+
+namespace stencil {
+namespace {
+
+bool has_work(const Window& window) { return window.iterations > 0 && window.grid.cells > 0; }
+
+// A configuration is "kernel=NAME", or "depth=N" for the deepest pass of at most N iterations.
+Plan choose_plan(const kp::Problem& problem, const Window& window) {
+  std::vector<Plan> plans = candidate_plans(window, problem.device());
+  const std::string_view config = problem.config();
+  const std::string value(config.substr(config.find('=') + 1));
+  if (config.starts_with("kernel=")) {
+    std::erase_if(plans, [&](const Plan& plan) {
+      return kernel_names[static_cast<int>(plan.kernel)] != value;
+    });
+    if (plans.empty())
+      throw kp::Refusal("the " + value + " kernel does not fit this window and grid");
+  } else if (config.starts_with("depth=")) {
+    std::erase_if(plans,
+                  [most = std::stoi(value)](const Plan& plan) { return plan.pass.depth > most; });
+    const int deepest =
+        std::ranges::max(plans, {}, [](const Plan& plan) { return plan.pass.depth; }).pass.depth;
+    std::erase_if(plans, [&](const Plan& plan) { return plan.pass.depth < deepest; });
+  }
+  return *std::ranges::min_element(plans, {}, &Plan::cycles);
+}
+
+kp::JitKernel compile(const kp_device& device, const Window& window, const Plan& plan) {
+  const std::string name = kernel_names[static_cast<int>(plan.kernel)];
+  kp::JitRequest request{.source = {"stencil.cu", "#include \"tuned/" + name + ".cuh\"\n"},
+                         .headers = kp::embedded_sources(),
+                         .kernel = "stencil_" + name,
+                         .block_threads = plan.threads(),
+                         .dynamic_shared_bytes = plan.shared_bytes()};
+  request.headers.push_back({"constants.hpp", constants_for(window, plan)});
+  return {device, request};
+}
+
+void launch_passes(const kp::Call& call, const Window& window, const Plan& plan,
+                   const kp::JitKernel& kernel) {
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const void* source = source_of<void>(call);
+  alternate<void>(
+      call, plan.passes(window.iterations), [&](const void* from, void* to, Int64 index) {
+        Grid grid = window.grid;
+        Pass pass = plan.pass;
+        pass.depth =
+            static_cast<int>(std::min<Int64>(pass.depth, window.iterations - index * pass.depth));
+        void* geometry = plan.kernel == Kernel::direct ? static_cast<void*>(&grid) : &pass;
+        std::array<void*, 4> arguments{geometry, static_cast<void*>(&from),
+                                       static_cast<void*>(&source), static_cast<void*>(&to)};
+        const bool starts_early = index > 0 && call.device().compute_capability >= 90;
+        const cudaLaunchConfig_t config{static_cast<unsigned>(plan.blocks),
+                                        static_cast<unsigned>(plan.threads()),
+                                        static_cast<std::size_t>(plan.shared_bytes()),
+                                        kp::stream_of(call),
+                                        &early,
+                                        starts_early ? 1U : 0U};
+        kp::check(cudaLaunchKernelExC(&config, kernel.handle(), arguments.data()),
+                  "launching the stencil");
+      });
+}
+
+kp::Launcher prepare(const kp::Problem& problem) {
+  const Window window = window_of(problem);
+  if (!has_work(window)) {
+    return [bytes = window.grid_bytes()](const kp::Call& call) {
+      kp::copy_bytes(call, call.out<void>(), call.in<void>(0), bytes);
+    };
+  }
+  const Plan plan = choose_plan(problem, window);
+  return [window, plan, kernel = compile(problem.device(), window, plan)](const kp::Call& call) {
+    launch_passes(call, window, plan, kernel);
+  };
+}
+
+kp::Support supports(const kp::Problem& problem) {
+  if (problem.config().starts_with("kernel=")) {
+    const Window window = window_of(problem);
+    if (has_work(window)) choose_plan(problem, window);
+  }
+  return {.priority = 40};
+}
+
+std::size_t workspace(const kp::Problem& problem) {
+  const Window window = window_of(problem);
+  if (!has_work(window) || window.iterations == 1) return 0;
+  return spare_grid_bytes(window, choose_plan(problem, window).passes(window.iterations));
+}
+
+const kp::Implementation tuned({
+    .operation = "stencil",
+    .name = "tuned",
+    .summary = "compiled for the given weights; many iterations in each trip to memory",
+    .device = kp::gpu,
+    .flags = kp::loop_safe | kp::repeatable,
+    .configs = {"kernel=direct", "kernel=resident", "kernel=march", "depth=2", "depth=4", "depth=8",
+                "depth=16", "depth=32"},
+    .supports = supports,
+    .workspace = workspace,
+    .prepare = prepare,
+});
+
+}  // namespace
+}  // namespace stencil

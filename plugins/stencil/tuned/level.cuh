@@ -1,0 +1,119 @@
+// One iteration of the marching kernel, applied to planes as they stream past.
+//
+// A plane that arrives is added, through each slice of the window, to the partial sums of all the
+// output planes that read it. That completes the oldest of them, which moves on to the next level.
+// So a level remembers no input, only 2 * reach_z planes of sums.
+#pragma once
+
+#include "tuned/cells.cuh"
+
+namespace stencil {
+
+inline constexpr int reach_z = shape.reach_z;
+
+/// Planes between the arriving one and each end of the grid: negative when it lies outside.
+struct Margins {
+  int before, after;
+};
+
+/// What one plane contributes through each slice. Slice `reach_z + dz` holds the taps at offset dz.
+class Contribution {
+public:
+  __forceinline__ explicit Contribution(const Surround& surround) : surround_(surround) {
+    for_each_constant<0, 2 * reach_z + 1>([&](auto index) {
+      constexpr int slice = index.value;
+      if constexpr (slices[slice].pattern == slice) add_taps<slice>(patterns_[slice], surround_);
+    });
+  }
+
+  template <int dz>
+  __forceinline__ void add_to(Cells& sums) const {
+    constexpr Slice<Number> slice = slices[reach_z + dz];
+    if constexpr (slice.pattern < 0) {
+      add_taps<reach_z + dz>(sums, surround_);
+    } else {
+      for_each_cell([&, slice](int r, int c) {
+        sums.at[r][c] += slice.scale * patterns_[slice.pattern].at[r][c];
+      });
+    }
+  }
+
+private:
+  const Surround& surround_;
+  Cells patterns_[2 * reach_z + 1]{};
+};
+
+class Level {
+public:
+  /// Takes plane z, and gives plane z - reach_z one iteration on. `source` belongs to plane
+  /// z + reach_z. The ends of the grid are handled only when `near_an_end` is set.
+  template <bool near_an_end>
+  __forceinline__ Cells advance(const Seat& seat, Surround surround, const Cells& source,
+                                Margins margins) {
+    if constexpr (near_an_end && (folds || boundary == Boundary::constant)) {
+      if (margins.before < 0 || margins.after < 0) blank(surround);
+    }
+    const Contribution plane(surround);
+
+    Cells sums[2 * reach_z + 1];  // sums[reach_z + k] is output plane z + k
+#pragma unroll
+    for (int i = 0; i < 2 * reach_z; ++i) sums[i] = sums_[i];
+    sums[2 * reach_z] = source;
+
+    for_each_constant<-reach_z, reach_z + 1>([&](auto index) {
+      constexpr int k = index.value;
+      Cells& sum = sums[reach_z + k];
+      const Cells before = sum;
+      if constexpr (near_an_end && folds && k != 0) {
+        Cells share{};
+        plane.add_to<-k>(share);
+        add(sum, share);
+        add_images<-k>(share, k > 0 ? margins.before : margins.after, sums);
+      } else {
+        plane.add_to<-k>(sum);
+      }
+      if constexpr (boundary == Boundary::fixed && k <= 0) {
+        // A kept cell's sum becomes its value as its own plane goes by, and then stays so.
+        const bool on_rim =
+            near_an_end && (margins.before + k < reach_z || margins.after - k < reach_z);
+        for_each_cell([&](int r, int c) {
+          if (on_rim || seat.keeps(r, c))
+            sum.at[r][c] = k == 0 ? surround.at(r, c) : before.at[r][c];
+        });
+      }
+    });
+
+#pragma unroll
+    for (int i = 0; i < 2 * reach_z; ++i) sums_[i] = sums[i + 1];
+    return sums[0];
+  }
+
+private:
+  // A plane outside the grid holds `cval`, or adds nothing because add_images() stands in for it.
+  static __forceinline__ void blank(Surround& surround) {
+#pragma unroll
+    for (auto& row : surround.held) {
+#pragma unroll
+      for (Number& cell : row) cell = folds ? Number{} : cval();
+    }
+  }
+
+  static __forceinline__ void add(Cells& sum, const Cells& share) {
+    for_each_cell([&](int r, int c) { sum.at[r][c] += share.at[r][c]; });
+  }
+
+  // A plane near an end is also read as its images, which lie `out` planes beyond that end.
+  template <int dz>
+  static __forceinline__ void add_images(const Cells& share, int margin, Cells* sums) {
+    constexpr int side = dz < 0 ? -1 : 1;
+    if (margin > reach_z) return;
+#pragma unroll
+    for (int out = 1; out <= side * dz; ++out) {
+      if (margin == image_of(-out)) add(sums[reach_z + side * (image_of(-out) + out) - dz], share);
+    }
+  }
+
+  Cells sums_[2 * reach_z]{};
+};
+
+}  // namespace stencil

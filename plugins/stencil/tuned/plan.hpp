@@ -1,0 +1,56 @@
+// Which kernel runs a step, and in what shape.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "tuned/view.hpp"
+
+namespace stencil {
+
+enum class Kernel { direct, resident, march };
+
+inline constexpr std::array kernel_names{"direct", "resident", "march"};
+
+struct DirectShape {
+  static constexpr int block_threads = 256;
+  int run = 4;     ///< cells a thread
+  int vector = 1;  ///< cells in one access to global memory
+  int span_width = 4;
+};
+
+struct Plan {
+  Kernel kernel = Kernel::direct;
+  DirectShape direct{};
+  std::shared_ptr<const View> view{};  ///< this and the next two are for the tiled kernels
+  TileShape shape{};
+  Pass pass{};
+  Int64 blocks = 0;
+  double cycles = 0;  ///< estimated, for all the iterations
+
+  Int64 passes(Int64 iterations) const { return kp::ceil_div(iterations, pass.depth); }
+  int threads() const {
+    return kernel == Kernel::direct ? DirectShape::block_threads : shape.threads();
+  }
+  int shared_bytes() const {
+    const int planes = kernel == Kernel::march      ? shape.marching_planes()
+                       : kernel == Kernel::resident ? shape.resident_planes()
+                                                    : 0;
+    return planes * shape.plane_size() * shape.number_bytes;
+  }
+};
+
+/// Every plan that fits the step and the device, the direct kernel's first.
+std::vector<Plan> candidate_plans(const Window& window, const kp_device& device);
+
+/// The taps in spans of `width` weights, each span starting at a multiple of `vector`.
+struct SpanOfTaps {
+  std::array<int, 3> offset{};
+  std::vector<double> weights{};
+};
+std::vector<SpanOfTaps> spans_of(const Window& window, int width, int vector);
+
+/// The text of constants.hpp, which specialises a kernel.
+std::string constants_for(const Window& window, const Plan& plan);
+
+}  // namespace stencil

@@ -1,0 +1,128 @@
+// Loops over constants, vector accesses, and the few instructions that need PTX.
+#pragma once
+
+#include "constants.hpp"
+
+namespace stencil {
+
+template <int i>
+struct Index {
+  static constexpr int value = i;
+};
+
+/// Calls `body(Index<i>{})` for each i from `first` up to `end`, so that i can pick a constant.
+template <int first, int end, class Body>
+__forceinline__ void for_each_constant(Body body) {
+  if constexpr (first < end) {
+    body(Index<first>{});
+    for_each_constant<first + 1, end>(body);
+  }
+}
+
+template <class Element, int count>
+struct Vector {
+  Element at[count];
+};
+
+/// A built-in type of a given size: the compiler moves it in one access, but may split a struct.
+template <int bytes>
+auto word_of_size() {
+  if constexpr (bytes == 16) return uint4{};
+  if constexpr (bytes == 8) return uint2{};
+  if constexpr (bytes == 4) return 0U;
+  if constexpr (bytes == 2) return static_cast<unsigned short>(0);
+}
+
+template <class Element, int count>
+using Word = decltype(word_of_size<sizeof(Element) * count>());
+
+template <int count, class Element>
+__forceinline__ auto* as_words(const Element* elements) {
+  return reinterpret_cast<const Word<Element, count>*>(elements);
+}
+
+template <int count, class From>
+__forceinline__ void unpack(Number* to, Word<From, count> word) {
+  const auto vector = kp::bits_as<Vector<From, count>>(word);
+#pragma unroll
+  for (int i = 0; i < count; ++i) to[i] = kp::cast<Number>(vector.at[i]);
+}
+
+template <int count, class From>
+__forceinline__ void load_vector(Number* to, const From* from) {
+  unpack<count, From>(to, *as_words<count>(from));
+}
+
+template <int count, class To>
+__forceinline__ Word<To, count> pack(const Number* from) {
+  Vector<To, count> vector;
+#pragma unroll
+  for (int i = 0; i < count; ++i) vector.at[i] = kp::cast<To>(from[i]);
+  return kp::bits_as<Word<To, count>>(vector);
+}
+
+template <int count>
+__forceinline__ void store_shared(Number* to, const Number* from) {
+  *reinterpret_cast<Word<Number, count>*>(to) = pack<count, Number>(from);
+}
+
+template <int count>
+__forceinline__ void store_global(Stored* to, const Number* from) {
+  __stwb(reinterpret_cast<Word<Stored, count>*>(to), pack<count, Stored>(from));
+}
+
+/// Hides where a value came from. Otherwise the compiler saves a register by working the value out
+/// afresh from threadIdx in every step, which costs far more.
+template <class Integer>
+__forceinline__ Integer pinned(Integer value) {
+  return __shfl_xor_sync(~0U, value, 0);
+}
+
+/// Old GPUs, and cells that need converting, must go through registers instead.
+inline constexpr bool copies_async =
+#if __CUDA_ARCH__ >= 800
+    sizeof(Stored) == sizeof(Number);
+#else
+    false;
+#endif
+
+/// Starts a copy from global to shared memory.
+template <int bytes>
+__forceinline__ void start_copy(void* to, const void* from) {
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(to));
+  if constexpr (bytes == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(from), "n"(bytes)
+                 : "memory");
+  }
+}
+
+/// Makes a batch of the copies that this thread has started since the last call.
+__forceinline__ void close_batch() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+template <int still_in_flight>
+__forceinline__ void wait_for_batches() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(still_in_flight) : "memory");
+#endif
+}
+
+// From Hopper on, a pass is put in place while the one before still runs, which hides its launch.
+__forceinline__ void let_next_pass_start() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+__forceinline__ void wait_for_last_pass() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+}  // namespace stencil

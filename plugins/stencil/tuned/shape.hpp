@@ -1,0 +1,100 @@
+// What the tiled kernels and their launcher agree on.
+//
+// A block works on a tile of the grid's two fastest axes, y and x. It treats the tile as a small
+// grid of its own and applies the boundary at the tile's edges. Where those are the grid's edges,
+// that is right. Elsewhere it spoils a radius of cells an iteration, so tiles overlap by a halo and
+// keep only their middles.
+#pragma once
+
+#include "grid.hpp"
+
+namespace stencil {
+
+inline constexpr int packet_bytes = 16;  // the widest load or store
+
+/// Whether positions outside the grid are images of cells inside it, near the same edge.
+constexpr bool is_folding(Boundary boundary) {
+  return boundary == Boundary::nearest || boundary == Boundary::reflect ||
+         boundary == Boundary::mirror;
+}
+
+/// Known when the kernel is compiled.
+struct TileShape {
+  int number_bytes = 4;  ///< of the type that sums are computed in
+  int columns = 4;       ///< a thread holds `rows` x `columns` cells in registers
+  int rows = 1;
+  int lanes = 32;       ///< threads across the tile, all in one warp
+  int groups = 1;       ///< threads down the tile
+  int levels = 1;       ///< iterations that a thread has under way at once
+  int stages = 1;       ///< teams of threads, each taking up where the one before left off
+  int load_vector = 1;  ///< cells in one access to global memory
+  int store_vector = 1;
+  int blocks = 1;  ///< to fit on a multiprocessor, which caps the registers
+
+  /// How far the window reads. Along x that counts the colours between neighbouring pixels.
+  int reach_z = 0, reach_y = 0, reach_x = 0;
+  int colours = 1;
+  bool has_source = false;
+  bool has_plain_path = true;  ///< a second copy of the marching code, without the tests for z
+
+  static constexpr int planes_ahead = 2;  ///< on their way from global memory
+
+  constexpr int width() const { return lanes * columns; }
+  constexpr int height() const { return groups * rows; }
+  constexpr int team() const { return lanes * groups; }
+  constexpr int threads() const { return team() * stages; }
+  constexpr int packet() const { return packet_bytes / number_bytes; }
+
+  // In shared memory a thread's columns fill an odd number of packets, so that neighbouring threads
+  // use different banks. Planes that serve halo rows end in one more row, which holds `cval`.
+  constexpr int run() const { return (columns / packet() | 1) * packet(); }
+  constexpr int row_pitch() const { return lanes * run(); }
+  constexpr int plane_size() const { return (height() + (reach_y > 0 ? 1 : 0)) * row_pitch(); }
+
+  // The marching kernel's planes.
+  constexpr int input_planes() const { return planes_ahead + 1; }
+  constexpr int exchange_planes() const { return reach_y == 0 ? 0 : levels > 2 ? 2 : levels - 1; }
+  constexpr int handover_planes() const { return 2 * stages; }
+  constexpr int source_planes() const {
+    return has_source ? planes_ahead + stages + (stages * levels - 1) * reach_z : 0;
+  }
+  constexpr int marching_planes() const {
+    return input_planes() + exchange_planes() + handover_planes() + source_planes();
+  }
+  constexpr int resident_planes() const { return reach_y > 0 || has_source ? 2 : 1; }
+};
+
+/// The taps that share one offset along z. A slice that is a multiple of another has no taps of its
+/// own: it reuses the other's sum.
+template <class Number>
+struct Slice {
+  int first_tap, end_tap;
+  int pattern;  ///< the slice whose sum it reuses, or -1; such a slice names itself
+  Number scale;
+};
+
+/// Neighbouring weights along x, for the direct kernel.
+template <class Number, int width>
+struct alignas(packet_bytes) Span {
+  Number weights[width];
+  int offset[3];  ///< of the first
+};
+
+/// One axis, cut into overlapping tiles.
+struct Cut {
+  Int64 extent = 1;
+  Int64 stride = 1;
+  unsigned count = 1;
+  int span = 1;   ///< cells of a tile that are in use
+  int halo = 0;   ///< spoiled at each end of those
+  int pitch = 1;  ///< from one tile to the next
+};
+
+/// One launch of a tiled kernel.
+struct Pass {
+  Cut z, y, x;  ///< z is cut into segments of `pitch` planes
+  Sheets sheets;
+  int depth = 1;  ///< iterations
+};
+
+}  // namespace stencil

@@ -1,0 +1,184 @@
+// Where a block's tile lies, and how its planes move between global and shared memory.
+#pragma once
+
+#include "tuned/primitives.cuh"
+
+namespace stencil {
+
+inline constexpr bool wraps = boundary == Boundary::wrap;
+
+/// A tile along one axis.
+struct Stretch {
+  Int64 origin;            ///< of its first cell, in the grid
+  int keep_from, keep_to;  ///< the cells that it answers for, counted from the origin
+};
+
+// Tiles stay inside the grid, so that the first and the last share an edge with it. Only when the
+// axis wraps round do they hang over, and then they need no boundary at all.
+template <int reach>
+__forceinline__ Stretch stretch_of(const Cut& cut, unsigned index) {
+  const Int64 start = Int64{index} * cut.pitch;
+  if constexpr (wraps && reach > 0) {
+    const Int64 left = cut.extent - start;
+    return {start - cut.halo, cut.halo,
+            cut.halo + static_cast<int>(left < cut.pitch ? left : cut.pitch)};
+  } else {
+    const bool is_last = index == cut.count - 1;
+    const Int64 origin = is_last ? cut.extent - cut.span : start;
+    return {origin, index == 0 ? 0 : static_cast<int>(start - origin) + cut.halo,
+            is_last ? cut.span : cut.pitch + cut.halo};
+  }
+}
+
+struct Tile {
+  Stretch y, x;
+  unsigned segment;
+  Int64 first_cell;  ///< of its sheet
+};
+
+__forceinline__ Tile tile_of_block(const Pass& pass) {
+  const unsigned row = blockIdx.x / pass.x.count;
+  const unsigned plane = row / pass.y.count;
+  return {stretch_of<shape.reach_y>(pass.y, row % pass.y.count),
+          stretch_of<shape.reach_x>(pass.x, blockIdx.x % pass.x.count), plane % pass.z.count,
+          pass.sheets.first_cell(plane / pass.z.count)};
+}
+
+/// One of the planes in shared memory.
+struct Plane {
+  int index;
+};
+
+/// The same place in every plane.
+class Slot {
+public:
+  Slot() = default;
+  __forceinline__ Slot(int row, int within_row) {
+    extern __shared__ __align__(packet_bytes) Number planes[];
+    const Number* place = planes + row * shape.row_pitch() + within_row;
+    address_ = pinned(static_cast<unsigned>(__cvta_generic_to_shared(place)));
+  }
+
+  __forceinline__ Number* in(Plane plane) const {
+    return static_cast<Number*>(__cvta_shared_to_generic(address_)) +
+           plane.index * shape.plane_size();
+  }
+
+private:
+  unsigned address_;
+};
+
+/// A column's place in a row of shared memory.
+constexpr int place_of(unsigned column) {
+  return column / shape.columns * shape.run() + column % shape.columns;
+}
+
+/// One thread's share of copying a plane. Neighbouring threads take neighbouring vectors, so global
+/// accesses coalesce however the cells are later divided for the arithmetic.
+template <class Cell, int vector, bool is_load>
+class Mover {
+public:
+  __forceinline__ Mover(const Pass& pass, const Tile& tile, Cell* grid)
+      : row_stride_(pass.y.stride) {
+    const int first_row = threadIdx.x / across * shape.rows;
+    const int first_column = threadIdx.x % across * vector;
+    const Int64 y = tile.y.origin + first_row;
+    const Int64 x = tile.x.origin + first_column;
+    slot_ = Slot(first_row, place_of(first_column % shape.width()));
+    Cell* first = grid + tile.first_cell + (wraps_y ? 0 : y * row_stride_) + (wraps_x ? 0 : x);
+    first_ = kp::bits_as<Cell*>(pinned(kp::bits_as<Int64>(first)));
+    for_each_vector([&](int r, int i) {
+      if (wraps_y) wrapped_rows_[r] = resolve(Boundary::wrap, y + r, pass.y.extent) * row_stride_;
+      if (wraps_x) wrapped_columns_[i] = resolve(Boundary::wrap, x + i * step, pass.x.extent);
+      const bool wanted =
+          wants(pass.y, tile.y, first_row + r) & wants(pass.x, tile.x, first_column + i * step);
+      wanted_ |= unsigned{wanted} << (r * per_row + i);
+    });
+    wanted_ = pinned(wanted_);
+  }
+
+  /// `offset` is the plane's z, times its stride.
+  __forceinline__ void load(Plane plane, Int64 offset) const {
+    if constexpr (copies_async) {
+      for_each_vector([&](int r, int i) {
+        const Stored* from = address(offset, r, i);
+        if (is_wanted(r, i)) start_copy<vector * sizeof(Cell)>(place(plane, r, i), from);
+      });
+    } else {
+      Word<Stored, vector> words[shape.rows][per_row];
+      for_each_vector([&](int r, int i) {
+        if (is_wanted(r, i)) words[r][i] = __ldca(as_words<vector>(address(offset, r, i)));
+      });
+      for_each_vector([&](int r, int i) {
+        Number cells[vector];
+        unpack<vector, Stored>(cells, words[r][i]);
+        if (is_wanted(r, i)) store_shared<vector>(place(plane, r, i), cells);
+      });
+    }
+  }
+
+  __forceinline__ void store(Int64 offset, Plane plane) const {
+    Number held[shape.rows][per_row][vector];
+    for_each_vector([&](int r, int i) { load_vector<vector>(held[r][i], place(plane, r, i)); });
+    for_each_vector([&](int r, int i) {
+      Stored* to = address(offset, r, i);
+      if (is_wanted(r, i)) store_global<vector>(to, held[r][i]);
+    });
+  }
+
+private:
+  static constexpr int across = shape.lanes * shape.stages;
+  static constexpr int step = across * vector;
+  static constexpr int per_row = kp::ceil_div(shape.width(), step);
+  static constexpr bool wraps_y = is_load && wraps && shape.reach_y > 0;
+  static constexpr bool wraps_x = is_load && wraps && shape.reach_x > 0;
+  static_assert(shape.rows * per_row <= 32, "one bit a vector");
+
+  static __forceinline__ bool wants(const Cut& cut, const Stretch& stretch, int i) {
+    return is_load ? i < cut.span : (i >= stretch.keep_from) & (i < stretch.keep_to);
+  }
+
+  template <class Body>
+  static __forceinline__ void for_each_vector(Body body) {
+#pragma unroll
+    for (int r = 0; r < shape.rows; ++r) {
+#pragma unroll
+      for (int i = 0; i < per_row; ++i) body(r, i);
+    }
+  }
+
+  __forceinline__ bool is_wanted(int r, int i) const {
+    return (wanted_ & 1U << (r * per_row + i)) != 0;
+  }
+  __forceinline__ Number* place(Plane plane, int r, int i) const {
+    return slot_.in(plane) + r * shape.row_pitch() + place_of(i * step);
+  }
+
+  __forceinline__ Cell* address(Int64 offset, int r, int i) const {
+    Cell* row = first_ + offset + (wraps_y ? wrapped_rows_[r] : r * row_stride_);
+    return row + (wraps_x ? wrapped_columns_[i] : i * step);
+  }
+
+  Cell* first_;
+  Int64 row_stride_;
+  Int64 wrapped_rows_[shape.rows];
+  Int64 wrapped_columns_[per_row];
+  Slot slot_;
+  unsigned wanted_ = 0;
+};
+
+using Loader = Mover<const Stored, shape.load_vector, true>;
+using Storer = Mover<Stored, shape.store_vector, false>;
+
+/// Fills the last row of the first `count` planes, which stands for every row outside the grid.
+__forceinline__ void fill_outside_rows(int count) {
+  if constexpr (shape.reach_y > 0 && boundary == Boundary::constant) {
+    const Slot row(shape.height(), 0);
+#pragma unroll 1
+    for (int i = threadIdx.x; i < shape.row_pitch(); i += shape.threads()) {
+      for (int plane = 0; plane < count; ++plane) row.in({plane})[i] = cval();
+    }
+  }
+}
+
+}  // namespace stencil

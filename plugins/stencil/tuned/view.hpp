@@ -1,0 +1,27 @@
+// A step as a tiled kernel sees it: rows that are dense along x, and two more axes.
+#pragma once
+
+#include <optional>
+
+#include "tuned/shape.hpp"
+#include "window.hpp"
+
+namespace stencil {
+
+struct View {
+  Axis z, y, x;  ///< the radius of x counts cells, colours included
+  int colours = 1;
+  Sheets sheets;
+  std::vector<Tap<double>> taps;  ///< slice by slice
+  std::vector<Slice<double>> slices;
+  int corner_reach = 0;  ///< how many rows up or down a tap also steps sideways
+
+  /// Multiply-adds for one cell.
+  Int64 operations() const;
+};
+
+/// With `marching`, the window's slowest axis becomes z; without, the window must lie in y and x.
+/// A tensor with axes after the window's has two views: those axes alone as x, or as colours.
+std::vector<View> views_of(const Window& window, bool marching);
+
+}  // namespace stencil
