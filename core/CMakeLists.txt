@@ -20,6 +20,10 @@ if(KERNELPIPE_CUDA)
   target_link_libraries(kernelpipe_core PRIVATE CUDA::cudart)
 endif()
 
+# Random inputs are the same on every device only if no compiler fuses their arithmetic.
+target_compile_options(kernelpipe_core PRIVATE
+  $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off> $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
+
 add_executable(kernelpipe ${cli_sources})
 target_compile_definitions(kernelpipe PRIVATE KERNELPIPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kernelpipe PRIVATE kernelpipe_core CLI11::CLI11)

@@ -1,0 +1,146 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+#include "cli/print.hpp"
+#include "cli/shared_flags.hpp"
+#include "measure/benchmark.hpp"
+
+namespace kp::host {
+namespace {
+
+struct BenchFlags : SharedFlags {
+  std::string file;
+  std::string sweep;
+  bool configs = false;
+};
+
+std::string cell(const Json& value, fmt::format_string<double> format, double scale = 1) {
+  return value.is_number() ? fmt::format(format, value.get<double>() * scale) : "-";
+}
+
+Row result_row(const Json& step, const Json& result) {
+  const std::string label = result_label(result);
+  return {label + (label == step.value("chosen", "") ? " *" : ""),
+          format_milliseconds(result["ms"]),
+          cell(result["spread"], "{:.1f}%", 100),
+          cell(result["gb_per_s"], "{:.1f}"),
+          cell(result["tflop_per_s"], "{:.3g}"),
+          cell(result["share_of_limit"], "{:.0f}%", 100),
+          cell(result["speedup_over_naive"], "{:.2f}x"),
+          cell(result["error"], "{:.1e}"),
+          result.contains("failure") ? "WRONG" : ""};
+}
+
+void print_steps(const Json& report) {
+  for (const Json& step : report["steps"]) {
+    std::vector<std::string> types;
+    for (const Json& input : step["inputs"]) types.push_back(input["type"]);
+    std::vector<Row> rows{{"impl", "time", "spread", "GB/s", "TFLOP/s", "of limit", "vs naive",
+                           step["sampled"] ? "sampled error" : "error"}};
+    for (const Json& result : step["results"]) rows.push_back(result_row(step, result));
+    print(fmt::format("\n{}   {}\n{}", step.value("label", ""), joined(types),
+                      format_table(rows, "lrrrrrrrl")));
+    for (const Json& skipped : step["skipped"]) {
+      print(fmt::format("  skipped {}: {}\n", skipped.value("impl", ""),
+                        skipped.value("reason", "")));
+    }
+  }
+  print(fmt::format("\nwhole pipeline, as `run` executes it (*): {}, spread {}\n",
+                    format_milliseconds(report["total_ms"]),
+                    cell(report["total_spread"], "{:.1f}%", 100)));
+}
+
+void print_text(const Json& report) {
+  const Json& limits = report["limits"];
+  print(fmt::format(
+      "{} on {} ({})\nmeasured limits: copy {} GB/s, float32 {} TFLOP/s, float64 {} TFLOP/s\n",
+      report.value("pipeline", ""), report.value("device", ""), report.value("device_name", ""),
+      cell(limits["copy_gb_per_s"], "{:.0f}"), cell(limits["float32_tflop_per_s"], "{:.3g}"),
+      cell(limits["float64_tflop_per_s"], "{:.3g}")));
+  if (!report.contains("sweep")) return print_steps(report);
+  for (const Json& point : report["sweep"]["points"]) {
+    print(fmt::format("\n== {} = {}\n", report["sweep"].value("param", ""),
+                      point.value("value", "")));
+    print_steps(point);
+  }
+}
+
+// Commas inside brackets belong to a value: `shape=[4,4],[8,8]`.
+std::vector<std::string> split_values(std::string_view text) {
+  std::vector<std::string> values(1);
+  int depth = 0;
+  for (const char c : text) {
+    depth += (c == '[' || c == '(' ? 1 : 0) - (c == ']' || c == ')' ? 1 : 0);
+    if (c == ',' && depth == 0) {
+      values.emplace_back();
+    } else {
+      values.back() += c;
+    }
+  }
+  return values;
+}
+
+Json measure(const BenchFlags& flags) {
+  const std::size_t equals = flags.sweep.find('=');
+  if (!flags.sweep.empty() && equals == std::string::npos) {
+    reject({}, "--sweep expects name=values, such as n=256,512,1024");
+  }
+  const std::string param = flags.sweep.substr(0, equals);
+  const std::vector<std::string> values = split_values(flags.sweep.substr(equals + 1));
+  const Node document = load_document(flags.file);
+  std::vector<Pipeline> pipelines;
+  for (const std::string& value : values) {
+    Overrides overrides = flags.overrides();
+    if (!flags.sweep.empty()) overrides.params.push_back(fmt::format("{}={}", param, value));
+    pipelines.push_back(
+        read_pipeline(document, std::filesystem::path(flags.file).parent_path(), overrides));
+  }
+
+  const Registry registry = flags.open_registry();
+  const std::unique_ptr<Device> device = flags.open();
+  BenchmarkOptions options{flags.plan_options(device->info()), {.every_config = flags.configs}};
+  // The first --impl runs the whole pipeline.
+  const std::vector<std::string> impls = split(lowercase(flags.impl), ',');
+  options.plan.impl = impls[0];
+  if (!impls[0].empty() && impls[0] != "auto") options.contest.impls = impls;
+  // Every mistake shows before any time is spent.
+  for (const std::string& impl : impls) check_impl_name(registry, impl);
+  for (const Pipeline& pipeline : pipelines) make_plan(pipeline, registry, options.plan);
+  options.plan.notes = ignore_note;
+  options.limits = measure_limits(*device);
+
+  Json points = Json::array();
+  for (const Pipeline& pipeline : pipelines)
+    points.push_back(benchmark(pipeline, registry, *device, options));
+  Json report = points.back();
+  if (flags.sweep.empty()) return report;
+  for (std::size_t i = 0; i < values.size(); ++i) points[i]["value"] = values[i];
+  report["sweep"] = {{"param", param}, {"points", points}};
+  return report;
+}
+
+Exit bench(const BenchFlags& flags) {
+  const Json report = measure(flags);
+  flags.json ? print_json(report) : print_text(report);
+  const std::vector<std::string> failures = wrong_results(report);
+  for (const std::string& failure : failures) print_error({Exit::check_failed, failure});
+  return failures.empty() ? Exit::done : Exit::check_failed;
+}
+
+}  // namespace
+
+Command bench_command() {
+  const auto flags = std::make_shared<BenchFlags>();
+  return {"bench", "Check and time every implementation of every step, then the whole pipeline",
+          "  kernelpipe bench matmul.yaml --impl tuned,cublas\n"
+          "  kernelpipe bench matmul.yaml --sweep n=256,1024,4096 --html report.html",
+          flags->with_pipeline_flags(
+              {{"FILE", &flags->file, "The pipeline", "", true},
+               {"--configs", &flags->configs, "Time every configuration too"},
+               {"--sweep", &flags->sweep, "Repeat for each value of a param", "NAME=V1,V2"}}),
+          [flags] { return bench(*flags); }};
+}
+
+}  // namespace kp::host

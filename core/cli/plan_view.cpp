@@ -1,0 +1,107 @@
+#include "cli/plan_view.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+
+namespace kp::host {
+namespace {
+
+using Visitor = std::function<void(const Action&, const std::vector<const Loop*>& enclosing)>;
+
+void visit_steps(const Block& block, const Visitor& visitor,
+                 std::vector<const Loop*> enclosing = {}) {
+  for (const Action& action : block) {
+    const auto* loop = std::get_if<Loop>(&action);
+    if (loop != nullptr || std::holds_alternative<Compute>(action)) visitor(action, enclosing);
+    if (loop == nullptr) continue;
+    enclosing.push_back(loop);
+    visit_steps(loop->body, visitor, enclosing);
+    enclosing.pop_back();
+  }
+}
+
+std::string describe_loop(const Loop& loop) {
+  return fmt::format("{}{}repeat {}{}{}", loop.name, loop.name.empty() ? "" : ": ", loop.repeat,
+                     loop.condition ? " while " : "",
+                     loop.condition ? loop.condition->text.text : "");
+}
+
+std::string loop_mode(const Plan& plan, const Loop& loop) {
+  return plan.device.kind == DeviceKind::cuda && loop.host_reason.empty() ? "graph" : "host loop";
+}
+
+Json operand_to_json(const Operand& operand) {
+  return {{"name", operand.name}, {"dtype", to_string(operand.dtype)}, {"shape", operand.shape}};
+}
+
+Json step_to_json(const Plan& plan, const Compute& step) {
+  Json json{{"op", step.task.operation->name},
+            {"impl", step.offer.implementation->name},
+            {"config", step.offer.config},
+            {"reason", step.reason},
+            {"name", step.name},
+            {"line", step.task.where.line},
+            {"in", Json::array()},
+            {"out", Json::array()},
+            {"fused", step.fused},
+            {"workspace_bytes", step.offer.workspace_bytes}};
+  for (const Operand& input : step.task.inputs) json["in"].push_back(operand_to_json(input));
+  for (const ValueId output : step.outputs)
+    json["out"].push_back(operand_to_json(plan.values[output].type));
+  return json;
+}
+
+}  // namespace
+
+std::vector<Row> plan_rows(const Plan& plan, const std::function<Row(const Action&)>& more) {
+  std::vector<Row> rows;
+  visit_steps(plan.actions, [&](const Action& action, const auto& enclosing) {
+    const std::string indent(2 * enclosing.size(), ' ');
+    const auto* step = std::get_if<Compute>(&action);
+    Row row;
+    if (step != nullptr) {
+      std::vector<std::string> types;
+      for (const TensorType& type : step->task.outputs) types.push_back(to_string(type));
+      row = {indent + describe(plan, *step), step->fused.empty() ? joined(types) : "",
+             step->offer.label()};
+    } else {
+      const Loop& loop = std::get<Loop>(action);
+      row = {indent + describe_loop(loop), "", loop_mode(plan, loop)};
+    }
+    std::ranges::move(more(action), std::back_inserter(row));
+    rows.push_back(std::move(row));
+    if (step == nullptr) return;
+    for (const std::string& member : step->fused)
+      rows.push_back({fmt::format("{}  | {}", indent, member)});
+  });
+  return rows;
+}
+
+Json plan_to_json(const Plan& plan, const std::function<void(const Action&, Json&)>& more) {
+  Json json{{"device", to_string(plan.device.kind)},
+            {"device_name", plan.device.name},
+            {"steps", Json::array()},
+            {"loops", Json::array()}};
+  visit_steps(plan.actions, [&](const Action& action, const auto& enclosing) {
+    const auto* loop = std::get_if<Loop>(&action);
+    Json entry = loop == nullptr ? step_to_json(plan, std::get<Compute>(action))
+                                 : Json{{"name", loop->name},
+                                        {"line", loop->where.line},
+                                        {"repeat", loop->repeat},
+                                        {"mode", loop_mode(plan, *loop)},
+                                        {"reason", loop->host_reason}};
+    entry["loop"] = enclosing.empty() ? Json() : Json(enclosing.back()->id);
+    more(action, entry);
+    json[loop == nullptr ? "steps" : "loops"].push_back(std::move(entry));
+  });
+  return json;
+}
+
+std::string describe_device(const DeviceInfo& device) {
+  return fmt::format("{} ({})", to_string(device.kind), device.name);
+}
+
+}  // namespace kp::host

@@ -1,0 +1,49 @@
+#include "cli/shared_flags.hpp"
+
+#include "cli/print.hpp"
+#include "device/host_extensions.hpp"
+
+namespace kp::host {
+
+std::vector<Flag> SharedFlags::with_basic_flags(std::vector<Flag> own) {
+  own.push_back({"--plugin-path", &plugin_paths, "Also load the plugins in this folder", "DIR"});
+  own.push_back({"--json", &json, "Print one JSON document on stdout"});
+  return own;
+}
+
+std::vector<Flag> SharedFlags::with_pipeline_flags(std::vector<Flag> own) {
+  own.insert(
+      own.end(),
+      {{"--device", &device, "auto (the default), cpu, cuda, cuda:N or emulator", "DEVICE"},
+       {"--impl", &impl, "Use this implementation in every step that has it", "NAME"},
+       {"--set", &given.params, "Override a param", "NAME=VALUE"},
+       {"--input", &given.inputs, "Read an input from this file", "NAME=PATH"},
+       {"--output", &given.outputs, "Write a tensor to this file, or `print` it", "NAME=PATH"},
+       {"--output-dir", &output_folder, "Where the pipeline's own output paths lead", "DIR"},
+       {"--no-fuse", &no_fuse, "Run each step as a kernel of its own"}});
+  return with_basic_flags(std::move(own));
+}
+
+Overrides SharedFlags::overrides() const {
+  Overrides all = given;
+  all.output_folder = output_folder;
+  return all;
+}
+
+Registry SharedFlags::open_registry() const {
+  return {plugin_search_path(plugin_paths), host_services()};
+}
+
+std::unique_ptr<Device> SharedFlags::open() const {
+  return open_device(parse_device(device), print_note);
+}
+
+PlanOptions SharedFlags::plan_options(const DeviceInfo& info) const {
+  return {.device = info,
+          .impl = impl,
+          .fuse = !no_fuse,
+          .note_giving_way = parse_device(device).kind.has_value(),
+          .notes = print_note};
+}
+
+}  // namespace kp::host

@@ -1,0 +1,31 @@
+// The flags that commands share, and what they open.
+#pragma once
+
+#include "cli/command.hpp"
+#include "device/device.hpp"
+#include "pipeline/read.hpp"
+#include "plan/planner.hpp"
+
+namespace kp::host {
+
+struct SharedFlags {
+  std::string device = "auto";
+  std::string impl;
+  std::string output_folder;
+  std::vector<std::string> plugin_paths;
+  Overrides given;
+  bool no_fuse = false;
+  bool json = false;
+
+  /// `own`, then --plugin-path and --json.
+  std::vector<Flag> with_basic_flags(std::vector<Flag> own);
+  /// `own`, then every shared flag.
+  std::vector<Flag> with_pipeline_flags(std::vector<Flag> own);
+
+  Overrides overrides() const;
+  Registry open_registry() const;
+  std::unique_ptr<Device> open() const;
+  PlanOptions plan_options(const DeviceInfo& info) const;
+};
+
+}  // namespace kp::host

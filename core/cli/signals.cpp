@@ -1,0 +1,61 @@
+#include "cli/signals.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+
+#include "io/tensor_file.hpp"
+#include "registry/raw_problem.hpp"
+
+namespace kp::host {
+namespace {
+
+void say(const char* text) {
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text, std::strlen(text));
+}
+
+// Leaving at once is the only way out of a long kernel; the driver cleans up after the process.
+void on_interrupt(int signal) {
+  remove_uncommitted_files();
+  say("\nkernelpipe: interrupted; no partial output is left\n");
+  _exit(128 + signal);
+}
+
+void on_crash(int signal) {
+  remove_uncommitted_files();
+  const char* plugin = running_plugin();
+  if (plugin == nullptr) {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+    return;
+  }
+  say("kernelpipe: error: the plugin ");
+  say(plugin);
+  say(" crashed\n  hint: `kernelpipe plugin check` on it can find a small case that fails\n");
+  _exit(static_cast<int>(Exit::machine_failed));
+}
+
+void handle(int signal, void (*handler)(int)) {
+  struct sigaction action{};
+  sigaction(signal, nullptr, &action);
+  if (signal == SIGHUP && action.sa_handler == SIG_IGN) return;  // under nohup
+  action.sa_handler = handler;
+  action.sa_flags = SA_ONSTACK;
+  sigaction(signal, &action, nullptr);
+}
+
+}  // namespace
+
+void install_signal_handlers() {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) handle(signal, on_interrupt);
+  // The handler needs a stack of its own when the crash is a stack overflow.
+  static std::array<char, 1U << 16U> spare_stack;
+  const stack_t stack{spare_stack.data(), 0, spare_stack.size()};
+  sigaltstack(&stack, nullptr);
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) handle(signal, on_crash);
+  std::signal(SIGXFSZ, SIG_IGN);  // a file-size limit then fails the write, which is reported
+}
+
+}  // namespace kp::host

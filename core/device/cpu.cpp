@@ -1,0 +1,115 @@
+// The CPU, which also holds the emulator's memory. Work is done by the time it is "enqueued".
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstring>
+#include <numeric>
+
+#include "device/device.hpp"
+
+namespace kp::host {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr Int64 worth_threads = 1 << 16;
+constexpr int exercise_rounds = 1 << 20;
+constexpr int exercise_bytes = 384;  // enough chains to fill the widest vector units
+
+// The widest vectors that the processor has, chosen when the program loads.
+#if defined(__x86_64__) && !defined(__clang__)
+#define WIDEST_VECTORS \
+  __attribute__((target_clones("avx512f", "fma", "default"), optimize("O3", "fp-contract=fast")))
+#else
+#define WIDEST_VECTORS
+#endif
+
+template <class T>
+WIDEST_VECTORS T multiply_adds(T factor) {
+  std::array<T, exercise_bytes / sizeof(T)> chains;
+  std::iota(chains.begin(), chains.end(), T{1});
+  for (int round = 0; round < exercise_rounds; ++round) {
+#pragma GCC unroll 96
+    for (T& chain : chains) chain = chain * factor + factor;
+  }
+  return std::accumulate(chains.begin(), chains.end(), T{});
+}
+
+class CpuDevice : public Device {
+public:
+  explicit CpuDevice(DeviceInfo info) : info_(std::move(info)) {}
+
+  const DeviceInfo& info() const override { return info_; }
+  Memory allocate(std::size_t bytes) override { return allocate_host(bytes); }
+  Memory allocate_mapped(std::size_t bytes) override { return allocate_host(bytes); }
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    constexpr std::size_t piece = std::size_t{1} << 20U;
+#pragma omp parallel for if (bytes > piece)
+    for (std::size_t start = 0; start < bytes; start += piece) {
+      std::memcpy(static_cast<char*>(to) + start, static_cast<const char*>(from) + start,
+                  std::min(piece, bytes - start));
+    }
+  }
+
+  void fill(void* to, unsigned char byte, std::size_t bytes) override {
+    std::memset(to, byte, bytes);
+  }
+
+  void generate(const Generator& generator, const Tensor& tensor) override {
+    visit(tensor.dtype, [&]<class T>(T) {
+      const Int64 size = tensor.size();
+#pragma omp parallel for if (size > worth_threads)
+      for (Int64 i = 0; i < size; ++i) tensor.as<T>()[i] = generate_element<T>(generator, i);
+    });
+  }
+
+  void advance_loop(const LoopControl& control, bool first) override { advance(control, first); }
+
+  void store_row(void* rows, const Int64* index, const void* from, std::size_t bytes) override {
+    copy(static_cast<char*>(rows) + *index * bytes, from, bytes);
+  }
+
+  void exchange(void* a, void* b, std::size_t bytes, const AtPhase& when) override {
+    if (!when.holds()) return;
+    std::swap_ranges(static_cast<char*>(a), static_cast<char*>(a) + bytes, static_cast<char*>(b));
+  }
+
+  void sweep_cache(const void* scratch, std::size_t bytes) override {
+    constexpr std::size_t line = 64;
+#pragma omp parallel for
+    for (std::size_t at = 0; at < bytes; at += line) {
+      [[maybe_unused]] const char byte = static_cast<const volatile char*>(scratch)[at];
+    }
+  }
+
+  double exercise_arithmetic(DType dtype) override {
+#pragma omp parallel
+    {
+      volatile double opaque = 0.5;  // so that the compiler cannot do the work itself
+      opaque = dtype == DType::float64 ? multiply_adds<double>(opaque)
+                                       : multiply_adds(static_cast<float>(opaque));
+    }
+    return 2.0 * exercise_rounds * exercise_bytes / static_cast<double>(size_of(dtype)) *
+           describe_cpu().multiprocessors;
+  }
+
+  Mark mark() override { return std::make_shared<Clock::time_point>(Clock::now()); }
+  bool has_reached(const Mark& /*mark*/) override { return true; }
+  void wait_for(const Mark& /*mark*/) override {}
+  double milliseconds(const Mark& from, const Mark& to) override {
+    const auto time = [](const Mark& mark) { return *static_cast<Clock::time_point*>(mark.get()); };
+    return std::chrono::duration<double, std::milli>(time(to) - time(from)).count();
+  }
+  void synchronize() override {}
+
+private:
+  DeviceInfo info_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_cpu() { return std::make_unique<CpuDevice>(describe_cpu()); }
+std::unique_ptr<Device> open_emulator() { return std::make_unique<CpuDevice>(describe_emulator()); }
+
+}  // namespace kp::host

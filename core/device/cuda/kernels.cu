@@ -1,0 +1,121 @@
+#include <algorithm>
+
+#include "device/cuda/handles.hpp"
+#include "device/cuda/kernels.hpp"
+
+namespace kp::host::cuda {
+namespace {
+
+constexpr int block_threads = 256;
+constexpr int exercise_chains = 16;
+constexpr int exercise_rounds = 4096;
+
+__device__ unsigned never_read;  // keeps the compiler from dropping the measuring kernels' work
+
+template <class Body>
+__device__ void for_each_index(Int64 count, Body body) {
+  const Int64 stride = Int64{gridDim.x} * blockDim.x;
+  for (Int64 i = Int64{blockIdx.x} * blockDim.x + threadIdx.x; i < count; i += stride) body(i);
+}
+
+template <class T>
+__global__ void generate_elements(Generator generator, T* out, Int64 count) {
+  for_each_index(count, [&](Int64 i) { out[i] = generate_element<T>(generator, i); });
+}
+
+__global__ void advance_only(const __grid_constant__ LoopControl control, bool first) {
+  advance(control, first);
+}
+
+__global__ void advance_and_set(const __grid_constant__ LoopControl control, bool first,
+                                cudaGraphConditionalHandle target) {
+  cudaGraphSetConditional(target, advance(control, first) ? 1 : 0);
+}
+
+template <class Word>
+__global__ void store_words(Word* rows, const Int64* index, const Word* from, Int64 count) {
+  for_each_index(count, [&](Int64 i) { rows[*index * count + i] = from[i]; });
+}
+
+__global__ void exchange_words(int4* a, int4* b, Int64 count, AtPhase when) {
+  if (!when.holds()) return;
+  for_each_index(count, [&](Int64 i) {
+    const int4 held = a[i];
+    a[i] = b[i];
+    b[i] = held;
+  });
+}
+
+__global__ void read_words(const int4* words, Int64 count) {
+  for_each_index(count, [&](Int64 i) {
+    const int4 word = words[i];
+    if (word.x == 1 && word.y + word.z + word.w == 1) never_read = 1;
+  });
+}
+
+template <class T>
+__global__ void multiply_adds(T factor) {
+  T chains[exercise_chains];
+  for (int i = 0; i < exercise_chains; ++i) chains[i] = static_cast<T>(threadIdx.x + i);
+#pragma unroll 16
+  for (int round = 0; round < exercise_rounds; ++round) {
+    for (T& chain : chains) chain = fma(chain, factor, T{1});
+  }
+  for (const T chain : chains) {
+    if (chain < 0) never_read = 1;
+  }
+}
+
+template <class... Parameters, class... Arguments>
+void launch(cudaStream_t stream, void (*kernel)(Parameters...), Int64 threads,
+            const Arguments&... arguments) {
+  if (threads == 0) return;
+  const auto blocks =
+      static_cast<unsigned>(std::min<Int64>(ceil_div(threads, block_threads), 1 << 14));
+  kernel<<<blocks, std::min<Int64>(threads, block_threads), 0, stream>>>(arguments...);
+  check(cudaGetLastError(), "launching a kernel");
+}
+
+}  // namespace
+
+void generate(cudaStream_t stream, const Generator& generator, const Tensor& tensor) {
+  visit(tensor.dtype, [&]<class T>(T) {
+    launch(stream, generate_elements<T>, tensor.size(), generator, tensor.as<T>(), tensor.size());
+  });
+}
+
+void advance_loop(cudaStream_t stream, const LoopControl& control, bool first,
+                  std::optional<Graphs::Switch> target) {
+  target ? launch(stream, advance_and_set, 1, control, first, *target)
+         : launch(stream, advance_only, 1, control, first);
+}
+
+void store_row(cudaStream_t stream, void* rows, const Int64* index, const void* from,
+               std::size_t bytes) {
+  const auto store_as = [&]<class Word>(Word) {
+    const auto count = static_cast<Int64>(bytes / sizeof(Word));
+    launch(stream, store_words<Word>, count, static_cast<Word*>(rows), index,
+           static_cast<const Word*>(from), count);
+  };
+  bytes % sizeof(int4) == 0 ? store_as(int4{}) : store_as(short{});
+}
+
+// Buffers are padded to their alignment, so whole words are safe.
+void exchange(cudaStream_t stream, void* a, void* b, std::size_t bytes, const AtPhase& when) {
+  const Int64 count = ceil_div(static_cast<Int64>(bytes), sizeof(int4));
+  launch(stream, exchange_words, count, static_cast<int4*>(a), static_cast<int4*>(b), count, when);
+}
+
+void sweep_cache(cudaStream_t stream, const void* scratch, std::size_t bytes) {
+  const auto count = static_cast<Int64>(bytes / sizeof(int4));
+  launch(stream, read_words, count, static_cast<const int4*>(scratch), count);
+}
+
+double exercise_arithmetic(cudaStream_t stream, DType dtype, int multiprocessors) {
+  const Int64 threads = Int64{multiprocessors} * 16 * block_threads;
+  dtype == DType::float64 ? launch(stream, multiply_adds<double>, threads, 0.999)
+                          : launch(stream, multiply_adds<float>, threads, 0.999F);
+  return 2.0 * exercise_chains * exercise_rounds * static_cast<double>(threads);
+}
+
+}  // namespace kp::host::cuda

@@ -1,0 +1,52 @@
+#include "device/device.hpp"
+
+#include <charconv>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace kp::host {
+
+Memory Device::upload(const Tensor& host) {
+  Memory memory = allocate(host.bytes());
+  copy(memory.get(), host.data, host.bytes());
+  synchronize();
+  return memory;
+}
+
+HostTensor Device::download(const TensorType& type, const void* data) {
+  HostTensor host(type);
+  copy(host.data, data, host.bytes());
+  synchronize();
+  return host;
+}
+
+DeviceRequest parse_device(const std::string& text) {
+  const std::string word = lowercase(text);
+  if (word == "auto") return {};
+  for (const DeviceKind kind : {DeviceKind::cpu, DeviceKind::cuda, DeviceKind::emulator}) {
+    if (word == to_string(kind)) return {kind};
+  }
+  if (const std::string_view prefix = "cuda:"; word.starts_with(prefix)) {
+    int ordinal = -1;
+    const char* end = word.data() + word.size();
+    if (std::from_chars(word.data() + prefix.size(), end, ordinal).ptr == end && ordinal >= 0) {
+      return {DeviceKind::cuda, ordinal};
+    }
+  }
+  reject({}, "unknown device " + in_quotes(text), "choose from auto, cpu, cuda, cuda:N, emulator");
+}
+
+std::unique_ptr<Device> open_device(const DeviceRequest& request, const Notes& notes) {
+  if (request.kind == DeviceKind::cpu) return open_cpu();
+  if (request.kind == DeviceKind::emulator) return open_emulator();
+  if (!request.kind) {
+    if (const std::optional<std::string> reason = why_no_gpu()) {
+      notes("running on the CPU, with `cpu` in place of GPU implementations: " + *reason);
+      return open_cpu();
+    }
+  }
+  return open_cuda(request.ordinal);
+}
+
+}  // namespace kp::host

@@ -1,0 +1,98 @@
+// Memory, a queue of work and a clock: all that the executor needs of a CPU or a GPU.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "base/device_info.hpp"
+#include "base/generator.hpp"
+#include "base/notes.hpp"
+#include "device/loop_control.hpp"
+
+namespace kp::host {
+
+using Work = std::function<void()>;
+
+/// A moment in a device's queue.
+using Mark = std::shared_ptr<void>;
+
+/// Recording work once to replay it. Only GPUs can.
+class Graphs {
+public:
+  /// Decides whether a recorded branch runs, or a recorded loop goes on.
+  using Switch = unsigned long long;
+
+  virtual ~Graphs() = default;
+
+  /// Records what `work` enqueues, without running it. The result enqueues it all again.
+  virtual Work record(const Work& work) = 0;
+  virtual bool recording() const = 0;
+
+  // These are for use while recording.
+  virtual Switch make_switch() = 0;
+  virtual void advance_and_set(const LoopControl& control, bool first, Switch target) = 0;
+  virtual void record_if(Switch condition, const Work& body) = 0;
+  virtual void record_while(Switch condition, const Work& body) = 0;
+};
+
+/// Calls enqueue work, in order, unless they say that they wait.
+class Device {
+public:
+  virtual ~Device() = default;
+
+  virtual const DeviceInfo& info() const = 0;
+  /// What plugins launch on.
+  virtual void* stream() const { return nullptr; }
+  virtual Graphs* graphs() { return nullptr; }
+  bool shares_host_memory() const { return info().kind != DeviceKind::cuda; }
+
+  virtual Memory allocate(std::size_t bytes) = 0;
+  /// Host memory that the device reads in place.
+  virtual Memory allocate_mapped(std::size_t bytes) = 0;
+
+  /// Between any two kinds of memory.
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void fill(void* to, unsigned char byte, std::size_t bytes) = 0;
+  virtual void generate(const Generator& generator, const Tensor& tensor) = 0;
+
+  virtual void advance_loop(const LoopControl& control, bool first) = 0;
+  /// Copies `bytes` to row `*index` of `rows`.
+  virtual void store_row(void* rows, const Int64* index, const void* from, std::size_t bytes) = 0;
+  virtual void exchange(void* a, void* b, std::size_t bytes, const AtPhase& when) = 0;
+
+  /// Pushes earlier data out of the caches by reading `scratch`.
+  virtual void sweep_cache(const void* scratch, std::size_t bytes) = 0;
+  /// Keeps every core busy with multiply-adds of float32 or float64, and returns their flops.
+  virtual double exercise_arithmetic(DType dtype) = 0;
+
+  virtual Mark mark() = 0;
+  virtual bool has_reached(const Mark& mark) = 0;
+  virtual void wait_for(const Mark& mark) = 0;
+  /// Waits for `to`.
+  virtual double milliseconds(const Mark& from, const Mark& to) = 0;
+  /// Waits for everything, and reports a kernel's failure.
+  virtual void synchronize() = 0;
+
+  // These wait.
+  Memory upload(const Tensor& host);
+  HostTensor download(const TensorType& type, const void* data);
+};
+
+std::unique_ptr<Device> open_cpu();
+std::unique_ptr<Device> open_emulator();
+std::unique_ptr<Device> open_cuda(int ordinal);
+
+/// Why no GPU can be used, or nothing if one can.
+std::optional<std::string> why_no_gpu();
+bool built_with_cuda();
+
+/// What --device asks for: auto, cpu, cuda, cuda:N or emulator.
+struct DeviceRequest {
+  std::optional<DeviceKind> kind{};  ///< none: auto
+  int ordinal = 0;
+};
+DeviceRequest parse_device(const std::string& text);
+
+std::unique_ptr<Device> open_device(const DeviceRequest& request, const Notes& notes = ignore_note);
+
+}  // namespace kp::host

@@ -1,0 +1,21 @@
+#include "device/host_extensions.hpp"
+
+#include <string_view>
+
+namespace kp::host {
+namespace {
+
+const void* find_extension(const char* id) {
+  const std::string_view wanted = id;
+  if (wanted == KP_EXTENSION_JIT) return jit_extension();
+  return nullptr;
+}
+
+}  // namespace
+
+const kp_host& host_services() {
+  static const kp_host services{sizeof(kp_host), KP_ABI_MAJOR, KP_ABI_MINOR, find_extension};
+  return services;
+}
+
+}  // namespace kp::host

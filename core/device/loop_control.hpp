@@ -1,0 +1,87 @@
+// A loop's counter and test. They live in the device's memory and run there, so that no pass
+// waits for the host.
+#pragma once
+
+#include <kernelpipe/dtype.hpp>
+
+#include "pipeline/formula.hpp"
+
+namespace kp::host {
+
+struct LoopState {
+  Int64 passes = 0;
+  bool running = false;
+  // These stay set however often an inner loop runs.
+  bool unmet = false;
+  bool read_nan = false;
+  bool made_no_pass = false;
+};
+
+struct ScalarRead {
+  const void* data;
+  std::uint32_t term;
+  DType dtype;
+};
+
+struct LoopControl {
+  LoopState* state = nullptr;
+  Int64* count = nullptr;     ///< the copy of `passes` that steps read
+  Int64* progress = nullptr;  ///< a copy in mapped memory for the host to watch, or null
+  Int64 repeat = 0;
+  Term* terms = nullptr;
+  std::size_t term_count = 0;  ///< 0 with no `while`
+  bool single_precision = false;
+  int read_count = 0;
+  ScalarRead reads[32] = {};
+};
+
+KP_HOST_DEVICE inline Number load_scalar(const ScalarRead& read) {
+  switch (read.dtype) {
+    case DType::int32: return Number::whole(*static_cast<const Int32*>(read.data));
+    case DType::int64: return Number::whole(*static_cast<const Int64*>(read.data));
+    case DType::float16: return {cast<double>(*static_cast<const Half*>(read.data))};
+    case DType::bfloat16: return {cast<double>(*static_cast<const BFloat16*>(read.data))};
+    case DType::float32: return {*static_cast<const float*>(read.data)};
+    default: return {*static_cast<const double*>(read.data)};
+  }
+}
+
+KP_HOST_DEVICE inline bool condition_holds(const LoopControl& control) {
+  for (int i = 0; i < control.read_count; ++i) {
+    const Number value = load_scalar(control.reads[i]);
+    if (arithmetic::is_nan(value.real)) {
+      control.state->read_nan = true;
+      return false;
+    }
+    control.terms[control.reads[i].term].value = value;
+  }
+  return evaluate(control.terms, control.term_count, control.single_precision).real != 0;
+}
+
+/// Runs before the first pass and after each, and says whether another follows. Once the loop has
+/// stopped it does nothing.
+KP_HOST_DEVICE inline bool advance(const LoopControl& control, bool first) {
+  LoopState& state = *control.state;
+  if (!first && !state.running) return false;
+  const Int64 passes = first ? 0 : state.passes + 1;
+  state.passes = *control.count = passes;
+  if (control.progress != nullptr) *control.progress = passes;
+
+  const bool tested = control.term_count > 0;
+  const bool wanted = !tested || condition_holds(control);
+  const bool running = wanted && passes < control.repeat;
+  if (tested && wanted && !running) state.unmet = true;
+  if (first && !running) state.made_no_pass = true;
+  return state.running = running;
+}
+
+/// Makes an action depend on where in its period a loop stopped. With no state it always holds.
+struct AtPhase {
+  const LoopState* state = nullptr;
+  Int64 period = 1;
+  Int64 phase = 0;
+
+  KP_HOST_DEVICE bool holds() const { return state == nullptr || state->passes % period == phase; }
+};
+
+}  // namespace kp::host

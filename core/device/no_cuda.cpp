@@ -1,0 +1,22 @@
+// Takes the place of device/cuda in a build without the CUDA toolkit.
+#include "base/error.hpp"
+#include "device/device.hpp"
+#include "device/host_extensions.hpp"
+#include "device/profiler_range.hpp"
+
+namespace kp::host {
+
+bool built_with_cuda() { return false; }
+
+std::optional<std::string> why_no_gpu() { return "this kernelpipe was built without CUDA"; }
+
+std::unique_ptr<Device> open_cuda(int /*ordinal*/) {
+  fail("no CUDA device: " + *why_no_gpu(), "build with nvcc on the PATH, or use --device cpu");
+}
+
+const kp_jit_extension* jit_extension() { return nullptr; }
+
+ProfilerRange::ProfilerRange(const std::string& /*name*/) {}
+ProfilerRange::~ProfilerRange() = default;
+
+}  // namespace kp::host

@@ -1,0 +1,78 @@
+#include "execute/executor.hpp"
+
+#include "device/profiler_range.hpp"
+
+namespace kp::host {
+
+Executor::Executor(const Plan& plan, Device& device, ExecutorOptions options)
+    : plan_(plan), device_(device), options_(std::move(options)), storage_(plan, device) {
+  for (const Compute* step : computes_in(plan.actions)) {
+    steps_[step] = {describe(plan, *step) + " " + step->offer.label(),
+                    std::make_unique<PreparedStep>(step->task, step->offer, device.info())};
+  }
+  add_loops(plan.actions, true);
+  for (const Action& action : plan.actions) {
+    if (const auto* loop = std::get_if<Loop>(&action)) loops_.at(loop->id).record_ahead();
+  }
+}
+
+void Executor::add_loops(const Block& block, bool outermost) {
+  for (const Action& action : block) {
+    const auto* loop = std::get_if<Loop>(&action);
+    if (loop == nullptr) continue;
+    const auto body = [this, loop] {
+      for (const Action& inner : loop->body) enqueue(inner);
+    };
+    const bool as_graph =
+        device_.graphs() != nullptr && loop->host_reason.empty() && !options_.watcher;
+    loops_.try_emplace(loop->id, plan_, *loop, device_, storage_, body, as_graph,
+                       outermost ? options_.progress : Progress{});
+    add_loops(loop->body, false);
+  }
+}
+
+void Executor::enqueue_all() {
+  for (const Action& action : plan_.actions) enqueue(action);
+}
+
+void Executor::enqueue(const Action& action) {
+  if (const auto* step = std::get_if<Compute>(&action)) {
+    enqueue(*step);
+  } else if (const auto* copy = std::get_if<Copy>(&action)) {
+    const Value& from = plan_.values[copy->from];
+    if (from.buffer == plan_.values[copy->to].buffer) return;
+    device_.copy(storage_.data(copy->to), storage_.data(copy->from), from.type.bytes());
+  } else if (const auto* append = std::get_if<Append>(&action)) {
+    device_.store_row(storage_.data(append->rows),
+                      static_cast<Int64*>(storage_.data(append->count)),
+                      storage_.data(append->from), plan_.values[append->from].type.bytes());
+  } else {
+    const Loop& loop = std::get<Loop>(action);
+    const ProfilerRange range(loop.name.empty() ? "loop" : loop.name);
+    loops_.at(loop.id).enqueue();
+  }
+}
+
+void Executor::enqueue(const Compute& step) {
+  const Step& ready = steps_.at(&step);
+  const Pointers inputs = storage_.data(step.inputs);
+  const Pointers outputs = storage_.data(step.outputs);
+  const auto launch = [&] {
+    const ProfilerRange range(ready.label);
+    ready.prepared->launch(device_, inputs, outputs, storage_.buffer(step.workspace));
+  };
+  options_.watcher ? options_.watcher(step, inputs, outputs, launch) : launch();
+}
+
+HostTensor Executor::fetch(const std::string& result) {
+  const Result& planned = plan_.results.at(result);
+  TensorType type = plan_.values[planned.value].type;
+  if (planned.rows_from_loop) type.shape[0] = loop_state(*planned.rows_from_loop).passes;
+  void* data = storage_.data(planned.value);
+  if (!device_.shares_host_memory()) return device_.download(type, data);
+  HostTensor view;
+  static_cast<Tensor&>(view) = {type, data};
+  return view;
+}
+
+}  // namespace kp::host

@@ -1,0 +1,52 @@
+// Runs a Plan on a Device. Tensors stay on the device from the load to the fetch.
+#pragma once
+
+#include "execute/loop_runner.hpp"
+#include "execute/prepared_step.hpp"
+
+namespace kp::host {
+
+/// Wraps one launch of a step; it must call `launch`.
+using StepWatcher = std::function<void(const Compute&, const Pointers& inputs,
+                                       const Pointers& outputs, const Work& launch)>;
+
+struct ExecutorOptions {
+  Progress progress{};  ///< of the outermost loops
+  /// With a watcher, loops run from the host, so that it sees every pass.
+  StepWatcher watcher{};
+};
+
+class Executor {
+public:
+  /// Allocates, compiles and records. The plan and the device must outlive it.
+  Executor(const Plan& plan, Device& device, ExecutorOptions options = {});
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+
+  void load_inputs() { storage_.load_inputs(); }
+  void enqueue(const Action& action);
+  void enqueue_all();
+
+  // These wait for the device.
+  LoopState loop_state(std::size_t loop) { return loops_.at(loop).state(); }
+  /// On the CPU this is a view, valid while the executor lives.
+  HostTensor fetch(const std::string& result);
+
+private:
+  struct Step {
+    std::string label;
+    std::unique_ptr<PreparedStep> prepared;
+  };
+
+  void add_loops(const Block& block, bool outermost);
+  void enqueue(const Compute& step);
+
+  const Plan& plan_;
+  Device& device_;
+  ExecutorOptions options_;
+  Storage storage_;
+  std::map<const Compute*, Step> steps_;
+  std::map<std::size_t, LoopRunner> loops_;
+};
+
+}  // namespace kp::host

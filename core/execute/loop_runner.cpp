@@ -1,0 +1,194 @@
+// A graph's pointers are fixed while a loop's buffers rotate, so each graph holds whole periods of
+// the rotation. A loop that stops within a period then moves its tensors back to their buffers.
+#include "execute/loop_runner.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <thread>
+#include <utility>
+
+namespace kp::host {
+namespace {
+
+// Enough to hide the cost of launching a graph, and few enough to build it in milliseconds.
+constexpr Int64 actions_per_graph = 128;
+
+}  // namespace
+
+LoopRunner::LoopRunner(const Plan& plan, const Loop& loop, Device& device, Storage& storage,
+                       Work body, bool as_graph, Progress progress)
+    : plan_(plan),
+      loop_(loop),
+      device_(device),
+      storage_(storage),
+      body_(std::move(body)),
+      as_graph_(as_graph),
+      progress_(std::move(progress)),
+      state_(device.allocate(sizeof(LoopState))) {
+  device.fill(state_.get(), 0, sizeof(LoopState));
+  if (!loop.condition) return;
+  const std::size_t bytes = loop.condition->terms.size() * sizeof(Term);
+  terms_ = device.allocate(bytes);
+  device.copy(terms_.get(), loop.condition->terms.data(), bytes);
+  if (progress_ && as_graph) watched_passes_ = device.allocate_mapped(sizeof(Int64));
+}
+
+LoopControl LoopRunner::control() const {
+  LoopControl control{.state = reinterpret_cast<LoopState*>(state_.get()),
+                      .count = static_cast<Int64*>(storage_.data(loop_.count)),
+                      .progress = reinterpret_cast<Int64*>(watched_passes_.get()),
+                      .repeat = loop_.repeat};
+  if (!loop_.condition) return control;
+  control.terms = reinterpret_cast<Term*>(terms_.get());
+  control.term_count = loop_.condition->terms.size();
+  std::size_t widest_float = 0;
+  for (const auto& [term, value] : loop_.condition->reads) {
+    const DType dtype = plan_.values[value].type.dtype;
+    control.reads[control.read_count++] = {storage_.data(value), static_cast<std::uint32_t>(term),
+                                           dtype};
+    if (is_float(dtype)) widest_float = std::max(widest_float, size_of(dtype));
+  }
+  control.single_precision = widest_float > 0 && widest_float < sizeof(double);
+  return control;
+}
+
+LoopState LoopRunner::state() {
+  LoopState copy;
+  device_.copy(&copy, state_.get(), sizeof copy);
+  device_.synchronize();
+  return copy;
+}
+
+void LoopRunner::rotate(Pointers& table) const {
+  for (const std::vector<BufferId>& cycle : loop_.rotations) {
+    for (std::size_t i = 0; i + 1 < cycle.size(); ++i)
+      std::swap(table[cycle[i]], table[cycle[i + 1]]);
+  }
+}
+
+void LoopRunner::move_home(Pointers table, const Pointers& home, const AtPhase& when) {
+  for (const std::vector<BufferId>& cycle : loop_.rotations) {
+    for (const BufferId buffer : cycle) {
+      if (table[buffer] == home[buffer]) continue;
+      const BufferId lodger =
+          *std::ranges::find(cycle, home[buffer], [&](BufferId other) { return table[other]; });
+      device_.exchange(table[buffer], table[lodger], plan_.buffers[buffer].bytes, when);
+      std::swap(table[buffer], table[lodger]);
+    }
+  }
+}
+
+void LoopRunner::advance(bool first) {
+  if (loop_.count_is_read || loop_.condition) device_.advance_loop(control(), first);
+}
+
+void LoopRunner::passes(Int64 count) {
+  for (Int64 pass = 0; pass < count; ++pass) {
+    body_();
+    rotate(storage_.table());
+    advance(false);
+  }
+}
+
+void LoopRunner::finish_with(Int64 count) {
+  const Pointers home = storage_.table();
+  passes(count);
+  move_home(std::exchange(storage_.table(), home), home, {});
+}
+
+void LoopRunner::run_on_host() {
+  const Pointers home = storage_.table();
+  advance(true);
+  for (Int64 done = 0; loop_.condition ? state().running : done < loop_.repeat; ++done) {
+    passes(1);
+    if (progress_) progress_(loop_, done + 1);
+  }
+  move_home(std::exchange(storage_.table(), home), home, {});
+}
+
+// while (more) { pass; if (more) pass; ... }, for one period.
+void LoopRunner::record_device_loop() {
+  Graphs& graphs = *device_.graphs();
+  const Int64 period = loop_.period();
+  const Graphs::Switch more = graphs.make_switch();
+  graphs.advance_and_set(control(), true, more);
+  graphs.record_while(more, [&] {
+    body_();
+    for (Int64 phase = 1; phase < period; ++phase) {
+      rotate(storage_.table());
+      const Graphs::Switch next = graphs.make_switch();
+      graphs.advance_and_set(control(), false, next);
+      graphs.record_if(next, body_);
+    }
+    rotate(storage_.table());
+    graphs.advance_and_set(control(), false, more);
+  });
+
+  Pointers table = storage_.table();
+  for (Int64 phase = 1; phase < period; ++phase) {
+    rotate(table);
+    if (!loop_.condition && phase != loop_.repeat % period) continue;
+    move_home(table, storage_.table(), {control().state, period, phase});
+  }
+}
+
+const LoopRunner::Recording& LoopRunner::recording() {
+  const auto [entry, fresh] = recordings_.try_emplace(storage_.table());
+  Recording& made = entry->second;
+  if (!fresh) return made;
+  Graphs& graphs = *device_.graphs();
+  if (loop_.condition) {
+    made.rest = graphs.record([&] { record_device_loop(); });
+    return made;
+  }
+  const Int64 per_period = loop_.period() * (std::ssize(computes_in(loop_.body)) + 1);
+  made.chunk_passes = loop_.period() * std::max<Int64>(actions_per_graph / per_period, 1);
+  if (loop_.repeat >= made.chunk_passes)
+    made.chunk = graphs.record([&] { passes(made.chunk_passes); });
+  if (const Int64 left = loop_.repeat % made.chunk_passes; left > 0) {
+    made.rest = graphs.record([&] { finish_with(left); });
+  }
+  return made;
+}
+
+void LoopRunner::replay() {
+  const Recording& graphs = recording();
+  if (!loop_.condition) advance(true);
+  // To report progress the host stays only a little ahead; the GPU still never waits for it.
+  constexpr std::size_t lead = 3;
+  std::deque<Mark> queued;
+  for (Int64 chunk = 0; graphs.chunk && chunk < loop_.repeat / graphs.chunk_passes; ++chunk) {
+    graphs.chunk();
+    if (!progress_) continue;
+    queued.push_back(device_.mark());
+    if (queued.size() <= lead) continue;
+    device_.wait_for(queued.front());
+    queued.pop_front();
+    progress_(loop_, (chunk + 1 - Int64{lead}) * graphs.chunk_passes);
+  }
+
+  auto* const watched = reinterpret_cast<volatile Int64*>(watched_passes_.get());
+  if (watched != nullptr) *watched = 0;
+  if (graphs.rest) graphs.rest();
+  if (watched == nullptr) return;
+  for (const Mark end = device_.mark(); !device_.has_reached(end);) {
+    progress_(loop_, *watched);
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+}
+
+void LoopRunner::record_ahead() {
+  if (as_graph_) recording();
+}
+
+void LoopRunner::enqueue() {
+  if (!as_graph_) {
+    run_on_host();
+  } else if (device_.graphs()->recording()) {
+    record_device_loop();
+  } else {
+    replay();
+  }
+}
+
+}  // namespace kp::host

@@ -1,0 +1,64 @@
+#include "measure/limits.hpp"
+
+#include <algorithm>
+
+namespace kp::host {
+namespace {
+
+// Dense 16-bit tensor-core flops for each float32 flop of a multiprocessor, from NVIDIA's figures.
+double tensor_core_ratio(int compute_capability) {
+  switch (compute_capability) {
+    case 0: return 0;
+    case 75: return 8;
+    case 80:
+    case 90: return 16;
+    case 100:
+    case 103: return 32;
+    default: return 4;
+  }
+}
+
+// The best of a few tries at `work`, which returns how much it did.
+double best_rate(Device& device, const std::function<double()>& work) {
+  constexpr int tries = 4;
+  double best = 0;
+  for (int i = 0; i < tries; ++i) {
+    const Mark start = device.mark();
+    const double amount = work();
+    best = std::max(best, 1e3 * amount / device.milliseconds(start, device.mark()));
+  }
+  return best;
+}
+
+}  // namespace
+
+double Limits::flops_for(DType dtype, double tensor_core_cost) const {
+  if (tensor_core_cost > 0 && tensor_flops > 0) return tensor_flops / tensor_core_cost;
+  return size_of(dtype) == 8 ? float64_flops : float32_flops;
+}
+
+double Limits::least_milliseconds(const Cost& cost, DType dtype, double tensor_core_cost) const {
+  return 1e3 * std::max(cost.bytes / copy_bytes, cost.flops / flops_for(dtype, tensor_core_cost));
+}
+
+Limits measure_limits(Device& device) {
+  const DeviceInfo& info = device.info();
+  const std::size_t wanted = std::size_t{info.kind == DeviceKind::cuda ? 1024U : 64U} << 20U;
+  const std::size_t bytes = std::min(wanted, info.free_bytes / 8);
+  const Memory memory = device.allocate(2 * bytes);
+  device.generate({.kind = Generator::Kind::uniform},
+                  {{DType::float64, {static_cast<Int64>(bytes / sizeof(double))}}, memory.get()});
+  Limits limits;
+  limits.copy_bytes = best_rate(device, [&] {
+    device.copy(memory.get() + bytes, memory.get(), bytes);
+    return 2 * static_cast<double>(bytes);
+  });
+  limits.float32_flops =
+      best_rate(device, [&] { return device.exercise_arithmetic(DType::float32); });
+  limits.float64_flops =
+      best_rate(device, [&] { return device.exercise_arithmetic(DType::float64); });
+  limits.tensor_flops = limits.float32_flops * tensor_core_ratio(info.compute_capability);
+  return limits;
+}
+
+}  // namespace kp::host

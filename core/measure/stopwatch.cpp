@@ -1,0 +1,101 @@
+#include "measure/stopwatch.hpp"
+
+#include <algorithm>
+
+namespace kp::host {
+namespace {
+
+constexpr std::size_t longest_batch = 8;
+constexpr double batch_milliseconds = 40;
+constexpr int most_samples = 9;
+constexpr double patience_milliseconds = 400;  // for each contender
+
+// A CPU reports the cache of one core.
+std::size_t sweep_bytes(const DeviceInfo& device) {
+  return 2 * device.l2_bytes * (device.kind == DeviceKind::cuda ? 1 : device.multiprocessors);
+}
+
+struct Entrant {
+  Work batch;
+  std::size_t runs = 1;
+  int wanted = 0;
+  std::vector<double> samples{};
+  std::vector<std::pair<Mark, Mark>> marks{};
+};
+
+double time_once(Device& device, const Contender& contender) {
+  const Mark start = device.mark();
+  contender.run(0);
+  return device.milliseconds(start, device.mark());
+}
+
+Entrant warm_up(Device& device, const Contender& contender, std::size_t copies) {
+  const double cold = time_once(device, contender);
+  // So long a run dwarfs any first-time cost, and is its own sample.
+  if (cold > 5 * patience_milliseconds) return {.batch = {}, .samples = {cold}};
+  const double estimate = std::max(time_once(device, contender), 1e-4);
+
+  Entrant entrant;
+  entrant.runs =
+      static_cast<std::size_t>(std::clamp<double>(batch_milliseconds / estimate, 1, longest_batch));
+  const double affordable = patience_milliseconds / (estimate * static_cast<double>(entrant.runs));
+  entrant.wanted = static_cast<int>(std::clamp<double>(affordable, 3, most_samples));
+  entrant.batch = [&contender, runs = entrant.runs, copies] {
+    for (std::size_t run = 0; run < runs; ++run) contender.run(run % copies);
+  };
+  if (entrant.runs > 1) {
+    if (contender.capturable && device.graphs() != nullptr)
+      entrant.batch = device.graphs()->record(entrant.batch);
+    entrant.batch();
+  }
+  return entrant;
+}
+
+Timing summarise(std::vector<double> samples) {
+  std::ranges::sort(samples);
+  const std::size_t outliers = samples.size() / 5;
+  const double median = std::max(samples[samples.size() / 2], 1e-9);
+  return {median, (samples[samples.size() - 1 - outliers] - samples[outliers]) / median,
+          static_cast<int>(samples.size())};
+}
+
+}  // namespace
+
+std::size_t copies_for(std::size_t working_set_bytes, const DeviceInfo& device) {
+  const bool outgrows_cache = working_set_bytes >= 2 * sweep_bytes(device);
+  return outgrows_cache || device.kind == DeviceKind::emulator ? 1 : longest_batch;
+}
+
+std::vector<Timing> time_contenders(Device& device, const std::vector<Contender>& contenders,
+                                    std::size_t copies) {
+  const std::size_t swept = copies > 1 ? sweep_bytes(device.info()) : 0;
+  const Memory scratch = device.allocate(swept);
+  device.fill(scratch.get(), 0, swept);
+  std::vector<Entrant> entrants;
+  entrants.reserve(contenders.size());
+  for (const Contender& contender : contenders)
+    entrants.push_back(warm_up(device, contender, copies));
+
+  // Nothing waits until all is enqueued, so a GPU never rests between samples.
+  for (int round = 0; round < most_samples; ++round) {
+    for (Entrant& entrant : entrants) {
+      if (round >= entrant.wanted) continue;
+      if (swept > 0) device.sweep_cache(scratch.get(), swept);
+      const Mark start = device.mark();
+      entrant.batch();
+      entrant.marks.emplace_back(start, device.mark());
+    }
+  }
+  device.synchronize();
+  std::vector<Timing> timings;
+  for (Entrant& entrant : entrants) {
+    for (const auto& [start, end] : entrant.marks) {
+      entrant.samples.push_back(device.milliseconds(start, end) /
+                                static_cast<double>(entrant.runs));
+    }
+    timings.push_back(summarise(entrant.samples));
+  }
+  return timings;
+}
+
+}  // namespace kp::host

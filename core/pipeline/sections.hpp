@@ -1,0 +1,16 @@
+// The readers of a pipeline's sections, for read.cpp. Params are already substituted.
+#pragma once
+
+#include "pipeline/pipeline.hpp"
+
+namespace kp::host {
+
+std::vector<Input> read_inputs(const Node& section, const std::filesystem::path& folder);
+std::vector<Step> read_steps(const Node& section);
+std::vector<Output> read_outputs(const Node& section, const std::filesystem::path& output_folder);
+std::vector<Expectation> read_expectations(const Node& section,
+                                           const std::filesystem::path& folder);
+
+FileSource read_file_source(const Node& path, const Node* key, const std::filesystem::path& folder);
+
+}  // namespace kp::host

@@ -1,0 +1,186 @@
+// Values to buffers.
+//
+// Each carried name is copied on its way into a loop and at the end of each pass, so that no two
+// carries share a value. A copy whose source dies there just takes over the source's buffer, so
+// nearly all of them cost nothing. What is left to do after a pass is to hand each carry's last
+// buffer to its entry: by making them one buffer if their lives allow, else by rotating pointers.
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "plan/arena.hpp"
+#include "plan/lifetimes.hpp"
+#include "plan/passes.hpp"
+
+namespace kp::host {
+namespace {
+
+// On the emulator a stray access must not land in another argument.
+constexpr std::size_t red_zone_bytes = 4096;
+
+void add_copy(Plan& plan, Block& block, ValueId& value) {
+  Value copy = plan.values[value];
+  copy.type.mapped = false;
+  const ValueId to = plan.add_value(copy.type, copy.where);
+  block.emplace_back(Copy{std::exchange(value, to), to});
+}
+
+void isolate_carries(Plan& plan, Block& block) {
+  Block isolated;
+  for (Action& action : block) {
+    if (auto* loop = std::get_if<Loop>(&action)) {
+      isolate_carries(plan, loop->body);
+      for (Carry& carry : loop->carries) {
+        if (carry.initial) add_copy(plan, isolated, *carry.initial);
+        add_copy(plan, loop->body, carry.yield);
+      }
+    }
+    isolated.push_back(std::move(action));
+  }
+  block = std::move(isolated);
+}
+
+class Allocator {
+public:
+  Allocator(Plan& plan, bool keep_inputs)
+      : plan_(plan), lives_(find_lifetimes(plan, keep_inputs)) {}
+
+  void run() {
+    for (const PlannedInput& input : plan_.inputs) give_new(input.value);
+    walk(plan_.actions);
+    for (Value& value : plan_.values) value.buffer = merged(value.buffer);
+    for (Loop* loop : loops_in(plan_.actions)) {
+      for (std::vector<BufferId>& cycle : loop->rotations) {
+        for (BufferId& buffer : cycle) buffer = merged(buffer);
+      }
+    }
+    const bool emulating = plan_.device.kind == DeviceKind::emulator;
+    plan_.arena_bytes = lay_out(tenancies_, emulating ? red_zone_bytes : 0);
+    for (BufferId id = 0; id < tenancies_.size(); ++id)
+      plan_.buffers[id].offset = tenancies_[id].offset;
+  }
+
+private:
+  BufferId add_buffer(std::size_t bytes, const Lifetime& life, bool mapped = false) {
+    plan_.buffers.push_back({bytes, mapped});
+    tenancies_.push_back({mapped ? 0 : bytes, life.first, life.last});
+    merged_into_.push_back(merged_into_.size());
+    return merged_into_.back();
+  }
+
+  BufferId merged(BufferId buffer) const {
+    while (merged_into_[buffer] != buffer) buffer = merged_into_[buffer];
+    return buffer;
+  }
+
+  BufferId buffer_of(ValueId value) const { return merged(plan_.values[value].buffer); }
+
+  void hold(BufferId buffer, const Lifetime& life) {
+    tenancies_[buffer].first = std::min(tenancies_[buffer].first, life.first);
+    tenancies_[buffer].last = std::max(tenancies_[buffer].last, life.last);
+  }
+
+  void give_new(ValueId value) {
+    const Operand& type = plan_.values[value].type;
+    plan_.values[value].buffer = add_buffer(type.bytes(), lives_.values[value], type.mapped);
+  }
+
+  void give_same(ValueId value, ValueId donor) {
+    hold(plan_.values[value].buffer = buffer_of(donor), lives_.values[value]);
+  }
+
+  bool can_donate(ValueId donor, ValueId value) const {
+    const Operand& type = plan_.values[donor].type;
+    return lives_.values[donor].last == lives_.values[value].first && !type.mapped &&
+           TensorType(type) == TensorType(plan_.values[value].type);
+  }
+
+  // The same value may come in twice, and then both uses must allow it.
+  std::optional<ValueId> in_place_donor(const Compute& step) const {
+    std::set<ValueId> barred;
+    for (std::size_t i = 0; i < step.inputs.size(); ++i) {
+      if (i >= 64 || (step.offer.support.in_place_inputs >> i & 1U) == 0)
+        barred.insert(step.inputs[i]);
+    }
+    for (const ValueId input : step.inputs) {
+      if (!barred.contains(input) && can_donate(input, step.outputs[0])) return input;
+    }
+    return std::nullopt;
+  }
+
+  void walk(Block& block) {
+    for (Action& action : block) {
+      const Lifetime& moment = lives_.actions.at(&action);
+      if (auto* step = std::get_if<Compute>(&action)) {
+        const std::optional<ValueId> donor = in_place_donor(*step);
+        for (const ValueId output : step->outputs) {
+          donor&& output == step->outputs[0] ? give_same(output, *donor) : give_new(output);
+        }
+        const bool borrows_host = plan_.device.kind == DeviceKind::cuda &&
+                                  step->offer.implementation->device() == DeviceKind::cpu;
+        step->workspace = add_buffer(borrows_host ? 0 : step->offer.workspace_bytes, moment);
+      } else if (const auto* copy = std::get_if<Copy>(&action)) {
+        can_donate(copy->from, copy->to) ? give_same(copy->to, copy->from) : give_new(copy->to);
+      } else if (auto* loop = std::get_if<Loop>(&action)) {
+        walk(*loop, moment);
+      }
+    }
+  }
+
+  void walk(Loop& loop, const Lifetime& whole) {
+    give_new(loop.count);
+    for (const ValueId rows : loop.collected) give_new(rows);
+    for (const Carry& carry : loop.carries) {
+      carry.initial ? give_same(carry.entry, *carry.initial) : give_new(carry.entry);
+    }
+    walk(loop.body);
+
+    std::map<BufferId, BufferId> takes;  // each entry's buffer, and whose memory it takes
+    for (const Carry& carry : loop.carries) {
+      const BufferId entry = buffer_of(carry.entry);
+      const BufferId yield = buffer_of(carry.yield);
+      if (tenancies_[entry].last < tenancies_[yield].first) {
+        merged_into_[yield] = entry;
+        tenancies_[yield].bytes = plan_.buffers[yield].bytes = 0;
+      } else if (entry != yield) {
+        takes[entry] = yield;
+        hold(yield, whole);
+      }
+      hold(entry, whole);
+    }
+    loop.rotations = close_cycles(std::move(takes));
+    for (const Carry& carry : loop.carries) give_same(carry.result, carry.entry);
+  }
+
+  // A chain ends in a buffer that the body writes; it takes the memory that the chain's head frees.
+  static std::vector<std::vector<BufferId>> close_cycles(std::map<BufferId, BufferId> takes) {
+    std::set<BufferId> taken;
+    for (const auto& [entry, yield] : takes) taken.insert(yield);
+    std::vector<std::vector<BufferId>> cycles;
+    while (!takes.empty()) {
+      auto link =
+          std::ranges::find_if(takes, [&](auto& any) { return !taken.contains(any.first); });
+      if (link == takes.end()) link = takes.begin();
+      std::vector<BufferId>& cycle = cycles.emplace_back(1, link->first);
+      for (; link != takes.end(); link = takes.find(cycle.back())) {
+        if (link->second != cycle.front()) cycle.push_back(link->second);
+        takes.erase(link);
+      }
+    }
+    return cycles;
+  }
+
+  Plan& plan_;
+  Lifetimes lives_;
+  std::vector<Tenancy> tenancies_;
+  std::vector<BufferId> merged_into_;
+};
+
+}  // namespace
+
+void assign_buffers(Plan& plan, const PlanOptions& options) {
+  isolate_carries(plan, plan.actions);
+  Allocator(plan, options.keep_inputs).run();
+}
+
+}  // namespace kp::host

@@ -1,0 +1,137 @@
+// A pipeline with every type, implementation and buffer decided.
+//
+// Names are gone: each value is written once (once a pass, in a loop), and `assign` has left no
+// trace but which value a later step reads.
+#pragma once
+
+#include <functional>
+
+#include "pipeline/pipeline.hpp"
+#include "registry/task.hpp"
+
+namespace kp::host {
+
+using ValueId = std::size_t;
+using BufferId = std::size_t;
+
+struct Value {
+  Operand type{};  ///< with the name that it was first given
+  Location where{};
+  BufferId buffer = 0;
+};
+
+struct Buffer {
+  std::size_t bytes = 0;
+  bool mapped = false;     ///< pinned host memory of its own
+  std::size_t offset = 0;  ///< otherwise, in the arena
+};
+
+struct Compute {
+  Task task{};
+  std::vector<ValueId> inputs{};
+  std::vector<ValueId> outputs{};
+  std::optional<Word> impl{};  ///< none: auto
+  std::optional<Word> config{};
+  std::string name{};
+  std::vector<std::size_t> step_numbers{};  ///< the file's steps that this runs: several, if fused
+  std::vector<std::string> fused{};         ///< those steps, described, if fused
+  Offer offer{};
+  std::string reason{};  ///< why this implementation
+  BufferId workspace = 0;
+};
+
+/// Costs nothing when both values turn out to share a buffer.
+struct Copy {
+  ValueId from = 0;
+  ValueId to = 0;
+};
+
+/// Stores a value as row `count` of a collected tensor.
+struct Append {
+  ValueId from = 0;
+  ValueId rows = 0;
+  ValueId count = 0;
+};
+
+/// A name that goes round a loop.
+struct Carry {
+  std::optional<ValueId> initial{};  ///< before the first pass; none if the body writes it first
+  ValueId entry = 0;                 ///< at the start of a pass
+  ValueId yield = 0;                 ///< at the end of a pass
+  ValueId result = 0;                ///< after the loop
+};
+
+struct Condition {
+  std::vector<Term> terms{};
+  std::vector<std::pair<std::size_t, ValueId>> reads{};  ///< which term takes which scalar
+  Word text{};
+};
+
+struct Action;
+using Block = std::vector<Action>;
+
+struct Loop {
+  std::size_t id = 0;
+  Int64 repeat = 0;
+  std::optional<Condition> condition{};  ///< reads entries, `count` and values from outside
+  bool unmet_is_ok = false;
+  ValueId count = 0;           ///< passes completed
+  bool count_is_read = false;  ///< if not, and with no condition, it need not be kept
+  std::vector<Carry> carries{};
+  std::vector<ValueId> collected{};
+  Block body{};
+  std::optional<Word> needs_a_pass{};  ///< a later use of a name that only the body writes
+  std::string name{};
+  Location where{};
+
+  /// After each pass, each buffer of a cycle takes over the memory of the next one.
+  std::vector<std::vector<BufferId>> rotations{};
+  std::string host_reason{};  ///< why a GPU cannot replay it as a graph; empty if it can
+
+  /// Passes until the buffers are back where they began.
+  Int64 period() const;
+};
+
+struct Action : std::variant<Compute, Copy, Append, Loop> {
+  using variant::variant;
+};
+
+struct PlannedInput {
+  ValueId value = 0;
+  /// A file is opened anew for each load.
+  std::variant<Generator, HostTensor, std::function<std::unique_ptr<TensorReader>()>> source{};
+};
+
+/// A value that is wanted after the run, under the name that it then has.
+struct Result {
+  ValueId value = 0;
+  std::optional<std::size_t> rows_from_loop{};  ///< collected under `while`: one row a pass
+};
+
+struct Plan {
+  Pipeline pipeline{};
+  DeviceInfo device{};
+  std::vector<Value> values{};
+  std::vector<PlannedInput> inputs{};
+  Block actions{};
+  std::map<std::string, Result> results{};
+  std::size_t loop_count = 0;
+  std::vector<Buffer> buffers{};
+  std::size_t arena_bytes = 0;
+
+  ValueId add_value(Operand type, Location where);
+};
+
+/// Every compute action or loop, in the file's order, however deep.
+std::vector<const Compute*> computes_in(const Block& block);
+std::vector<Compute*> computes_in(Block& block);
+std::vector<const Loop*> loops_in(const Block& block);
+std::vector<Loop*> loops_in(Block& block);
+
+/// For a `needs_a_pass` whose loop made none.
+[[noreturn]] void reject_unwritten(const Word& use);
+
+/// Such as "y = matmul(a, b)".
+std::string describe(const Plan& plan, const Compute& compute);
+
+}  // namespace kp::host

@@ -1,0 +1,29 @@
+// Pipeline + Registry -> Plan. Finds every mistake that can be found without running.
+#pragma once
+
+#include "base/notes.hpp"
+#include "plan/plan.hpp"
+
+namespace kp::host {
+
+struct PlanOptions {
+  DeviceInfo device = describe_cpu();
+  std::string impl{};  ///< --impl
+  bool fuse = true;
+  bool use_tuning = true;
+  /// Inputs stay intact, so that the plan can run again without a new load.
+  bool keep_inputs = false;
+  /// False where the user was already told that the CPU stands in for a GPU.
+  bool note_giving_way = true;
+  Notes notes = ignore_note;
+};
+
+Plan make_plan(Pipeline pipeline, const Registry& registry, const PlanOptions& options = {});
+
+/// Rejects a lower-case --impl that no operation has.
+void check_impl_name(const Registry& registry, const std::string& forced);
+
+/// The outputs that share each file, without data.
+std::map<std::filesystem::path, std::vector<NamedTensor>> output_files(const Plan& plan);
+
+}  // namespace kp::host

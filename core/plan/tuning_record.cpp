@@ -1,0 +1,76 @@
+#include "plan/tuning_record.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/cache.hpp"
+
+namespace kp::host {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int record_version = 1;
+
+const std::string& hash_of(const Plugin& plugin) {
+  static std::map<fs::path, std::string> hashes;
+  std::string& hash = hashes[plugin.path];
+  if (hash.empty()) hash = content_hash(read_whole(plugin.path).value_or(""));
+  return hash;
+}
+
+fs::path record_path(const std::string& key) {
+  return tuning_folder() / (content_hash(key) + ".json");
+}
+
+}  // namespace
+
+fs::path tuning_folder() { return cache_folder().empty() ? "" : cache_folder() / "tuning"; }
+
+std::string tuning_key(const Task& task, const DeviceInfo& device) {
+  std::string key = task.operation->name;
+  for (const Operand& input : task.inputs) {
+    key += fmt::format(" {}{}", to_string(input), input.mapped ? " mapped" : "");
+  }
+  for (const Argument& argument : task.arguments) {
+    key += fmt::format("; {}: {}", argument.name, to_string(argument));
+  }
+  key += fmt::format("; on {} x{}, driver {}; plugins", device.name, device.multiprocessors,
+                     device.driver_version);
+  std::set<std::string> hashes{hash_of(*task.operation->plugin)};
+  for (const Implementation& candidate : task.operation->implementations) {
+    hashes.insert(hash_of(*candidate.plugin));
+  }
+  for (const std::string& hash : hashes) key += " " + hash;
+  return key;
+}
+
+std::optional<Winner> recall_winner(const Task& task, const DeviceInfo& device) {
+  // Spares those who never tune the cost of hashing plugins.
+  if (std::error_code error; !fs::is_directory(tuning_folder(), error)) return std::nullopt;
+  const std::string key = tuning_key(task, device);
+  const std::optional<std::string> text = read_whole(record_path(key));
+  if (!text) return std::nullopt;
+  try {
+    const nlohmann::json record = nlohmann::json::parse(*text);
+    if (record.at("version") != record_version || record.at("key") != key) return std::nullopt;
+    return Winner{record.at("impl"), record.at("config"), record.at("ms")};
+  } catch (const nlohmann::json::exception&) {
+    return std::nullopt;
+  }
+}
+
+bool remember_winner(const Task& task, const DeviceInfo& device, const Winner& winner) {
+  const std::string key = tuning_key(task, device);
+  const nlohmann::json record{{"version", record_version},
+                              {"key", key},
+                              {"impl", winner.impl},
+                              {"config", winner.config},
+                              {"ms", winner.milliseconds}};
+  const std::string text = record.dump(2, ' ', false, nlohmann::json::error_handler_t::replace);
+  return !tuning_folder().empty() && replace_whole(record_path(key), text + "\n");
+}
+
+}  // namespace kp::host

@@ -1,0 +1,108 @@
+#include "registry/load.hpp"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <boost/dll/shared_library.hpp>
+#include <csignal>
+#include <cstring>
+#include <fstream>
+#include <vector>
+
+namespace kp::host {
+namespace {
+
+namespace fs = std::filesystem;
+namespace dll = boost::dll;
+
+constexpr unsigned seconds_to_load = 10;
+constexpr int child_survived = 86;  // no status that a library calling exit() is likely to pick
+
+template <class Record>
+bool read_at(std::ifstream& file, std::uint64_t offset, Record& record) {
+  file.seekg(static_cast<std::streamoff>(offset));
+  return !file.read(reinterpret_cast<char*>(&record), sizeof record).fail();
+}
+
+// The loader maps segments without looking at the file's size, and then dies of SIGBUS.
+void check_elf_bounds(const fs::path& library) {
+  std::error_code error;
+  const std::uint64_t size = fs::file_size(library, error);
+  if (error) throw std::runtime_error("cannot read it: " + error.message());
+  std::ifstream file(library, std::ios::binary);
+  Elf64_Ehdr header{};
+  if (!read_at(file, 0, header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
+      header.e_ident[EI_CLASS] != ELFCLASS64) {
+    throw std::runtime_error("not a 64-bit ELF shared library");
+  }
+  for (unsigned i = 0; i < header.e_phnum; ++i) {
+    Elf64_Phdr segment{};
+    if (!read_at(file, header.e_phoff + i * sizeof segment, segment) || segment.p_offset > size ||
+        segment.p_filesz > size - segment.p_offset) {
+      throw std::runtime_error(fmt::format("the library is truncated at {} bytes", size));
+    }
+  }
+}
+
+}  // namespace
+
+const kp_plugin* load_plugin(const fs::path& library, const kp_host& host) {
+  constexpr const char* entry_name = "kernelpipe_plugin";
+  static auto* const loaded = new std::vector<dll::shared_library>;  // never destroyed
+  check_elf_bounds(library);
+  // Bound at once, so that a missing symbol is a refusal now and not a crash later.
+  const dll::shared_library& handle = loaded->emplace_back(
+      fs::absolute(library), dll::load_mode::rtld_now | dll::load_mode::rtld_local);
+  if (!handle.has(entry_name)) {
+    throw std::runtime_error(fmt::format("not a plugin: it does not export {}", entry_name));
+  }
+  const kp_plugin* plugin = nullptr;
+  try {
+    plugin = handle.get<decltype(kernelpipe_plugin)>(entry_name)(&host);
+  } catch (const std::exception& error) {
+    throw std::runtime_error(fmt::format("it threw while loading: {}", error.what()));
+  } catch (...) {
+    throw std::runtime_error("it threw while loading");
+  }
+  if (plugin == nullptr) throw std::runtime_error("it failed to start");
+  vet_declarations(*plugin);
+  return plugin;
+}
+
+void try_loading_in_child(const fs::path& library, const kp_host& host) {
+  check_elf_bounds(library);
+  std::fflush(nullptr);
+  const pid_t child = fork();
+  if (child < 0) throw std::runtime_error(fmt::format("cannot fork: {}", std::strerror(errno)));
+  if (child == 0) {
+    for (const int signal : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGALRM}) {
+      std::signal(signal, SIG_DFL);
+    }
+    std::set_terminate(std::abort);
+    const int nowhere = open("/dev/null", O_WRONLY);
+    dup2(nowhere, STDOUT_FILENO);
+    dup2(nowhere, STDERR_FILENO);
+    alarm(seconds_to_load);
+    try {
+      load_plugin(library, host);
+    } catch (const std::exception&) {
+      _exit(child_survived);  // the parent meets the same refusal, and reports it
+    } catch (...) {
+      std::abort();
+    }
+    _exit(child_survived);
+  }
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  if (WIFEXITED(status) && WEXITSTATUS(status) == child_survived) return;
+  if (WIFEXITED(status)) throw std::runtime_error("it ends the process while loading");
+  if (WTERMSIG(status) == SIGALRM) throw std::runtime_error("it hangs while loading");
+  throw std::runtime_error(
+      fmt::format("it crashes or throws while loading ({})", strsignal(WTERMSIG(status))));
+}
+
+}  // namespace kp::host

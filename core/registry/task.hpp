@@ -1,0 +1,51 @@
+// One operation applied to tensors of known types, and the questions its plugin answers about it.
+#pragma once
+
+#include "base/device_info.hpp"
+#include "registry/arguments.hpp"
+
+namespace kp::host {
+
+struct Operand : TensorType {
+  std::string name{};
+  bool mapped = false;
+};
+
+struct Task {
+  const Operation* operation = nullptr;
+  std::vector<Operand> inputs{};
+  std::vector<Argument> arguments{};
+  std::vector<TensorType> outputs{};
+  Location where{};
+};
+
+/// Checks the inputs and parameters, and infers the outputs.
+Task make_task(const Operation& operation, std::vector<Operand> inputs,
+               std::span<const Entry> parameters, const Location& where);
+
+/// Fills in `task.outputs`, or rejects the task with its plugin's message.
+void infer_outputs(Task& task);
+
+/// The plugin's figures; for one that gives none, the bytes of the inputs and outputs.
+Cost cost_of(const Task& task);
+
+inline constexpr std::size_t unlimited = ~std::size_t{0};
+
+/// An implementation's answer for one task.
+struct Offer {
+  const Implementation* implementation = nullptr;
+  std::string config{};
+  std::size_t workspace_limit = unlimited;
+  std::string refusal{};  ///< empty if it takes the task
+  Support support{};
+  std::size_t workspace_bytes = 0;
+
+  bool accepted() const { return refusal.empty(); }
+  /// Such as "shared" or "shared[tile=16]".
+  std::string label() const;
+};
+
+Offer ask(const Implementation& implementation, const Task& task, const DeviceInfo& device,
+          const std::string& config = {}, std::size_t workspace_limit = unlimited);
+
+}  // namespace kp::host

@@ -1,0 +1,148 @@
+#include "verify/checked_run.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "plan/planner.hpp"
+#include "verify/expectations.hpp"
+#include "verify/oracle.hpp"
+
+namespace kp::host {
+namespace {
+
+constexpr std::size_t most_traced_launches = 20'000;
+
+class Run {
+public:
+  Run(const Plan& plan, Device& device, const RunOptions& options)
+      : plan_(plan), device_(device), options_(options) {}
+
+  RunReport finish() && {
+    ExecutorOptions executing{.progress = options_.progress};
+    if (options_.verify || options_.trace) executing.watcher = std::bind_front(&Run::watch, this);
+    timed("allocate and compile", false,
+          [&] { report_.executor = std::make_shared<Executor>(plan_, device_, executing); });
+    timed("load inputs", false, [&] { report_.executor->load_inputs(); });
+    execute();
+    check_loops();
+    timed("fetch results", false, [&] {
+      for (const auto& [name, result] : plan_.results)
+        report_.results[name] = report_.executor->fetch(name);
+    });
+    for (const Expectation& expected : plan_.pipeline.expectations) {
+      if (const auto failure = check_expectation(expected, report_.results)) {
+        add_failure(fmt::format("{} is not as expected: {}", expected.name.text, *failure),
+                    expected.name.where);
+      }
+    }
+    for (const Marked& span : marked_) {
+      report_.spans.push_back({span.name, device_.milliseconds(origin_, span.start),
+                               device_.milliseconds(span.start, span.end), span.on_device});
+    }
+    return std::move(report_);
+  }
+
+private:
+  struct Marked {
+    std::string name;
+    bool on_device;
+    Mark start;
+    Mark end;
+  };
+
+  void add_failure(const std::string& cause, const Location& where, const std::string& hint = {}) {
+    report_.failures.emplace_back(Exit::check_failed, cause, where, hint);
+  }
+
+  void timed(const std::string& name, bool on_device, const Work& work) {
+    const Mark start = device_.mark();
+    work();
+    marked_.push_back({name, on_device, start, device_.mark()});
+  }
+
+  void execute() {
+    std::vector<Mark> marks{device_.mark()};
+    for (const Action& action : plan_.actions) {
+      report_.executor->enqueue(action);
+      marks.push_back(device_.mark());
+      if (const auto* loop = std::get_if<Loop>(&action)) {
+        marked_.push_back(
+            {loop->name.empty() ? "loop" : loop->name, true, marks.end()[-2], marks.back()});
+      }
+    }
+    device_.synchronize();
+    for (std::size_t i = 0; i < plan_.actions.size(); ++i) {
+      report_.milliseconds[&plan_.actions[i]] = device_.milliseconds(marks[i], marks[i + 1]);
+    }
+    report_.total_milliseconds = device_.milliseconds(marks.front(), marks.back());
+  }
+
+  void watch(const Compute& step, const Pointers& inputs, const Pointers& outputs,
+             const Work& launch) {
+    const Work traced = [&] {
+      if (!options_.trace || marked_.size() > most_traced_launches) return launch();
+      timed(describe(plan_, step) + " " + step.offer.label(), true, launch);
+      if (marked_.size() > most_traced_launches)
+        options_.notes("the trace keeps only the first 20,000 launches");
+    };
+    if (!options_.verify || settled_.contains(&step)) return traced();
+    if (!Oracle::exists_for(step.task)) {
+      options_.notes(describe(plan_, step) + " is not verified: its operation has no reference");
+      settled_.insert(&step);
+      return traced();
+    }
+    const Oracle oracle(step.task, download_all(device_, step.task.inputs, inputs));
+    traced();
+    const Comparison comparison = oracle.judge(download_all(device_, step.task.outputs, outputs));
+    double& error = report_.verified_error[&step];
+    error = std::max(error, comparison.relative_error());
+    if (comparison.passed()) return;
+    settled_.insert(&step);
+    add_failure(fmt::format("{} of {} disagrees with the reference: {}", step.offer.label(),
+                            step.task.operation->name, comparison.summary()),
+                step.task.where);
+  }
+
+  void check_loops() {
+    for (const Loop* loop : loops_in(plan_.actions)) {
+      report_.passes[loop->id] = loop->repeat;
+      if (!loop->condition) continue;
+      const LoopState state = report_.executor->loop_state(loop->id);
+      report_.passes[loop->id] = state.passes;
+      const Word& condition = loop->condition->text;
+      if (state.made_no_pass && loop->needs_a_pass) reject_unwritten(*loop->needs_a_pass);
+      if (state.read_nan) {
+        add_failure(fmt::format("`while` read a NaN after {} passes", state.passes),
+                    condition.where);
+      } else if (state.unmet && !loop->unmet_is_ok) {
+        add_failure(
+            fmt::format("`{}` still holds after all {} passes", condition.text, loop->repeat),
+            condition.where, "raise `repeat`, or allow this with `unmet: ok`");
+      }
+    }
+  }
+
+  const Plan& plan_;
+  Device& device_;
+  const RunOptions& options_;
+  Mark origin_ = device_.mark();
+  std::vector<Marked> marked_;
+  std::set<const Compute*> settled_;  // reported once, however many passes follow
+  RunReport report_;
+};
+
+}  // namespace
+
+RunReport run_checked(const Plan& plan, Device& device, const RunOptions& options) {
+  return Run(plan, device, options).finish();
+}
+
+void add_output_files(const Plan& plan, const RunReport& report, OutputFiles& files) {
+  for (auto& [path, members] : output_files(plan)) {
+    for (NamedTensor& member : members) member.tensor = report.results.at(member.name);
+    files.add(path, members);
+  }
+}
+
+}  // namespace kp::host
