@@ -70,10 +70,21 @@ install(EXPORT kernelpipe NAMESPACE kernelpipe:: FILE kernelpipeTargets.cmake
 
 set(package ${PROJECT_BINARY_DIR}/package)
 configure_package_config_file(cmake/kernelpipeConfig.cmake.in ${package}/kernelpipeConfig.cmake
-  INSTALL_DESTINATION ${package_folder} PATH_VARS include_folder shared_folder)
+  INSTALL_DESTINATION ${package_folder} PATH_VARS include_folder shared_folder
+  NO_SET_AND_CHECK_MACRO NO_CHECK_REQUIRED_COMPONENTS_MACRO)
 write_basic_package_version_file(${package}/kernelpipeConfigVersion.cmake
   COMPATIBILITY AnyNewerVersion)
 install(DIRECTORY ${package}/ DESTINATION ${package_folder})
+
+# The build tree is a package too, which leads to the checkout's own SDK.
+block()
+  set(here ${PROJECT_BINARY_DIR}/${package_folder})
+  set(PACKAGE_include_folder ${PROJECT_SOURCE_DIR}/core/sdk/include)
+  set(PACKAGE_shared_folder ${PROJECT_SOURCE_DIR}/core/sdk)
+  export(EXPORT kernelpipe NAMESPACE kernelpipe:: FILE ${here}/kernelpipeTargets.cmake)
+  configure_file(cmake/kernelpipeConfig.cmake.in ${here}/kernelpipeConfig.cmake @ONLY)
+  configure_file(${package}/kernelpipeConfigVersion.cmake ${here}/ COPYONLY)
+endblock()
 
 install(DIRECTORY pipelines examples docs DESTINATION ${shared_folder} OPTIONAL)
 install(FILES README.md LICENSE DESTINATION ${shared_folder} OPTIONAL)

@@ -88,6 +88,7 @@ private:
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     const rlimit no_core_dump{0, 0};
     setrlimit(RLIMIT_CORE, &no_core_dump);
+    for (const int crash : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) std::signal(crash, SIG_DFL);
     dup2(output_.descriptor(), STDOUT_FILENO);
     dup2(output_.descriptor(), STDERR_FILENO);
     Exit exit = Exit::done;

@@ -30,5 +30,8 @@ Command run_command();
 Command check_command();
 Command bench_command();
 Command ops_command();
+Command test_command();
+Command plugin_new_command();
+Command plugin_check_command();
 
 }  // namespace kp::host

@@ -39,7 +39,16 @@ HostTensor spot_check(const RawProblem& problem, std::vector<Int64>& indices) {
   return values;
 }
 
-// An operation that gives no figure is allowed a few dozen roundings at the size of its data.
+// How many terms go into each element of the result, as far as sizes and cost tell.
+double sum_length(const Task& task) {
+  double terms = cost_of(task).flops / 2;
+  for (const TensorType& input : task.inputs)
+    terms = std::max(terms, static_cast<double>(input.size()));
+  return std::max(1.0, terms / static_cast<double>(std::max<Int64>(task.outputs[0].size(), 1)));
+}
+
+// An operation that gives no figure is allowed a few dozen roundings at the size of its data. Both
+// the partial sums and their errors grow as the root of a sum's length.
 double rounding_allowance(const RawProblem& problem, const std::vector<HostTensor>& inputs,
                           const Tensor& expected) {
   const Operation& operation = *problem.task().operation;
@@ -48,9 +57,12 @@ double rounding_allowance(const RawProblem& problem, const std::vector<HostTenso
       !problem.call(*operation.plugin, operation.raw->tolerance, operation.raw->context, args)) {
     return args.tolerance;
   }
+  const double growth = std::sqrt(sum_length(problem.task()));
   double magnitude = largest_magnitude(expected);
-  for (const Tensor& input : inputs) magnitude = std::max(magnitude, largest_magnitude(input));
-  return 32 * std::min(roundoff(expected.dtype), roundoff(DType::float32)) * magnitude;
+  for (const Tensor& input : inputs)
+    magnitude = std::max(magnitude, growth * largest_magnitude(input));
+  return (28 + 4 * growth) * std::min(roundoff(expected.dtype), roundoff(DType::float32)) *
+         magnitude;
 }
 
 // Two correct results may round to neighbours, which for subnormals is more than a relative step.

@@ -18,6 +18,7 @@ public:
   Oracle(const Task& task, const std::vector<HostTensor>& inputs);
 
   bool is_sampled() const { return !indices_.empty(); }
+  Tolerance tolerance(std::size_t output) const { return tolerances_[output]; }
   /// Of the first output that is wrong, or else the one with the largest error.
   Comparison judge(const std::vector<HostTensor>& outputs) const;
 

@@ -1,0 +1,28 @@
+// What `test` and `plugin check` share: their flags, and their reports as text, JSON and JUnit XML.
+#pragma once
+
+#include "cli/shared_flags.hpp"
+#include "verify/verdict.hpp"
+
+namespace kp::host {
+
+struct VerdictFlags : SharedFlags {
+  std::string junit;
+  std::string timeout;
+  bool require_gpu = false;
+
+  /// `own`, then the flags above and those that choose devices and implementations.
+  std::vector<Flag> with_verdict_flags(std::vector<Flag> own);
+  /// Fails if a GPU is asked for and there is none.
+  TestScope scope() const;
+
+  /// Prints nothing under --json.
+  void show(const std::vector<Verdict>& verdicts) const;
+  /// Writes the totals and the JUnit file, and gives the exit status.
+  Exit conclude(const std::vector<Verdict>& verdicts) const;
+};
+
+/// A flag's value, which must be a whole number from `least` to a billion.
+Int64 parse_count(const std::string& text, const char* flag, Int64 least);
+
+}  // namespace kp::host

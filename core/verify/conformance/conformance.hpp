@@ -1,0 +1,14 @@
+// Checks every implementation and configuration of one plugin against its operation's reference.
+#pragma once
+
+#include "registry/registry.hpp"
+#include "verify/verdict.hpp"
+
+namespace kp::host {
+
+/// The plugin's callbacks run only in child processes. `operation` narrows the check, if given.
+std::vector<Verdict> check_conformance(const Registry& registry, const Plugin& plugin,
+                                       const TestScope& scope, const std::string& operation,
+                                       std::uint64_t seed);
+
+}  // namespace kp::host
