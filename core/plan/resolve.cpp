@@ -191,8 +191,8 @@ private:
     if (step.count) scope_[step.count->text] = loop.count;
     const std::map<std::string, ValueId> before = scope_;
 
-    // A pass may read what the pass before it wrote.
-    Names live_at_end = live_before_pass(step, {});
+    // A pass may read what the pass before it wrote, or leave it for after the loop.
+    Names live_at_end = live_before_pass(step, live_after);
     std::map<std::string, Carry> carries;
     for (const auto& [name, where] : written) {
       if (!live_at_end.contains(name) || !before.contains(name)) continue;
