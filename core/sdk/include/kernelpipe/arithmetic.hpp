@@ -38,6 +38,7 @@ KP_HOST_DEVICE T modulo(T a, T b) {
     if (b != 0 && b != -1) rest = a % b;
   } else {
     rest = fmod(a, b);
+    if (rest == 0) return copysign(rest, b);
   }
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
@@ -53,7 +54,8 @@ KP_HOST_DEVICE T floor_divide(T a, T b) {
     if (b == 0) return a / b;
     // Not floor(a / b): that quotient may round up to a whole number.
     const T rest = fmod(a, b);
-    return rint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
+    const T quotient = rint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
+    return quotient == 0 ? copysign(quotient, a / b) : quotient;
   }
 }
 
