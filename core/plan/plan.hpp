@@ -116,6 +116,7 @@ struct Plan {
   Block actions{};
   std::map<std::string, Result> results{};
   std::size_t loop_count = 0;
+  std::vector<std::shared_ptr<const Operation>> group_operations{};  ///< of the fused steps
   std::vector<Buffer> buffers{};
   std::size_t arena_bytes = 0;
 

@@ -51,7 +51,9 @@ void refuse_if_too_large(const Plan& plan) {
                      to_string(largest.type), size(largest.type.bytes())));
 }
 
-Plan with_memory(Plan plan, const PlanOptions& options, std::size_t workspace_limit) {
+Plan with_memory(Plan plan, const Registry& registry, const PlanOptions& options,
+                 std::size_t workspace_limit) {
+  if (options.fuse) fuse(plan, registry);
   choose_implementations(plan, options, workspace_limit);
   assign_buffers(plan, options);
   return plan;
@@ -72,11 +74,20 @@ Plan make_plan(Pipeline pipeline, const Registry& registry, const PlanOptions& g
   check_results(resolved, options);
   override_implementations(resolved, registry, options);
 
-  Plan plan = with_memory(resolved, options, unlimited);
+  Plan plan = with_memory(resolved, registry, options, unlimited);
   if (plan.arena_bytes > plan.device.free_bytes) {
     const std::size_t roomy = plan.arena_bytes;
-    plan = with_memory(std::move(resolved), options, 0);
+    plan = with_memory(resolved, registry, options, 0);
     if (plan.arena_bytes < roomy) options.notes("memory is short, so steps use less workspace");
+  }
+  // A group holds all of its outputs at once, where its steps may each have worked in place.
+  if (plan.arena_bytes > plan.device.free_bytes && !plan.group_operations.empty()) {
+    options.fuse = false;
+    Plan apart = with_memory(std::move(resolved), registry, options, 0);
+    if (apart.arena_bytes < plan.arena_bytes) {
+      options.notes("memory is short, so steps are not fused");
+      plan = std::move(apart);
+    }
   }
   refuse_if_too_large(plan);
   explain_host_loops(plan);

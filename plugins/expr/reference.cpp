@@ -81,20 +81,37 @@ private:
     return element(node, index);
   }
 
-  void reduce(Id total, Int64 index) {
-    const Node& node = program_.nodes[total];
-    const bool extended = node.op == Op::add && is_float(node.dtype);
+  static Number combine(const Node& total, Number so_far, Number value) {
+    const bool extended = total.op == Op::add && is_float(total.dtype);
+    return extended ? so_far + value : apply(total.op, total.dtype, {so_far, value});
+  }
+
+  Number total_of(const Node& total, Int64 index, Int64 begin, Int64 end) {
     const Int64 inner = program_.inner;
     Number so_far = 0;
-    for (Int64 step = 0; step < program_.length; ++step) {
+    for (Int64 step = begin; step < end; ++step) {
       move_to((index / inner * program_.length + step) * inner + index % inner);
-      const Number value = values_[node.arguments[0]];
-      so_far = extended    ? so_far + value
-               : step == 0 ? value
-                           : apply(node.op, node.dtype, {so_far, value});
+      const Number value = values_[total.arguments[0]];
+      so_far = step == begin ? value : combine(total, so_far, value);
     }
-    values_[total] = extended ? static_cast<double>(so_far) : so_far;
-    for (Id id = total + 1; id < values_.size(); ++id) values_[id] = evaluate(program_.nodes[id]);
+    return so_far;
+  }
+
+  // A spot check cannot skip any term of a long reduction, so threads share those.
+  void reduce(Id id, Int64 index) {
+    constexpr Int64 piece_length = 1 << 16;
+    const Node& total = program_.nodes[id];
+    std::vector<Number> pieces(kp::ceil_div(program_.length, piece_length));
+#pragma omp parallel for if (pieces.size() > 2)
+    for (std::size_t i = 1; i < pieces.size(); ++i) {
+      const auto begin = static_cast<Int64>(i) * piece_length;
+      pieces[i] = Evaluator(*this).total_of(total, index, begin,
+                                            std::min(begin + piece_length, program_.length));
+    }
+    Number so_far = total_of(total, index, 0, std::min(piece_length, program_.length));
+    for (std::size_t i = 1; i < pieces.size(); ++i) so_far = combine(total, so_far, pieces[i]);
+    values_[id] = is_float(total.dtype) ? static_cast<double>(so_far) : so_far;
+    while (++id < values_.size()) values_[id] = evaluate(program_.nodes[id]);
   }
 
   const Program& program_;

@@ -1,5 +1,6 @@
 kernelpipe_add_plugin(stencil
-  SOURCES plugin.cpp window.cpp tolerance.cpp spot_check.cpp patch.cpp reference.cpp cpu.cpp
+  SOURCES plugin.cpp window.cpp describe.cpp tolerance.cpp spot_check.cpp patch.cpp
+          reference.cpp cpu.cpp
   EMULATED naive.cu shared.cu
   CUDA tuned/view.cpp tuned/candidates.cpp tuned/estimate.cpp tuned/constants.cpp tuned/launch.cpp
   EMBED grid.hpp tuned/shape.hpp tuned/primitives.cuh tuned/tile.cuh tuned/cells.cuh tuned/level.cuh

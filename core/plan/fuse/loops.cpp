@@ -1,0 +1,175 @@
+#include "plan/fuse/loops.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace kp::host::fusion {
+namespace {
+
+using Renaming = std::map<ValueId, ValueId>;
+
+// Between two kernels a long run can show its progress, and stop on Ctrl-C.
+constexpr Int64 most_passes_a_kernel = 1000;
+
+ValueId add_like(Plan& plan, ValueId value) {
+  const Value model = plan.values[value];
+  return plan.add_value(model.type, model.where);
+}
+
+ValueId renamed(const Renaming& renaming, ValueId value) {
+  const auto found = renaming.find(value);
+  return found != renaming.end() ? found->second : value;
+}
+
+// The group's steps once more, on renamed inputs. `renaming` learns their new results.
+std::vector<Member> cloned(Plan& plan, const Grouping& body, const Group& group,
+                           Renaming& renaming) {
+  std::vector<Member> clones;
+  for (const std::size_t index : group.steps) {
+    Compute& clone = clones.emplace_back(body.steps()[index]).compute;
+    for (ValueId& input : clone.inputs) input = renamed(renaming, input);
+    const ValueId result = add_like(plan, clone.outputs[0]);
+    clone.outputs[0] = renaming[body.steps()[index].compute.outputs[0]] = result;
+  }
+  return clones;
+}
+
+bool reads_mapped(const Plan& plan, const Loop& loop, const Group& group) {
+  const auto is_mapped = [&](ValueId value) { return plan.values[value].type.mapped; };
+  return std::ranges::any_of(group.inputs, is_mapped) ||
+         std::ranges::any_of(loop.carries, [&](const Carry& carry) {
+           return carry.initial && is_mapped(*carry.initial);
+         });
+}
+
+// What it reads must be known one pass early: carried, or from outside the loop.
+bool can_go_ahead(const Plan& plan, const Loop& loop, const Grouping& body, const Group& group) {
+  const auto is_scalar = [&](ValueId value) { return plan.values[value].type.size() == 1; };
+  const auto is_made_in_pass = [&](ValueId value) {
+    return value == loop.count || std::ranges::any_of(body.groups(), [&](const Group& any) {
+             return any.outputs.contains(value);
+           });
+  };
+  return group.seconds && std::ranges::all_of(group.outputs, is_scalar) &&
+         std::ranges::none_of(group.inputs, is_made_in_pass) && !reads_mapped(plan, loop, group);
+}
+
+// The steps of every group but one, in their first order.
+std::vector<Member> steps_without(const Grouping& body, const Group& left_out) {
+  std::set<std::size_t> indices;
+  for (const Group& group : body.groups()) {
+    if (&group != &left_out) indices.insert(group.steps.begin(), group.steps.end());
+  }
+  std::vector<Member> steps;
+  steps.reserve(indices.size());
+  for (const std::size_t index : indices) steps.push_back(body.steps()[index]);
+  return steps;
+}
+
+void try_ahead(const Runner& runner, Loop& loop, Grouping& body, const Group& group, Values wanted,
+               Block& before) {
+  Plan& plan = runner.plan();
+  Renaming first, next;
+  for (const Carry& carry : loop.carries) {
+    if (carry.initial) first[carry.entry] = *carry.initial;
+    next[carry.entry] = carry.yield;
+  }
+  std::vector<Member> steps = steps_without(body, group);
+  for (Member& clone : cloned(plan, body, group, next)) steps.push_back(std::move(clone));
+  for (const ValueId output : group.outputs) wanted.insert(next[output]);
+  Grouping shifted(runner, std::move(steps), std::move(wanted));
+  const double saved = (body.seconds() - shifted.seconds()) * static_cast<double>(loop.repeat);
+  if (saved <= *group.seconds) return;
+
+  for (Member& clone : cloned(plan, body, group, first))
+    before.emplace_back(std::move(clone.compute));
+  for (const ValueId output : group.outputs) {
+    loop.carries.push_back({first[output], output, next[output], add_like(plan, output)});
+  }
+  body = std::move(shifted);
+}
+
+// The carries that a pass reads come first, then what the loop reads from outside.
+Request loop_request(const Loop& loop, const Grouping& body) {
+  Request request;
+  Values outside;
+  for (const Group& group : body.groups()) {
+    request.stages.push_back(body.request_for(group).stages[0]);
+    outside.insert(group.inputs.begin(), group.inputs.end());
+  }
+  for (const Carry& carry : loop.carries) {
+    outside.insert(carry.yield);
+    request.outputs.push_back(carry.yield);
+    if (!carry.initial) continue;
+    request.inputs.push_back(carry.entry);
+    request.yields.push_back(carry.yield);
+  }
+  for (const Carry& carry : loop.carries) outside.erase(carry.entry);
+  for (const Group& group : body.groups()) {
+    for (const ValueId output : group.outputs) outside.erase(output);
+  }
+  request.inputs.insert(request.inputs.end(), outside.begin(), outside.end());
+  return request;
+}
+
+// With new values for its outputs, one for each carry.
+Compute bind_passes(const Runner& runner, const Loop& loop, Request request, Int64 passes) {
+  request.passes = passes;
+  Compute compute = runner.bind(request);
+  for (std::size_t i = 0; i < loop.carries.size(); ++i)
+    compute.outputs[i] = add_like(runner.plan(), loop.carries[i].result);
+  compute.name = fmt::format("{}{}{} passes", loop.name, loop.name.empty() ? "" : ", ", passes);
+  compute.task.where = loop.where;
+  return compute;
+}
+
+}  // namespace
+
+void compute_ahead(const Runner& runner, Loop& loop, Grouping& body, const Values& wanted,
+                   Block& before) {
+  const auto group = std::ranges::find_if(body.groups(), [&](const Group& any) {
+    return can_go_ahead(runner.plan(), loop, body, any);
+  });
+  if (group != body.groups().end() && body.groups().size() > 1)
+    try_ahead(runner, loop, body, *group, wanted, before);
+}
+
+Block as_kernels(const Runner& runner, const Loop& loop, const Grouping& body) {
+  const auto fits = [&](const Group& group) {
+    return group.seconds && !reads_mapped(runner.plan(), loop, group);
+  };
+  if (loop.condition || loop.count_is_read || loop.repeat < 2 || loop.carries.empty() ||
+      !std::ranges::all_of(body.groups(), fits)) {
+    return {};
+  }
+  Request request = loop_request(loop, body);
+  request.passes = std::min(loop.repeat, most_passes_a_kernel);
+  const std::optional<double> seconds = runner.seconds(request);
+  if (!seconds || *seconds >= body.seconds() * static_cast<double>(request.passes)) return {};
+
+  // First the odd passes, then a loop of whole kernels.
+  const Int64 rounds = (loop.repeat - 1) / most_passes_a_kernel;
+  Compute odd = bind_passes(runner, loop, request, loop.repeat - rounds * most_passes_a_kernel);
+  Renaming initial;
+  for (const Carry& carry : loop.carries) {
+    if (carry.initial) initial[carry.entry] = *carry.initial;
+  }
+  for (ValueId& input : odd.inputs) input = renamed(initial, input);
+  if (rounds == 0) {
+    std::ranges::transform(loop.carries, odd.outputs.begin(), &Carry::result);
+    return {std::move(odd)};
+  }
+
+  Compute whole = bind_passes(runner, loop, request, most_passes_a_kernel);
+  Loop outer = loop;
+  outer.repeat = rounds;
+  for (std::size_t i = 0; i < outer.carries.size(); ++i) {
+    outer.carries[i].initial = odd.outputs[i];
+    outer.carries[i].yield = whole.outputs[i];
+  }
+  outer.body = {std::move(whole)};
+  return {std::move(odd), std::move(outer)};
+}
+
+}  // namespace kp::host::fusion

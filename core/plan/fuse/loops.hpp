@@ -1,0 +1,17 @@
+// Two changes to a loop whose body is one run of steps.
+#pragma once
+
+#include "plan/fuse/grouping.hpp"
+
+namespace kp::host::fusion {
+
+/// Moves a group that opens a pass and makes only scalars to the end of the pass before, where it
+/// can join the group that makes its inputs. Its scalars are then carried round, and `before` gets
+/// the steps that make them for the first pass. Does nothing unless that saves time.
+void compute_ahead(const Runner& runner, Loop& loop, Grouping& body, const Values& wanted,
+                   Block& before);
+
+/// The loop as steps that each make many passes in one kernel; empty unless that saves time.
+Block as_kernels(const Runner& runner, const Loop& loop, const Grouping& body);
+
+}  // namespace kp::host::fusion

@@ -1,0 +1,225 @@
+#include "tiling.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <set>
+
+namespace expr::gpu {
+namespace {
+
+using kp::ceil_div;
+
+constexpr Int64 warp_threads = 32;
+constexpr Int64 packet_bytes = 16;
+constexpr Int64 most_lanes = 8;
+constexpr Int64 most_blocks = 1 << 30;
+
+Int64 power_of_two(Int64 at_least, Int64 at_most) {
+  return static_cast<Int64>(std::bit_ceil<std::uint64_t>(std::clamp<Int64>(at_least, 1, at_most)));
+}
+
+bool is_streamed(const Node& node) { return node.kind == Kind::load && node.rate == Rate::element; }
+
+// How many copies of the expression a thread can hold before compiling it takes long.
+Int64 affordable_copies(const Program& program) {
+  const auto weight = static_cast<Int64>(program.work()) + std::ssize(program.nodes);
+  return static_cast<Int64>(std::bit_floor<std::uint64_t>(std::max<Int64>(1024 / weight, 1)));
+}
+
+// As wide as the widest element allows, while every packet stays aligned.
+Int64 lanes_of(const Program& program, bool has_tail) {
+  std::size_t widest = 2;
+  Int64 lanes = std::min(affordable_copies(program), program.size() >= most_lanes ? most_lanes : 1);
+  if (!has_tail) lanes = std::gcd(lanes, program.domain.back());
+  for (const Node& node : program.nodes) {
+    if (!is_streamed(node) || node.access.strides.back() == 0) continue;
+    const Access& access = node.access;
+    widest = std::max(widest, size_of(node.dtype));
+    lanes = std::gcd(lanes, access.strides.back() == 1 ? access.start : 1);
+    lanes = std::accumulate(access.strides.begin(), access.strides.end() - 1, lanes,
+                            [](Int64 a, Int64 b) { return std::gcd(a, b); });
+  }
+  for (const Output& output : program.outputs) {
+    if (!output.per_element && program.inner == 1) continue;
+    widest = std::max(widest, size_of(program.nodes[output.value].dtype));
+  }
+  return std::min<Int64>(lanes, packet_bytes / widest);
+}
+
+// Enough bytes in flight to cover the latency of memory, without running out of registers.
+Int64 depth_of(const Program& program, Int64 lanes) {
+  constexpr Int64 wanted_bytes = 64;
+  constexpr Int64 register_bytes = 256;
+  std::set<std::size_t> seen;
+  Int64 fresh = 0;
+  Int64 held = 0;
+  for (const Node& node : program.nodes) {
+    if (!is_streamed(node)) continue;
+    const Int64 bytes = lanes * static_cast<Int64>(size_of(node.dtype));
+    held += bytes;
+    if (program.inputs[node.input].size() >= program.size() && seen.insert(node.input).second)
+      fresh += bytes;
+  }
+  const Int64 most = std::min(
+      {Int64{16}, affordable_copies(program) / lanes, register_bytes / std::max<Int64>(held, 1)});
+  return std::clamp<Int64>(ceil_div(wanted_bytes, fresh > 0 ? fresh : packet_bytes), 1,
+                           std::max<Int64>(most, 1));
+}
+
+// The fastest axis that has neighbours read along it, far enough apart to be worth a 2-D tile.
+std::optional<std::size_t> row_axis(const Program& program) {
+  const Shape strides = dense_strides(program.domain);
+  for (std::size_t axis = strides.size(); axis-- > 0;) {
+    const auto shifts = [&](const Node& node) {
+      return is_streamed(node) && node.access.offsets[axis] != 0;
+    };
+    if (strides[axis] >= 4 * warp_threads && std::ranges::any_of(program.nodes, shifts))
+      return axis;
+  }
+  return std::nullopt;
+}
+
+Tiling tile_sweep(const Program& program, Int64 lanes, Int64 depth) {
+  const auto axis = row_axis(program);
+  const Int64 pitch = axis ? dense_strides(program.domain)[*axis] / lanes : block_threads;
+  const Int64 width = !axis ? block_threads : pitch >= 512 ? 64 : warp_threads;
+  const Int64 rows = ceil_div(program.size() / lanes, pitch);
+  const Int64 tiles = ceil_div(pitch, width) * ceil_div(rows, block_threads / width * depth);
+  return {.constants = {{"lanes", lanes},
+                        {"depth", depth},
+                        {"pitch", pitch},
+                        {"tile_width", width},
+                        {"tiles", tiles}},
+          .blocks = tiles};
+}
+
+Tiling tile_map(const Program& program, Int64 multiprocessors, Int64 depth) {
+  const Int64 lanes = lanes_of(program, program.domain.size() == 1);
+  const Int64 leaves_none_idle = program.size() / (lanes * block_threads * multiprocessors * 2);
+  if (depth == 0) depth = std::clamp<Int64>(leaves_none_idle, 1, depth_of(program, lanes));
+  Tiling tiling = tile_sweep(program, lanes, depth);
+  if (program.totals().empty()) {
+    tiling.blocks = std::min(tiling.blocks, most_blocks);
+  } else {
+    // Many short blocks even out the multiprocessors, but one block must add up their totals.
+    const Int64 turns = ceil_div(tiling.blocks, multiprocessors * 32);
+    tiling.partials = tiling.blocks = ceil_div(tiling.blocks, turns);
+  }
+  return tiling;
+}
+
+Tiling tile_reduce(const Program& program, Int64 multiprocessors, Int64 depth) {
+  const Int64 lanes = lanes_of(program, false);
+  const bool along_rows = program.inner == 1;
+  const Int64 columns = along_rows ? 1 : program.inner / lanes;
+  const Int64 steps = along_rows ? program.length / lanes : program.length;
+  if (depth == 0) depth = std::min(steps, depth_of(program, lanes));
+
+  // Each thread should have a few turns, to pay for joining its team.
+  const Int64 coalesced = power_of_two(columns, warp_threads);
+  const Int64 sectors = along_rows ? std::min(steps / 2, warp_threads / lanes) : 1;
+  const Int64 team =
+      power_of_two(std::max(steps / (depth * 4), sectors), block_threads / coalesced);
+  const Int64 width = power_of_two(columns, block_threads / team);
+  const Int64 tiles =
+      ceil_div(program.outer, block_threads / (team * width)) * ceil_div(columns, width);
+  depth = std::min(depth, ceil_div(steps, team));
+
+  const Int64 turn = team * depth;
+  const Int64 wanted_pieces = std::max<Int64>(multiprocessors * 32 / tiles, 1);
+  // A team joins the pieces alone, so that must not take longer than a piece does.
+  const auto balanced = static_cast<Int64>(std::sqrt(static_cast<double>(steps))) * 2;
+  const Int64 piece_steps =
+      kp::round_up(std::max({ceil_div(steps, wanted_pieces), 2 * turn, balanced}), turn);
+  const Int64 pieces = ceil_div(steps, piece_steps);
+  return {.kernel = Kernel::reduce,
+          .constants = {{"outer", program.outer},
+                        {"length", program.length},
+                        {"inner", program.inner},
+                        {"lanes", lanes},
+                        {"depth", depth},
+                        {"team", team},
+                        {"tile_width", width},
+                        {"tiles", tiles},
+                        {"pieces", pieces},
+                        {"piece_steps", piece_steps}},
+          .blocks = std::min(tiles * pieces, most_blocks),
+          .partials = pieces > 1 ? pieces * program.outer * program.inner : 0};
+}
+
+std::optional<Tiling> tile_transpose(const Program& program) {
+  const Node& load = program.nodes.front();
+  if (program.nodes.size() > 1 || program.outputs.size() > 1 || !is_streamed(load)) return {};
+  const Shape& strides = load.access.strides;
+  const Int64 axis = std::ranges::find(strides, 1) - strides.begin();
+  if (axis + 1 >= std::ssize(strides) || strides.back() == 0 || load.access.start != 0) return {};
+
+  // Square, unless one of the two axes is short.
+  const Int64 lanes = packet_bytes / static_cast<Int64>(size_of(load.dtype));
+  const Int64 cells = 1024 * lanes;
+  const Int64 read_extent = program.domain[axis];
+  const Int64 write_extent = program.domain.back();
+  const Int64 read_span = power_of_two(read_extent, cells / power_of_two(write_extent, 64));
+  const Int64 write_span = cells / read_span;
+  if (std::min(read_span, read_extent) * std::min(write_span, write_extent) * 8 < cells) return {};
+
+  const Int64 tiles = program.size() / (read_extent * write_extent) *
+                      ceil_div(read_extent, read_span) * ceil_div(write_extent, write_span);
+  return Tiling{.kernel = Kernel::transpose,
+                .constants = {{"read_axis", axis},
+                              {"read_span", read_span},
+                              {"write_span", write_span},
+                              {"read_lanes", std::gcd(lanes, read_extent)},
+                              {"write_lanes", std::gcd(lanes, write_extent)},
+                              {"tiles", tiles}},
+                .blocks = std::min(tiles, most_blocks)};
+}
+
+// What crosses the second-level cache: the bytes of memory, and the neighbours outside a tile.
+double cache_bytes(const Program& program) {
+  const auto axis = row_axis(program);
+  std::set<std::pair<std::size_t, Shape>> rows;
+  double bytes = program.bytes();
+  for (const Node& node : program.nodes) {
+    if (!axis || !is_streamed(node)) continue;
+    const Shape row(node.access.offsets.begin(), node.access.offsets.begin() + *axis + 1);
+    if (row == Shape(row.size()) || !rows.emplace(node.input, row).second) continue;
+    const bool same_plane = std::all_of(row.begin(), row.end() - 1, [](Int64 n) { return n == 0; });
+    bytes += static_cast<double>(program.size() * size_of(node.dtype)) / (same_plane ? 8 : 1);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Tiling choose_tiling(const Program& program, const kp_device& device, Int64 depth) {
+  if (program.outer * program.inner > 1) return tile_reduce(program, device.multiprocessors, depth);
+  if (auto tiling = tile_transpose(program)) return std::move(*tiling);
+  return tile_map(program, device.multiprocessors, depth);
+}
+
+Tiling tile_resident(const Program& program, Int64 blocks) {
+  const Int64 lanes = lanes_of(program, program.domain.size() == 1);
+  const Int64 turns = tile_sweep(program, lanes, 1).blocks;
+  Tiling tiling =
+      tile_sweep(program, lanes, std::min(ceil_div(turns, blocks), depth_of(program, lanes)));
+  tiling.blocks = std::min(tiling.blocks, blocks);
+  return tiling;
+}
+
+// A data-centre GPU's rates: only their ratios matter.
+double busy_seconds(const Program& program, const kp_device& device) {
+  constexpr std::size_t most_totals = 8;
+  constexpr double cache_over_memory = 1.6;
+  const double bytes_a_second = 2.2e10 * device.multiprocessors;
+  const double additions_a_second = 1e11 * device.multiprocessors;
+  if (program.totals().size() > most_totals) throw kp::Refusal("too many reductions at once");
+  const double bytes = std::max(program.bytes(), cache_bytes(program) / cache_over_memory);
+  const auto shifts = static_cast<double>(std::ranges::count_if(
+      program.nodes, [](const Node& node) { return node.access.is_shifted(); }));
+  const double additions = (program.work() + 2 * shifts) * static_cast<double>(program.size());
+  return std::hypot(bytes / bytes_a_second, additions / additions_a_second);
+}
+
+}  // namespace expr::gpu

@@ -1,0 +1,129 @@
+// How generated code reads and writes tensors. Shapes are template arguments, so that once the
+// loops are unrolled, only the index arithmetic that an access really needs is left.
+#pragma once
+
+#include "operators.hpp"
+
+namespace expr {
+
+inline constexpr int block_threads = 256;
+inline constexpr int warp_threads = 32;
+/// Asking for no more lets the compiler spend registers on loads in flight.
+inline constexpr int resident_blocks = 4;
+
+/// A number for each axis.
+template <Int64... numbers>
+struct Axes {
+  static constexpr int rank = sizeof...(numbers);
+
+  static constexpr Int64 at(int axis) {
+    int i = 0;
+    return ((i++ == axis ? numbers : 0) + ...);
+  }
+  /// The product of the numbers after `axis`: its stride, if they are extents.
+  static constexpr Int64 after(int axis) {
+    int i = 0;
+    return ((i++ > axis ? numbers : 1) * ...);
+  }
+};
+
+/// Neighbours along the last axis that move in one instruction.
+template <class T, int lanes>
+struct alignas(sizeof(T) * lanes) Packet {
+  T values[lanes];
+};
+
+/// Where a packet lies in the domain. It never straddles two rows.
+template <class Extents_, class Index_, int lanes_>
+struct Position {
+  using Extents = Extents_;
+  using Index = Index_;  ///< 32 bits where they suffice
+  static constexpr int lanes = lanes_;
+  static constexpr int last = Extents::rank - 1;
+
+  Index start;  ///< row-major
+
+  Index coordinate(int axis, int lane = 0) const {
+    using Unsigned = kp::Compute<Index>;  // divides faster
+    const Unsigned rest = Unsigned(start) / Unsigned(Extents::after(axis));
+    return (axis == 0 ? rest : rest % Unsigned(Extents::at(axis))) + (axis == last ? lane : 0);
+  }
+};
+
+template <int lanes, class T>
+Packet<T, lanes> read_packet(const T* first) {
+  // Through CUDA's vector types, which the compiler does not take apart.
+  if constexpr (sizeof(T) * lanes == sizeof(uint4)) {
+    return kp::bits_as<Packet<T, lanes>>(*reinterpret_cast<const uint4*>(first));
+  } else if constexpr (sizeof(T) * lanes == sizeof(uint2) && lanes > 1) {
+    return kp::bits_as<Packet<T, lanes>>(*reinterpret_cast<const uint2*>(first));
+  } else {
+    return *reinterpret_cast<const Packet<T, lanes>*>(first);
+  }
+}
+
+/// Moves along an axis, and tests only the edge that it moves toward.
+template <Boundary boundary, class Index>
+Index neighbour(Index index, Index offset, Index extent, bool& inside) {
+  const Index moved = index + offset;
+  const bool within = offset == 0 || (offset < 0 ? moved >= 0 : moved < extent);
+  if (boundary == Boundary::constant) inside = inside && within;
+  const Index beyond = period(boundary, extent) == 0 ? (offset < 0 ? 0 : extent - 1)
+                       : boundary == Boundary::wrap  ? moved + (offset < 0 ? extent : -extent)
+                                                     : fold(boundary, moved, extent);
+  return within ? moved : beyond;
+}
+
+/// Always loads from inside the tensor and chooses afterwards, so that no load waits on a branch.
+template <class Strides, class Offsets, Boundary boundary, class T, class At>
+Packet<T, At::lanes> read(const T* tensor, At at, T outside) {
+  using Index = typename At::Index;
+  using Extents = typename At::Extents;
+  constexpr int last = At::last;
+  bool inside = true;
+  Index row = 0;
+#pragma unroll
+  for (int axis = 0; axis < last; ++axis) {
+    row += Index(Strides::at(axis)) * neighbour<boundary, Index>(at.coordinate(axis),
+                                                                 Offsets::at(axis),
+                                                                 Extents::at(axis), inside);
+  }
+
+  // Lanes that the shift leaves inside the aligned packet come from it, and the others one by one.
+  constexpr Index stride = Strides::at(last);
+  const Index column = at.coordinate(last);
+  Packet<T, At::lanes> aligned, packet;
+  if constexpr (stride == 1) aligned = read_packet<At::lanes>(tensor + (row + column));
+#pragma unroll
+  for (int lane = 0; lane < At::lanes; ++lane) {
+    const Index moved = lane + Index(Offsets::at(last));
+    bool within = inside;
+    const T value = stride == 0 ? tensor[row]
+                    : stride == 1 && moved >= 0 && moved < At::lanes
+                        ? aligned.values[moved]
+                        : tensor[row + stride * neighbour<boundary, Index>(
+                                                    column, moved, Extents::at(last), within)];
+    packet.values[lane] = within ? value : outside;
+  }
+  return packet;
+}
+
+/// Stores one field of each lane's results as a packet.
+template <class T, class Results, int lanes>
+void write(T* to, const Results (&results)[lanes], T Results::* field) {
+  Packet<T, lanes> packet;
+#pragma unroll
+  for (int lane = 0; lane < lanes; ++lane) packet.values[lane] = results[lane].*field;
+  *reinterpret_cast<Packet<T, lanes>*>(to) = packet;
+}
+
+/// From Hopper on, a kernel is put in place while the one before it still runs, which hides its
+/// launch. It must not touch memory before this returns.
+inline void wait_for_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+}  // namespace expr

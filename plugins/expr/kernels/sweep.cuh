@@ -1,0 +1,98 @@
+// One pass over a domain: every element is computed, stored, and taken into the totals.
+//
+// The domain's packets are laid out as a matrix `pitch` wide, and a block takes a tile of it. For
+// a program that reads neighbouring rows, the pitch is a row, so most neighbours of a tile lie in
+// the tile and come from the first-level cache. Otherwise a tile is one stretch of memory.
+#pragma once
+
+#include "kernels/totals.cuh"
+
+namespace expr {
+
+/// Computes `depth` packets that lie `pitch` apart. It loads them all first, so that they are in
+/// flight together.
+template <class Body, int lanes, int depth>
+void compute_packets(const typename Body::Tensors& tensors, typename Body::Index first,
+                     typename Body::Totals& totals) {
+  using At = Position<typename Body::Extents, typename Body::Index, lanes>;
+  const auto position = [&](int k) { return At{(first + k * Body::pitch) * lanes}; };
+  typename Body::template Loaded<lanes> loaded[depth];
+#pragma unroll
+  for (int k = 0; k < depth; ++k) loaded[k] = Body::load(tensors, position(k));
+  const Body body{tensors};
+#pragma unroll
+  for (int k = 0; k < depth; ++k) {
+    typename Body::Element elements[lanes];
+#pragma unroll
+    for (int lane = 0; lane < lanes; ++lane) {
+      elements[lane] = body.compute(position(k), loaded[k], lane);
+      totals.take(elements[lane]);
+    }
+    body.store(position(k).start, elements);
+  }
+}
+
+/// The share of block `block`: tiles `block`, `block + gridDim.x` and so on.
+template <class Body>
+typename Body::Totals sweep(const typename Body::Tensors& tensors, unsigned block) {
+  using Index = typename Body::Index;
+  constexpr int lanes = Body::lanes;
+  constexpr int depth = Body::depth;
+  constexpr int width = Body::tile_width;
+  constexpr int thread_rows = block_threads / width;
+  constexpr Index size = Body::Extents::after(-1);
+  constexpr Index packets = size / lanes;
+  constexpr Index across = kp::ceil_div(Body::pitch, width);
+
+  typename Body::Totals totals;
+  for (Index tile = block; tile < Body::tiles; tile += gridDim.x) {
+    const Index column = tile % across * width + threadIdx.x % width;
+    const Index row = (tile / across * thread_rows + threadIdx.x / width) * depth;
+    const Index first = row * Body::pitch + column;
+    if (column >= Body::pitch) continue;
+    if (first + (depth - 1) * Body::pitch < packets) {
+      compute_packets<Body, lanes, depth>(tensors, first, totals);
+    } else if constexpr (depth > 1) {
+#pragma unroll 1
+      for (Index packet = first; packet < packets; packet += Body::pitch) {
+        compute_packets<Body, lanes, 1>(tensors, packet, totals);
+      }
+    }
+  }
+  if constexpr (size % lanes != 0) {
+    if (block == 0 && threadIdx.x < size % lanes) {
+      compute_packets<Body, 1, 1>(tensors, packets * lanes + threadIdx.x, totals);
+    }
+  }
+  return totals;
+}
+
+/// Gives every thread the totals of all the blocks.
+template <class Totals>
+Totals join_blocks(const Totals* partials) {
+  Totals totals;
+  constexpr int in_flight = 8;
+  for (unsigned first = threadIdx.x; first < gridDim.x; first += in_flight * block_threads) {
+    Totals some[in_flight];
+#pragma unroll
+    for (int k = 0; k < in_flight; ++k) {
+      merge_partial(some[k], partials[min(first + k * block_threads, gridDim.x - 1)]);
+    }
+#pragma unroll
+    for (int k = 0; k < in_flight; ++k) {
+      if (first + k * block_threads < gridDim.x) merge(totals, some[k]);
+    }
+  }
+  join_team<1, block_threads>(totals);
+  return totals;
+}
+
+/// Computes and stores the scalar outputs.
+template <class Body>
+void finish(const typename Body::Tensors& tensors, const typename Body::Totals& totals) {
+  const Body body{tensors};
+  const typename Body::Finished results[]{body.finish(totals)};
+  body.store(0, results);
+}
+
+}  // namespace expr
