@@ -52,6 +52,11 @@ public:
 
   bool in_this_block(const Access& access) const { return access.time >= blocks_.back().start; }
 
+  /// In this block, and before its latest barrier.
+  bool is_before_barrier(const Access& access) const {
+    return in_this_block(access) && access.time < barrier_;
+  }
+
   std::uint64_t block_of(const Access& access) const {
     return std::ranges::upper_bound(blocks_, access.time, {}, &Block::start) - blocks_.begin() - 1;
   }

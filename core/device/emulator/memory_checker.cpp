@@ -52,21 +52,41 @@ MemoryChecker::MemoryChecker(const kp_emulator_launch_args& launch, const Librar
   regions_.push_back({"dynamic shared memory", dynamic_shared, Space::shared});
 }
 
-bool MemoryChecker::allows(const char* address, std::size_t bytes, int kind, std::uint32_t thread,
-                           const void* code) {
+[[gnu::flatten]] bool MemoryChecker::allows(const char* address, std::size_t bytes, int kind,
+                                            std::uint32_t thread, const void* code) {
+  const Access access{
+      clock_->now(),
+      static_cast<std::uint32_t>(offset_in(image_->memory(), static_cast<const char*>(code))),
+      static_cast<std::uint16_t>(thread), kind == KP_ACCESS_ATOMIC};
+  return (kind == KP_ACCESS_READ && is_routine_read(address, bytes, access)) ||
+         check({address, bytes, kind, access});
+}
+
+// A short cut for nearly all accesses: reads of an input, or of a tile filled before a barrier.
+bool MemoryChecker::is_routine_read(const char* address, std::size_t bytes, const Access& access) {
+  Region& region = regions_[likely_region_[access.code % likely_region_.size()]];
+  if (!holds(region.memory, address, bytes)) return false;
+  if (region.space == Space::input) return true;
+  const auto offset = static_cast<std::size_t>(offset_in(region.memory, address));
+  if (!region.cells || bytes != std::size_t{1} << region.cell_shift || (offset & (bytes - 1)) != 0)
+    return false;
+  Cell& cell = region.cells.get()[offset >> region.cell_shift];
+  if (!clock_->is_before_barrier(cell.write) || cell.readers[0].atomic || cell.readers[1].atomic)
+    return false;
+  add_reader(region, cell, access);
+  return true;
+}
+
+[[gnu::noinline]] bool MemoryChecker::check(const Attempt& attempt) {
+  const auto [address, bytes, kind, access] = attempt;
   if (holds(arguments_, address, bytes) || holds(image_->memory(), address, bytes)) return true;
-  const Attempt attempt{
-      address,
-      bytes,
-      kind,
-      {clock_->now(),
-       static_cast<std::uint32_t>(static_cast<const char*>(code) - image_->memory().data()),
-       static_cast<std::uint16_t>(thread), kind == KP_ACCESS_ATOMIC}};
   Region* region = find(attempt);
   if (region == nullptr) {
     report_stray(attempt);
     return false;
   }
+  likely_region_[access.code % likely_region_.size()] =
+      static_cast<std::uint16_t>(region - regions_.data());
   if (region->space != Space::input) {
     record(*region, attempt);
   } else if (!only_reads(kind)) {

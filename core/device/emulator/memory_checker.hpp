@@ -49,6 +49,8 @@ private:
     Access access;
   };
 
+  bool is_routine_read(const char* address, std::size_t bytes, const Access& access);
+  bool check(const Attempt& attempt);
   Region* find(const Attempt& attempt);
   bool add_shared_variable(const char* address);
   static std::span<Cell> cells_for(Region& region, const Attempt& attempt);
@@ -66,6 +68,7 @@ private:
   Clock* clock_;
   std::span<const char> arguments_;
   std::vector<Region> regions_;
+  std::array<std::uint16_t, 256> likely_region_{};  ///< by code address: what it touched last
   std::optional<Fault> race_;
   std::optional<Fault> other_;
 };

@@ -5,9 +5,8 @@
 namespace kp::host::emulator {
 namespace {
 
-thread_local Scheduler* current_scheduler = nullptr;
 // Kept from launch to launch, each paused at the end of a thread: stacks are slow to make.
-thread_local std::vector<Fiber> fibers;
+std::vector<Fiber> fibers;
 
 bool has_lane(std::uint32_t mask, std::uint32_t lane) { return (mask >> lane & 1U) != 0; }
 
@@ -33,15 +32,13 @@ Scheduler::Scheduler(const kp_emulator_launch_args& launch, const LibraryImage& 
   for (std::size_t i = 0; i < threads_.size(); ++i)
     threads_[i].index = unflatten(i, launch.threads);
   while (fibers.size() < threads_.size()) fibers.emplace_back(run_thread, fibers.size());
-  current_scheduler = this;
+  current_ = this;
 }
 
 Scheduler::~Scheduler() {
-  current_scheduler = nullptr;
+  current_ = nullptr;
   if (fault_) fibers.clear();  // some are stuck inside the kernel
 }
-
-Scheduler& Scheduler::current() { return *current_scheduler; }
 
 std::optional<Fault> Scheduler::run() {
   for (block_ = 0; block_ < volume(launch_->blocks) && !fault_; ++block_) run_block();

@@ -18,7 +18,7 @@ public:
   std::optional<Fault> run();
 
   /// The scheduler whose kernel is running. What follows is for that kernel's threads to call.
-  static Scheduler& current();
+  static Scheduler& current() { return *current_; }
 
   void access(const void* address, std::size_t bytes, int kind, const void* code);
   int barrier(int predicate, const Site& site);
@@ -51,6 +51,7 @@ private:
   bool release_barrier();
   Deed whereabouts(std::uint32_t thread) const;
 
+  static inline Scheduler* current_ = nullptr;  // plugins are called from one thread at a time
   const kp_emulator_launch_args* launch_;
   std::vector<Thread> threads_;
   Memory dynamic_shared_;

@@ -167,26 +167,35 @@ std::vector<Case> draw_cases(const Family& family, std::uint64_t seed) {
   const auto odd_near = [&](double elements) {
     return between(side(elements) * 3 / 4, side(elements) * 5 / 4) | 1;
   };
+  const auto round_near = [&](double elements) {
+    return static_cast<Int64>(std::bit_floor<std::uint64_t>(side(elements)));
+  };
 
   std::vector<Case> cases;
   const std::size_t count = family.size_names.size();
-  const auto add = [&](const std::function<Int64(std::size_t)>& size_at) {
-    Case drawn{&family, std::vector<Int64>(count), static_cast<std::uint64_t>(between(1, 9999))};
+  const auto add = [&](bool emulated, const std::function<Int64(std::size_t)>& size_at) {
+    Case drawn{&family, std::vector<Int64>(count), static_cast<std::uint64_t>(between(1, 9999)),
+               emulated};
     for (std::size_t i = 0; i < count; ++i) drawn.sizes[i] = size_at(i);
     if (std::ranges::count(cases, drawn.sizes, &Case::sizes) == 0) cases.push_back(drawn);
   };
-  add([](std::size_t) { return 1; });
-  add([&](std::size_t) { return between(2, 7); });
-  add([&](std::size_t) { return odd_near(400); });
-  add([&](std::size_t) { return odd_near(3000); });
+  // Index mistakes rarely depend on the dtype, so the costlier cases go to the first alone.
+  const bool first = family.is_first_dtype;
+  add(true, [](std::size_t) { return 1; });
+  add(first, [&](std::size_t) { return between(2, 7); });
+  add(true, [&](std::size_t) { return odd_near(400); });
+  add(first, [&](std::size_t) { return odd_near(2000); });
+  if (first) add(false, [&](std::size_t) { return odd_near(70'000); });
   // Fast paths often need round sizes.
-  add([&](std::size_t) { return static_cast<Int64>(std::bit_floor<std::uint64_t>(side(16384))); });
+  add(first, [&](std::size_t) { return round_near(1024); });
+  add(false, [&](std::size_t) { return round_near(16384); });
   for (std::size_t chosen = 0; chosen < count; ++chosen) {
-    add([&](std::size_t i) { return i == chosen ? 0 : between(1, 5); });
-    if (family.is_first_dtype)
-      add([&](std::size_t i) { return i == chosen ? between(1030, 1100) | 1 : between(1, 3); });
+    add(first, [&](std::size_t i) { return i == chosen ? 0 : between(1, 5); });
+    if (!first) continue;
+    add(true, [&](std::size_t i) { return i == chosen ? between(33, 47) | 1 : between(1, 3); });
+    add(false,
+        [&](std::size_t i) { return i == chosen ? between(1030, 1100) | 1 : between(1, 3); });
   }
-  if (family.is_first_dtype) add([&](std::size_t) { return odd_near(70'000); });
   std::ranges::stable_sort(cases, {}, &Case::volume);
   return cases;
 }

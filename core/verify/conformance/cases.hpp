@@ -25,6 +25,7 @@ struct Case {
   const Family* family = nullptr;
   std::vector<Int64> sizes{};
   std::uint64_t seed = 0;
+  bool emulated = true;  ///< the emulator is slow, and gets only some
 
   bool operator==(const Case&) const = default;
   double volume() const;

@@ -143,8 +143,9 @@ private:
       if (finding.kind == Kind::unfit) draw->refusal = finding.detail;
       draw->fits |= finding.kind != Kind::unfit && finding.kind != Kind::omitted;
       if (finding.kind == Kind::passed) ++subject->passed;
-      if (finding.kind == Kind::declined || subject->last_refusal.empty())
+      if (finding.kind == Kind::declined || subject->last_refusal.empty()) {
         subject->last_refusal = finding.detail;
+      }
       if (finding.kind == Kind::failed) note_failure(*subject, *drawn, finding, result.hung);
     });
   }

@@ -50,6 +50,7 @@ Finding Examiner::examine(const Case& drawn, const Offer& subject, const Tell& t
 Finding Examiner::try_examining(const Case& drawn, const Offer& subject,
                                 const std::function<void(const char*)>& announce) {
   const DeviceKind kind = subject.implementation->device();
+  if (kind == DeviceKind::emulator && !drawn.emulated) return {};
   announce("opening the device");
   std::unique_ptr<Device>& device = devices_[kind];
   if (!device) device = scope_->open(kind);
