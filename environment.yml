@@ -1,0 +1,30 @@
+# Everything that the build and the tests need, the CUDA toolkit included. See scripts/setup.
+channels: [conda-forge]
+dependencies:
+  - gcc=14
+  - gxx=14
+  - cmake
+  - ninja
+  - make
+  - pkg-config
+  - cuda-version=13.0
+  - cuda-nvcc
+  - cuda-cudart-dev
+  - cuda-nvrtc-dev
+  - cuda-nvtx-dev
+  - libcublas-dev
+  - catch2=3
+  - cli11=2
+  - dlpack
+  - fmt=12
+  - libboost-devel
+  - libpng
+  - libzip
+  - nlohmann_json=3
+  - openblas
+  - yaml-cpp
+  - zlib
+  # To test `kernelpipe schema` with a real validator.
+  - python
+  - jsonschema
+  - pyyaml

@@ -1,0 +1,94 @@
+"""tidy.py BUILD FILE...: runs clang-tidy on each source file, CUDA included.
+
+Headers are checked through the sources that include them.
+"""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+Flags = list[str]
+
+# Clang's CUDA wrapper includes this header of cuRAND's, which nothing here uses.
+UNUSED_CUDA_HEADER = "curand_mtgp32_kernel.h"
+
+
+def preprocessor_flags(command: str) -> Flags:
+    """What of a gcc or nvcc command line decides the meaning of the source."""
+    words = shlex.split(command.replace("-isystem=", "-isystem "))
+    return [
+        word
+        for previous, word in zip(words, words[1:])
+        if word.startswith(("-D", "-I", "-isystem", "-fopenmp")) or previous == "-isystem"
+    ]
+
+
+def cache_entry(build: Path, name: str) -> str:
+    lines = (build / "CMakeCache.txt").read_text().splitlines()
+    return next((line.split("=", 1)[1] for line in lines if line.startswith(name + ":")), "")
+
+
+def ask(*command: str) -> str:
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+
+
+def toolchain_flags(build: Path) -> Flags:
+    """Points clang at the headers of the compiler that did the build."""
+    compiler = cache_entry(build, "CMAKE_CXX_COMPILER")
+    gcc = Path(ask(compiler, "-print-libgcc-file-name")).parent
+    sysroot = ask(compiler, "-print-sysroot") or "/"
+    # CMake leaves out of command lines the folders that the compiler searches anyway.
+    implicit = [cache_entry(build, "KERNELPIPE_DLPACK_DIR"), f"{gcc}/include"]
+    return [f"--gcc-install-dir={gcc}", f"--sysroot={sysroot}"] + [
+        f"-idirafter{folder}" for folder in implicit
+    ]
+
+
+def language_flags(source: Path, cuda_headers: Path, stubs: str) -> Flags:
+    if source.suffix == ".c":
+        return ["-std=c11"]
+    if source.suffix == ".cpp":
+        return ["-std=c++20"]
+    return [
+        *("-std=c++20", "-xcuda", "--cuda-host-only", "--cuda-gpu-arch=sm_90a", "-nocudalib"),
+        *(f"--cuda-path={cuda_headers.parent}", "-Wno-unknown-cuda-version", f"-idirafter{stubs}"),
+    ]
+
+
+def main() -> int:
+    build = Path(sys.argv[1]).resolve()
+    sources = [
+        Path(name).resolve() for name in sys.argv[2:] if name.endswith((".c", ".cpp", ".cu"))
+    ]
+    entries = json.loads((build / "compile_commands.json").read_text())
+    built = {Path(entry["file"]): preprocessor_flags(entry["command"]) for entry in entries}
+    # Templates, examples and fuzzers are built apart; they get the paths of the whole project.
+    folders = {flag.removeprefix("-I") for flags in built.values() for flag in flags if "/" in flag}
+    everything = [f"-isystem{folder}" for folder in sorted(folders) if Path(folder).is_dir()]
+    cuda_headers = next(Path(folder) for folder in folders if Path(folder, "cuda.h").exists())
+    toolchain = toolchain_flags(build)
+
+    with tempfile.TemporaryDirectory() as stubs:
+        Path(stubs, UNUSED_CUDA_HEADER).touch()
+
+        def is_clean(source: Path) -> bool:
+            flags = built.get(source, everything) + language_flags(source, cuda_headers, stubs)
+            command = ["clang-tidy", "--quiet", str(source), "--", *flags, *toolchain]
+            done = subprocess.run(command, capture_output=True, text=True, check=False)
+            if done.returncode != 0:
+                print(done.stdout or done.stderr, flush=True)
+            return done.returncode == 0
+
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            clean = sum(pool.map(is_clean, sources))
+    print(f"clang-tidy: {clean} of {len(sources)} files are clean")
+    return 0 if clean == len(sources) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
