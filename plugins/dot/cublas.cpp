@@ -11,7 +11,8 @@ kp::Support supports(const kp::Problem& problem) {
   if (dtype != kp::DType::float32 && dtype != kp::DType::float64) {
     throw kp::Refusal("cuBLAS has no dot for " + kp::to_string(dtype) + " with a wider result");
   }
-  return {.priority = 5};
+  // Below zero, `tune` leaves it alone: a float32 sum is not what dot promises.
+  return {.priority = dtype == kp::DType::float32 ? -1 : 5};
 }
 
 kp::Launcher prepare(const kp::Problem& problem) {

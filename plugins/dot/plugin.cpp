@@ -26,22 +26,30 @@ kp::Cost cost(const kp::Problem& problem) {
           .flops = 2 * static_cast<double>(length(problem))};
 }
 
-// Rounding errors scale with the sum of |a b|, and grow about as the root of the length.
+// Rounding errors scale with the products, not with their sum, which may cancel.
 double tolerance(const kp::Problem& problem) {
   const kp::Tensor a = problem.input(0);
   const kp::Tensor b = problem.input(1);
   if (!kp::is_float(a.dtype)) return 0;
-  const kp::Int64 n = a.size();
-  double magnitude = 0;
+  double sum = 0;
+  double magnitudes = 0;
+  double squares = 0;
   kp::visit(a.dtype, [&]<class T>(T) {
-    for (kp::Int64 i = 0; i < n; ++i) {
-      const double term = std::abs(kp::cast<double>(product(a.as<T>()[i], b.as<T>()[i])));
-      if (std::isfinite(term)) magnitude += term;
+    for (kp::Int64 i = 0, n = a.size(); i < n; ++i) {
+      const auto term = kp::cast<double>(product(a.as<T>()[i], b.as<T>()[i]));
+      if (!std::isfinite(term)) continue;
+      sum += term;
+      magnitudes += std::abs(term);
+      squares += term * term;
     }
   });
-  const double in_float64 = (4 + std::sqrt(static_cast<double>(n))) * 0x1p-53;
-  const double in_float32 = kp::size_of(a.dtype) == 2 ? 8 * 0x1p-24 : 0;
-  return (in_float64 + in_float32) * magnitude;
+  const double root = std::sqrt(static_cast<double>(a.size()));
+  const double in_float64 = (4 + root) * 0x1p-53 * magnitudes;
+  if (a.dtype == kp::DType::float64) return in_float64;
+  // 16-bit products may first be summed a few at a time in float32.
+  if (a.dtype != kp::DType::float32) return in_float64 + 8 * 0x1p-24 * magnitudes;
+  // A float32 tree such as cuBLAS's must pass; this is still far below one missing product.
+  return in_float64 + (8 + std::sqrt(root)) * 0x1p-24 * (std::sqrt(squares) + std::abs(sum));
 }
 
 constexpr const char* every_dtype = "float32, float64, float16, bfloat16, int32, int64";

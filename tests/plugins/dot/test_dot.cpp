@@ -63,6 +63,16 @@ TEST_CASE("dot on a GPU where blocks take several tiles", "[gpu]") {
   for (const kp::Int64 n : {0, 1031}) check_against_a_loop({"dot", "cublas"}, DType::float64, n);
 }
 
+TEST_CASE("cuBLAS's float32 dot passes as a baseline, but is never tuned in", "[gpu]") {
+  REQUIRE_GPU();
+  const Scratch folder;
+  folder.write("p.yaml",
+               "inputs: {a: {shape: [2^22], random: normal}, b: {like: a, random: normal}}\n"
+               "steps: [{op: dot, in: [a, b], out: y}]");
+  CHECK(folder.shell("kernelpipe run p.yaml --device cuda --impl cublas --verify").status == 0);
+  CHECK_CONTAINS(folder.shell("kernelpipe tune p.yaml --device cuda").out, "a baseline only");
+}
+
 TEST_CASE("dot past 2^31 elements", "[gpu][huge]") {
   REQUIRE_GPU();
   const std::string impl = GENERATE("naive", "shared", "tuned");
