@@ -5,7 +5,8 @@
 #include "base/text.hpp"
 #include "cli/print.hpp"
 #include "cli/shared_flags.hpp"
-#include "measure/benchmark.hpp"
+#include "measure/baseline.hpp"
+#include "measure/html/page.hpp"
 
 namespace kp::host {
 namespace {
@@ -13,32 +14,25 @@ namespace {
 struct BenchFlags : SharedFlags {
   std::string file;
   std::string sweep;
+  std::string html;
+  std::string baseline;
   bool configs = false;
 };
 
-std::string cell(const Json& value, fmt::format_string<double> format, double scale = 1) {
-  return value.is_number() ? fmt::format(format, value.get<double>() * scale) : "-";
-}
-
 Row result_row(const Json& step, const Json& result) {
   const std::string label = result_label(result);
-  return {label + (label == step.value("chosen", "") ? " *" : ""),
-          format_milliseconds(result["ms"]),
-          cell(result["spread"], "{:.1f}%", 100),
-          cell(result["gb_per_s"], "{:.1f}"),
-          cell(result["tflop_per_s"], "{:.3g}"),
-          cell(result["share_of_limit"], "{:.0f}%", 100),
-          cell(result["speedup_over_naive"], "{:.2f}x"),
-          cell(result["error"], "{:.1e}"),
-          result.contains("failure") ? "WRONG" : ""};
+  Row row = result_cells(result);
+  row.insert(row.begin(), label + (label == step.value("chosen", "") ? " *" : ""));
+  row.emplace_back(result.contains("failure") ? "WRONG" : "");
+  return row;
 }
 
 void print_steps(const Json& report) {
   for (const Json& step : report["steps"]) {
     std::vector<std::string> types;
     for (const Json& input : step["inputs"]) types.push_back(input["type"]);
-    std::vector<Row> rows{{"impl", "time", "spread", "GB/s", "TFLOP/s", "of limit", "vs naive",
-                           step["sampled"] ? "sampled error" : "error"}};
+    std::vector<Row> rows{result_titles(step)};
+    rows[0].insert(rows[0].begin(), "impl");
     for (const Json& result : step["results"]) rows.push_back(result_row(step, result));
     print(fmt::format("\n{}   {}\n{}", step.value("label", ""), joined(types),
                       format_table(rows, "lrrrrrrrl")));
@@ -47,18 +41,19 @@ void print_steps(const Json& report) {
                         skipped.value("reason", "")));
     }
   }
-  print(fmt::format("\nwhole pipeline, as `run` executes it (*): {}, spread {}\n",
+  print(fmt::format("\nwhole pipeline, as `run` executes it (*): {}, spread {:.1f}%\n",
                     format_milliseconds(report["total_ms"]),
-                    cell(report["total_spread"], "{:.1f}%", 100)));
+                    100 * report.value("total_spread", 0.0)));
 }
 
 void print_text(const Json& report) {
   const Json& limits = report["limits"];
   print(fmt::format(
-      "{} on {} ({})\nmeasured limits: copy {} GB/s, float32 {} TFLOP/s, float64 {} TFLOP/s\n",
+      "{} on {} ({})\nmeasured limits: copy {:.0f} GB/s, float32 {:.3g} TFLOP/s, float64 {:.3g} "
+      "TFLOP/s\n",
       report.value("pipeline", ""), report.value("device", ""), report.value("device_name", ""),
-      cell(limits["copy_gb_per_s"], "{:.0f}"), cell(limits["float32_tflop_per_s"], "{:.3g}"),
-      cell(limits["float64_tflop_per_s"], "{:.3g}")));
+      limits.value("copy_gb_per_s", 0.0), limits.value("float32_tflop_per_s", 0.0),
+      limits.value("float64_tflop_per_s", 0.0)));
   if (!report.contains("sweep")) return print_steps(report);
   for (const Json& point : report["sweep"]["points"]) {
     print(fmt::format("\n== {} = {}\n", report["sweep"].value("param", ""),
@@ -122,9 +117,18 @@ Json measure(const BenchFlags& flags) {
 }
 
 Exit bench(const BenchFlags& flags) {
+  const Json baseline = flags.baseline.empty() ? Json() : read_baseline(flags.baseline);
   const Json report = measure(flags);
+  if (!flags.html.empty()) {
+    OutputFiles files;
+    files.add_text(flags.html, html::benchmark_page(report));
+    files.commit();
+  }
   flags.json ? print_json(report) : print_text(report);
-  const std::vector<std::string> failures = wrong_results(report);
+  std::vector<std::string> failures = wrong_results(report);
+  if (!baseline.is_null()) {
+    std::ranges::move(find_slowdowns(report, baseline, print_note), std::back_inserter(failures));
+  }
   for (const std::string& failure : failures) print_error({Exit::check_failed, failure});
   return failures.empty() ? Exit::done : Exit::check_failed;
 }
@@ -139,7 +143,10 @@ Command bench_command() {
           flags->with_pipeline_flags(
               {{"FILE", &flags->file, "The pipeline", "", true},
                {"--configs", &flags->configs, "Time every configuration too"},
-               {"--sweep", &flags->sweep, "Repeat for each value of a param", "NAME=V1,V2"}}),
+               {"--sweep", &flags->sweep, "Repeat for each value of a param", "NAME=V1,V2"},
+               {"--html", &flags->html, "Write a self-contained report", "FILE"},
+               {"--baseline", &flags->baseline, "Exit 1 if slower than this earlier --json output",
+                "FILE"}}),
           [flags] { return bench(*flags); }};
 }
 

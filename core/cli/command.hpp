@@ -29,7 +29,9 @@ struct Command {
 Command run_command();
 Command check_command();
 Command bench_command();
+Command tune_command();
 Command ops_command();
+Command schema_command();
 Command test_command();
 Command plugin_new_command();
 Command plugin_check_command();

@@ -14,8 +14,9 @@ constexpr const char* exit_statuses =
     "failed.";
 
 std::vector<Command> all_commands() {
-  return {run_command(), check_command(),      bench_command(),       test_command(),
-          ops_command(), plugin_new_command(), plugin_check_command()};
+  return {run_command(),    check_command(),      bench_command(),
+          test_command(),   tune_command(),       ops_command(),
+          schema_command(), plugin_new_command(), plugin_check_command()};
 }
 
 void add_flag(CLI::App& app, const Flag& flag) {

@@ -174,28 +174,4 @@ Json benchmark(const Pipeline& pipeline, const Registry& registry, Device& devic
           {"total_spread", total.spread}};
 }
 
-std::string result_label(const Json& result) {
-  const std::string config = result.value("config", "");
-  return result.value("impl", "") + (config.empty() ? "" : "[" + config + "]");
-}
-
-std::vector<std::string> wrong_results(const Json& report) {
-  std::vector<std::string> wrong;
-  if (report.contains("sweep")) {
-    for (const Json& point : report["sweep"]["points"]) {
-      std::ranges::move(wrong_results(point), std::back_inserter(wrong));
-    }
-    return wrong;
-  }
-  for (const Json& step : report["steps"]) {
-    for (const Json& result : step["results"]) {
-      if (!result.contains("failure")) continue;
-      wrong.push_back(fmt::format("{}: {} disagrees with the reference: {}",
-                                  step.value("label", ""), result_label(result),
-                                  result.value("failure", "")));
-    }
-  }
-  return wrong;
-}
-
 }  // namespace kp::host

@@ -27,6 +27,10 @@ Timing time_plan(const Plan& plan, Device& device);
 /// Such as "shared[tile=16]", for an entry of a step's `results`.
 std::string result_label(const Json& result);
 
+/// The columns of a step's table, and a result's row in it.
+std::vector<std::string> result_titles(const Json& step);
+std::vector<std::string> result_cells(const Json& result);
+
 /// Each result of a benchmark, or of its sweep, that disagreed with the reference.
 std::vector<std::string> wrong_results(const Json& report);
 

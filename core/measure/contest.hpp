@@ -18,6 +18,9 @@ struct Placing {
   Timing timing{};
   std::optional<Comparison> check{};  ///< none if the operation has no reference
 
+  /// A negative priority marks a baseline, which runs only where a step names it.
+  bool is_baseline() const { return offer.support.priority < 0; }
+  bool is_admissible() const { return check && check->passed() && !is_baseline(); }
   bool is_wrong() const { return check && !check->passed(); }
 };
 

@@ -63,7 +63,7 @@ struct LoopStep {
   bool unmet_is_ok = false;
   std::optional<Word> count{};
   std::vector<Binding> collect{};
-  std::vector<Step> steps{};
+  std::vector<Step> steps;
   std::string name{};
   Location where{};
 };

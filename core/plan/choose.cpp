@@ -10,13 +10,6 @@
 namespace kp::host {
 namespace {
 
-// A build without CUDA has never heard of these, yet pipelines that name them must run on its CPU.
-bool is_unbuilt_gpu_name(const Operation& operation, const std::string& name) {
-  const auto on_gpu = [](const Implementation& any) { return any.device() == DeviceKind::cuda; };
-  return (name == "tuned" || name == "cublas") &&
-         std::ranges::none_of(operation.implementations, on_gpu);
-}
-
 bool has_implementation(const Operation& operation, const std::string& name) {
   return std::ranges::count(operation.implementations, name, &Implementation::name) > 0;
 }
@@ -156,6 +149,13 @@ private:
 };
 
 }  // namespace
+
+// A build without CUDA has never heard of these, yet pipelines that name them must run on its CPU.
+bool is_unbuilt_gpu_name(const Operation& operation, const std::string& name) {
+  const auto on_gpu = [](const Implementation& any) { return any.device() == DeviceKind::cuda; };
+  return (name == "tuned" || name == "cublas") &&
+         std::ranges::none_of(operation.implementations, on_gpu);
+}
 
 void check_impl_name(const Registry& registry, const std::string& forced) {
   std::vector<std::string> known{"auto", "naive", "shared", "tuned", "cublas"};

@@ -79,7 +79,7 @@ struct Loop {
   bool count_is_read = false;  ///< if not, and with no condition, it need not be kept
   std::vector<Carry> carries{};
   std::vector<ValueId> collected{};
-  Block body{};
+  Block body;
   std::optional<Word> needs_a_pass{};  ///< a later use of a name that only the body writes
   std::string name{};
   Location where{};

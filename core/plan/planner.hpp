@@ -20,6 +20,9 @@ struct PlanOptions {
 
 Plan make_plan(Pipeline pipeline, const Registry& registry, const PlanOptions& options = {});
 
+/// True for `tuned` and `cublas` where the operation was built with no GPU code.
+bool is_unbuilt_gpu_name(const Operation& operation, const std::string& name);
+
 /// Rejects a lower-case --impl that no operation has.
 void check_impl_name(const Registry& registry, const std::string& forced);
 

@@ -184,6 +184,7 @@ private:
               .unmet_is_ok = step.unmet_is_ok,
               .count = add_value({DType::int64}, step.count.value_or(Word{"count", step.where})),
               .count_is_read = step.count || !step.collect.empty(),
+              .body = {},
               .name = step.name,
               .where = step.where};
     const Names written = written_by(step.steps);

@@ -1,0 +1,114 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+#include "cli/plan_view.hpp"
+#include "cli/shared_flags.hpp"
+#include "measure/tuner.hpp"
+#include "pipeline/yaml.hpp"
+#include "plan/tuning_record.hpp"
+
+namespace kp::host {
+namespace {
+
+struct TuneFlags : SharedFlags {
+  std::string file;
+  std::string pin;
+};
+
+std::string verdict(const TunedStep& step, const Placing& placing) {
+  if (!placing.check) return "not admitted: there is no reference to check it against";
+  if (placing.is_wrong()) return "not admitted: " + placing.check->summary();
+  if (placing.is_baseline()) return "not admitted: a baseline only";
+  return step.winner && placing.offer.label() == step.winner->label() ? "winner" : "";
+}
+
+void print_text(const std::vector<TunedStep>& steps) {
+  for (const TunedStep& step : steps) {
+    std::vector<Row> rows;
+    for (const Placing& placing : step.contest.placings) {
+      rows.push_back({placing.offer.label(), format_milliseconds(placing.timing.milliseconds),
+                      verdict(step, placing)});
+    }
+    print(fmt::format("\n{}{}\n{}", step.label,
+                      step.is_named ? "   (keeps the impl that it names)" : "",
+                      format_table(rows, "lrl")));
+  }
+}
+
+Json to_json(const std::vector<TunedStep>& steps) {
+  Json json = Json::array();
+  for (const TunedStep& step : steps) {
+    Json results = Json::array();
+    for (const Placing& placing : step.contest.placings) {
+      results.push_back({{"impl", placing.offer.implementation->name},
+                         {"config", placing.offer.config},
+                         {"ms", placing.timing.milliseconds},
+                         {"admitted", placing.is_admissible()}});
+    }
+    json.push_back({{"op", step.op},
+                    {"label", step.label},
+                    {"impl", step.winner ? Json(step.winner->implementation->name) : Json()},
+                    {"config", step.winner ? Json(step.winner->config) : Json()},
+                    {"recorded", step.recorded},
+                    {"results", results}});
+  }
+  return json;
+}
+
+Exit run_tuner(const TuneFlags& flags) {
+  namespace fs = std::filesystem;
+  const Node document = load_document(flags.file);
+  const Pipeline pipeline =
+      read_pipeline(document, fs::path(flags.file).parent_path(), flags.overrides());
+  const Registry registry = flags.open_registry();
+  const std::unique_ptr<Device> device = flags.open();
+  if (device->info().kind == DeviceKind::emulator) {
+    reject({}, "the emulator's times say nothing about a GPU's", "tune on cuda or cpu");
+  }
+  PlanOptions options = flags.plan_options(device->info());
+  options.impl.clear();
+  check_impl_name(registry, lowercase(flags.impl));
+  const Plan plan = make_plan(pipeline, registry, options);
+  const std::vector<TunedStep> steps = tune(plan, *device, lowercase(flags.impl));
+
+  if (!flags.pin.empty()) {
+    OutputFiles files;
+    const Node pinned = pin_choices(document, pipeline, steps, flags.given.params,
+                                    fs::path(flags.pin).parent_path());
+    files.add_text(flags.pin,
+                   "# Pinned by `kernelpipe tune` on " + plan.device.name + "\n" + to_yaml(pinned));
+    files.commit();
+  }
+  if (flags.json) {
+    print_json({{"device", to_string(plan.device.kind)},
+                {"device_name", plan.device.name},
+                {"steps", to_json(steps)}});
+  } else {
+    print(fmt::format("{} on {}\n", flags.file, describe_device(plan.device)));
+    print_text(steps);
+  }
+  if (std::ranges::any_of(steps,
+                          [](const TunedStep& step) { return step.winner && !step.recorded; })) {
+    print_note("warning: cannot write to " + in_quotes(tuning_folder().string()) +
+               ", so the winners are not remembered; set KERNELPIPE_CACHE_DIR, or use --pin");
+  }
+  return Exit::done;
+}
+
+}  // namespace
+
+Command tune_command() {
+  const auto flags = std::make_shared<TuneFlags>();
+  return {
+      "tune", "Measure each step's candidates and remember the winners for `auto`",
+      "  kernelpipe tune heat.yaml --set n=8192\n"
+      "  kernelpipe tune heat.yaml --pin heat-pinned.yaml",
+      flags->with_pipeline_flags(
+          {{"FILE", &flags->file, "The pipeline", "", true},
+           {"--pin", &flags->pin, "Also write the pipeline with its choices spelled out", "FILE"}}),
+      [flags] { return run_tuner(*flags); }};
+}
+
+}  // namespace kp::host
