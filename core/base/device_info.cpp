@@ -1,12 +1,12 @@
 #include "base/device_info.hpp"
 
-#include <omp.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
 
 #include "base/text.hpp"
+#include "base/threads.hpp"
 
 namespace kp::host {
 namespace {
@@ -50,7 +50,7 @@ kp_device DeviceInfo::raw() const {
 DeviceInfo describe_cpu() {
   static const DeviceInfo cpu{
       .name = processor_name(),
-      .multiprocessors = omp_get_max_threads(),
+      .multiprocessors = thread_count(),
       .l2_bytes = std::max<std::size_t>(std::max(sysconf(_SC_LEVEL2_CACHE_SIZE), 0L), mib / 4),
       .memory_bytes = usable_memory(),
       .free_bytes = usable_memory()};

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "base/threads.hpp"
 #include "device/device.hpp"
 
 namespace kp::host {
@@ -45,11 +46,11 @@ public:
 
   void copy(void* to, const void* from, std::size_t bytes) override {
     constexpr std::size_t piece = std::size_t{1} << 20U;
-#pragma omp parallel for if (bytes > piece)
-    for (std::size_t start = 0; start < bytes; start += piece) {
-      std::memcpy(static_cast<char*>(to) + start, static_cast<const char*>(from) + start,
-                  std::min(piece, bytes - start));
-    }
+    parallel_for(bytes, piece, [&](std::size_t begin, std::size_t end) {
+      if (begin == end) return;  // an empty tensor may have no address
+      std::memcpy(static_cast<char*>(to) + begin, static_cast<const char*>(from) + begin,
+                  end - begin);
+    });
   }
 
   void fill(void* to, unsigned char byte, std::size_t bytes) override {
@@ -58,9 +59,9 @@ public:
 
   void generate(const Generator& generator, const Tensor& tensor) override {
     visit(tensor.dtype, [&]<class T>(T) {
-      const Int64 size = tensor.size();
-#pragma omp parallel for if (size > worth_threads)
-      for (Int64 i = 0; i < size; ++i) tensor.as<T>()[i] = generate_element<T>(generator, i);
+      parallel_for(tensor.size(), worth_threads, [&](Int64 begin, Int64 end) {
+        for (Int64 i = begin; i < end; ++i) tensor.as<T>()[i] = generate_element<T>(generator, i);
+      });
     });
   }
 
@@ -77,19 +78,19 @@ public:
 
   void sweep_cache(const void* scratch, std::size_t bytes) override {
     constexpr std::size_t line = 64;
-#pragma omp parallel for
-    for (std::size_t at = 0; at < bytes; at += line) {
-      [[maybe_unused]] const char byte = static_cast<const volatile char*>(scratch)[at];
-    }
+    parallel_for(bytes, line, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t at = begin; at < end; at += line) {
+        [[maybe_unused]] const char byte = static_cast<const volatile char*>(scratch)[at];
+      }
+    });
   }
 
   double exercise_arithmetic(DType dtype) override {
-#pragma omp parallel
-    {
+    parallel_for(thread_count(), 1, [&](std::size_t /*begin*/, std::size_t /*end*/) {
       volatile double opaque = 0.5;  // so that the compiler cannot do the work itself
       opaque = dtype == DType::float64 ? multiply_adds<double>(opaque)
                                        : multiply_adds(static_cast<float>(opaque));
-    }
+    });
     return 2.0 * exercise_rounds * exercise_bytes / static_cast<double>(size_of(dtype)) *
            describe_cpu().multiprocessors;
   }

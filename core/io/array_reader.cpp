@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/threads.hpp"
+
 namespace kp::host {
 namespace {
 
@@ -89,12 +91,14 @@ private:
         const Int64 height = std::min(block_elements, rows - top);
         block.resize(height * places.size());
         packed_->read(std::as_writable_bytes(std::span(block)));
-#pragma omp parallel for if (block.size() > block_elements / 2)
-        for (Int64 row = 0; row < height; ++row) {
-          for (std::size_t i = 0; i < places.size(); ++i) {
-            elements[(top + row) * columns + places[i]] = block[i * height + row];
+        const std::size_t grain = block_elements / 4 / places.size() + 1;
+        parallel_for(height, grain, [&](Int64 begin, Int64 end) {
+          for (Int64 row = begin; row < end; ++row) {
+            for (std::size_t i = 0; i < places.size(); ++i) {
+              elements[(top + row) * columns + places[i]] = block[i * height + row];
+            }
           }
-        }
+        });
       }
     }
   }

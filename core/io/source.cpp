@@ -5,8 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstring>
 #include <utility>
+
+#include "base/threads.hpp"
 
 namespace kp::host {
 namespace {
@@ -87,12 +90,11 @@ std::string InputFile::start(std::size_t count) {
 // One thread cannot keep up with the page cache or a fast disk, so several share a large read.
 void InputFile::fetch(std::span<std::byte> bytes) {
   constexpr std::size_t share = std::size_t{2} << 20U;
-  int error = 0;
-#pragma omp parallel for reduction(max : error) if (bytes.size() > 2 * share)
-  for (std::size_t done = 0; done < bytes.size(); done += share) {
-    const auto part = bytes.subspan(done, std::min(share, bytes.size() - done));
-    error = std::max(error, read_at(descriptor_, part, position_ + done));
-  }
+  std::atomic<int> error = 0;
+  parallel_for(bytes.size(), share, [&](std::size_t begin, std::size_t end) {
+    const int code = read_at(descriptor_, bytes.subspan(begin, end - begin), position_ + begin);
+    if (code != 0) error = code;
+  });
   if (error == ENODATA) reject(location(), "the file shrank while it was being read");
   if (error != 0) fail(fmt::format("cannot read '{}': {}", to_string(location()), strerror(error)));
   position_ += bytes.size();

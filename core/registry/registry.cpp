@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/threads.hpp"
 #include "registry/load.hpp"
 
 namespace kp::host {
@@ -41,6 +42,7 @@ std::vector<std::string> Operation::implementation_names() const {
 }
 
 Registry::Registry(const std::vector<PluginLocation>& locations, const kp_host& host) {
+  limit_openmp_spinning();
   std::set<fs::path> seen;
   for (const PluginLocation& location : locations) {
     for (const fs::path& library : libraries_at(location.path)) {
