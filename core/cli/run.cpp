@@ -99,6 +99,9 @@ Exit run(const RunFlags& flags) {
   PlanOptions options = flags.plan_options(device->info());
   if (flags.verify) options.fuse = false;
   const Plan plan = make_plan(std::move(pipeline), registry, options);
+  for (const Output& output : plan.pipeline.outputs) {
+    if (output.path) require_creatable(*output.path);
+  }
   const RunReport report = run_with_progress(plan, *device, flags);
 
   OutputFiles files;

@@ -144,6 +144,11 @@ void OutputFiles::commit() {
   pending_.clear();
 }
 
+void require_creatable(const fs::path& path) {
+  std::error_code absent;
+  if (!fs::is_other(path, absent)) OutputFiles().add_text(path, "");  // opening a pipe would end it
+}
+
 void remove_uncommitted_files() noexcept {
   for (const Uncommitted* entry = newest_uncommitted; entry != nullptr; entry = entry->older) {
     if (entry->active) remove_file_or_empty_folder(entry->path.c_str());

@@ -81,6 +81,9 @@ private:
   std::vector<Pending> pending_;
 };
 
+/// Fails now, rather than after a long run, if `path` cannot be made. Leaves nothing behind.
+void require_creatable(const std::filesystem::path& path);
+
 /// For a signal handler: removes every uncommitted file, with async-signal-safe calls only.
 void remove_uncommitted_files() noexcept;
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "pipeline/sections.hpp"
 
@@ -14,7 +16,11 @@ std::optional<Node> optional_node(const Node& map, std::string_view key) {
 // Rejects the keys that belong to another form of input.
 void allow_only(const Node& map, const std::string& form, std::vector<std::string> keys) {
   keys.insert(keys.end(), {"shape", "dtype", "memory"});
-  require_keys(map, "a `" + form + "` input", keys);
+  for (const Entry& entry : map.entries()) {
+    if (std::ranges::find(keys, entry.key) != keys.end()) continue;
+    reject(entry.where, in_quotes(entry.key) + " does not go with `" + form + "`",
+           "such an input takes " + joined(keys));
+  }
 }
 
 GeneratedSource read_random(const Node& map, const Node& kind, std::size_t position) {

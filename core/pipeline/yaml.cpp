@@ -205,6 +205,11 @@ Node parse_yaml(const std::shared_ptr<const SourceFile>& source) {
       document = builder.root;
     }
   } catch (const YAML::Exception& error) {
+    if (const std::size_t at = source->text.find("\u00a0"); at != std::string::npos) {
+      const auto line = std::ranges::count(source->text.substr(0, at), '\n') + 1;
+      reject(builder.locate(error.mark), "invalid YAML: " + error.msg,
+             "line " + std::to_string(line) + " has a no-break space; type a plain one");
+    }
     const bool tabs = source->text.find("\n\t") != std::string::npos;
     reject(builder.locate(error.mark), "invalid YAML: " + error.msg,
            tabs ? "indent with spaces, not tabs"

@@ -29,6 +29,11 @@ Failure check_close(const Expectation& expected, const Tensor& got, const Tensor
   return comparison.passed() ? Failure() : comparison.summary();
 }
 
+Shape without_ones(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
 // Whole numbers stay integers, which float64 could not hold exactly.
 HostTensor literal_for(const Node& value, DType dtype) {
   const auto is_whole = [](const Node* scalar) {
@@ -67,10 +72,11 @@ Failure check_expectation(const Expectation& expected,
     failure = check_close(expected, got, want, want.rank() == 0, rtol);
   }
   if (const auto& file = expected.file; file && !failure) {
-    const HostTensor want = read_all(
+    HostTensor want = read_all(
         *open_tensor(file->path, {file->key, expected.name.text, std::nullopt, file->where}));
-    // A text file cannot tell a scalar from a list of one.
-    failure = check_close(expected, got, want, got.size() == 1 && want.size() == 1, rtol);
+    // A text file cannot tell a scalar from a list of one, or a list from a row or a column.
+    if (without_ones(want.shape) == without_ones(got.shape)) want.shape = got.shape;
+    failure = check_close(expected, got, want, false, rtol);
   }
   if (expected.equals && !failure) {
     const Tensor& other = results.at(expected.equals->text);

@@ -131,7 +131,7 @@ def fdtd(nx: int = 60, ny: int = 80, steps: int = 40) -> Array:
 if __name__ == "__main__":
     write_shapes()
     correlation = tour()
-    expected = {"correlation": correlation, "strength": np.sum(correlation**2)}
+    expected = {"correlation": correlation, "strength": np.array(np.sum(correlation**2))}
     expected |= {"wave": wave(), "gray_scott": gray_scott(), "mlp": mlp()}
     expected |= {"2mm": two_mm(), "atax": atax(), "fdtd": fdtd()}
     np.savez_compressed(FOLDER / "expected.npz", allow_pickle=False, **expected)

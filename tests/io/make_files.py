@@ -66,7 +66,7 @@ def write_interlaced(grey: np.ndarray) -> None:
     passes = [grey[y::dy, x::dx] for y, x, dy, dx in (*adam7, (1, 0, 2, 1))]
     rows = b"".join(b"\0" + row.tobytes() for rows in passes for row in rows)
     write_grey_png("interlaced.png", grey.shape[0], grey.shape[1], rows, interlace=1)
-    assert np.array_equal(Image.open(FOLDER / "interlaced.png"), grey)
+    assert np.array_equal(np.asarray(Image.open(FOLDER / "interlaced.png")), grey)
 
 
 def write_liars() -> None:

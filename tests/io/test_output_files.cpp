@@ -51,6 +51,9 @@ TEST_CASE("abandoned and interrupted outputs leave nothing, not even their folde
   host::OutputFiles().add_text(scratch.path() / "deep/er/a.txt", "a");
   CHECK(fs::is_empty(scratch.path()));
 
+  host::require_creatable(scratch.path() / "deep/a.txt");
+  CHECK(fs::is_empty(scratch.path()));
+
   host::OutputFiles interrupted;
   interrupted.add_text(scratch.path() / "deep/er/a.txt", "a");
   host::remove_uncommitted_files();
