@@ -13,7 +13,7 @@ constexpr double box_height = 46;
 constexpr double column_pitch = 240;
 constexpr double row_pitch = 82;
 constexpr double margin = 60;  // room for arrows that go round
-constexpr std::size_t longest_title = 28;
+constexpr std::size_t longest_title = 26;
 
 struct Box {
   std::string title;

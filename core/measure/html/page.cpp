@@ -25,7 +25,7 @@ h1 { margin-bottom: 0; overflow-wrap: anywhere; } h2 { margin-top: 2.2rem; borde
 h3 { font: 600 15px ui-monospace, monospace; margin: 1.6rem 0 .3rem; } small, .soft, th { color: var(--soft); }
 .scroll { overflow-x: auto; } table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; }
 th, td { padding: .25rem .5rem; text-align: right; white-space: nowrap; border-bottom: 1px solid var(--line); }
-th { font-weight: 500; } th:first-child, td:first-child { text-align: left; }
+th { font-weight: 500; } th:nth-child(-n+2), td:first-child { text-align: left; } td:first-child { width: 17%; }
 td.bar { width: 24%; } td.bar div { height: 12px; min-width: 2px; border-radius: 3px; background: var(--c); }
 .wrong { color: #e5484d; font-weight: 600; }
 svg { display: block; max-width: 100%; margin: auto; font-size: 12px; fill: var(--soft); }

@@ -1,3 +1,9 @@
+# CMake knows nvcc's flag for C++20 only from 3.25.2, and Debian 12 has 3.25.1.
+if(CMAKE_VERSION VERSION_LESS 3.25.2)
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20 CACHE INTERNAL "")
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20 CACHE INTERNAL "")
+endif()
+
 # kernelpipe_add_plugin(NAME
 #   SOURCES  plugin.cpp ...        always compiled
 #   EMULATED naive.cu ...          compiled for the GPU where CUDA is enabled, and for the emulator
