@@ -87,7 +87,7 @@ TEST_CASE("each mistake is named at its place") {
       {"inputs: {a: {shape: [2^44], fill: 1}}", "1:10", "the plan needs 64.0 TiB"},
       {"inputs: {a: {shape: [1], fill: 1, dtype: float}}", "1:42", "float32 or float64"},
       {"inputs: {a: {shape: [1], fill: 2^31, dtype: i32}}", "1:32", "does not fit int32"},
-      {"inputs: {a: {shape: [1], random: normal, low: 1}}", "1:42", "unknown key 'low'"},
+      {"inputs: {a: {shape: [1], random: normal, low: 1}}", "1:42", "'low' does not go with"},
       {"inputs: {a: {values: [[1, 2], [3]]}}", "1:31", "ragged"},
       {"inputs: {a: {values: [1, 2, 3], shape: [2, -1]}}", "1:10", "cannot reshape"},
       {step + "{op: map, in: a, out: b, expr: max(a, 0)}", "3:36", "quote it"},
