@@ -42,3 +42,12 @@ if(KERNELPIPE_SANITIZE)
     "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=address,undefined;-fno-sanitize-recover=all>")
   add_link_options(-fsanitize=address,undefined)
 endif()
+
+# Nearly every file includes these, and reading them once saves a third of the build. A compiler
+# cache saves more, and does not mix with precompiled headers.
+function(kernelpipe_precompile target)
+  if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    target_precompile_headers(${target} PRIVATE
+      $<$<COMPILE_LANGUAGE:CXX>:${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp>)
+  endif()
+endfunction()

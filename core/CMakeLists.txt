@@ -28,3 +28,6 @@ add_executable(kernelpipe ${cli_sources})
 target_compile_definitions(kernelpipe PRIVATE KERNELPIPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kernelpipe PRIVATE kernelpipe_core CLI11::CLI11)
 set_target_properties(kernelpipe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+kernelpipe_precompile(kernelpipe_core)
+kernelpipe_precompile(kernelpipe)
