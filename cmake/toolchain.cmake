@@ -1,6 +1,4 @@
 # Languages, warnings and sanitizers for everything in this project.
-include(CheckLanguage)
-
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
@@ -12,21 +10,12 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-set(KERNELPIPE_CUDA AUTO CACHE STRING "Build the CUDA side: ON, OFF, or AUTO if nvcc is found")
-if(KERNELPIPE_CUDA STREQUAL AUTO)
-  check_language(CUDA)
-  if(NOT CMAKE_CUDA_COMPILER)
-    message(NOTICE "kernelpipe: no nvcc found; building the CPU side and the emulator alone")
-    set(KERNELPIPE_CUDA OFF)
-  endif()
-endif()
-if(KERNELPIPE_CUDA)
-  # Machine code for Hopper; the driver compiles the PTX for any other GPU from Turing on.
-  set(KERNELPIPE_CUDA_ARCHITECTURES "75-virtual;90-real" CACHE STRING "GPUs to compile for")
-  set(CMAKE_CUDA_ARCHITECTURES ${KERNELPIPE_CUDA_ARCHITECTURES})
-  set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
-  enable_language(CUDA)
-endif()
+# Machine code for Hopper; the driver compiles the PTX for any other GPU from Turing on.
+set(KERNELPIPE_CUDA_ARCHITECTURES "75-virtual;90-real" CACHE STRING "GPUs to compile for")
+set(CMAKE_CUDA_ARCHITECTURES ${KERNELPIPE_CUDA_ARCHITECTURES})
+set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+include(${PROJECT_SOURCE_DIR}/core/sdk/cmake/kernelpipe_enable_cuda.cmake)
+kernelpipe_enable_cuda()
 
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow>"

@@ -38,7 +38,7 @@ std::string title(const Verdict& verdict) {
 }
 
 std::string explanation(const Verdict& verdict) {
-  const std::string detail(trimmed(verdict.detail));
+  std::string detail(trimmed(verdict.detail));
   if (verdict.pipeline.empty()) return detail;
   return fmt::format("{}\n\n# The smallest case found: kernelpipe run FILE --device {}\n{}", detail,
                      verdict.device, verdict.pipeline);

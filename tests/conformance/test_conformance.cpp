@@ -85,7 +85,7 @@ TEST_CASE("a failure comes with the smallest pipeline, and that pipeline fails")
   for (const auto& [name, result] : check_faulty("--device cpu --op scan --impl " + impl)) {
     pipeline += result.value("pipeline", "");
   }
-  CHECK_CONTAINS(pipeline, "params: " + params);
+  CHECK(pipeline.substr(0, pipeline.find('\n')) == "params: " + params);
   const Scratch folder;
   folder.write("p.yaml", pipeline);
   CHECK(folder.shell("kernelpipe run p.yaml --device cpu --plugin-path " + faulty).status ==

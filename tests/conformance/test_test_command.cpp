@@ -77,11 +77,11 @@ TEST_CASE("a user's text stays text in JUnit XML") {
   CHECK(
       folder.shell("kernelpipe test . --device cpu --impl reference --junit out/junit.xml" + faulty)
           .status == 1);
-  const std::string xml = folder.read("out/junit.xml");
-  CHECK_CONTAINS(xml, R"(tests="1" failures="1" errors="0" skipped="0")");
-  CHECK_CONTAINS(xml, "classname=\"./&#60;a&#62; &#38; &#34;b&#34;\uFFFD .yaml\"");
-  CHECK_CONTAINS(xml, "<failure message=");
-  CHECK(xml.find_first_of("\xff\x01") == std::string::npos);
+  const auto xml = [&] { return folder.read("out/junit.xml"); };
+  CHECK_CONTAINS(xml(), R"(tests="1" failures="1" errors="0" skipped="0")");
+  CHECK_CONTAINS(xml(), "classname=\"./&#60;a&#62; &#38; &#34;b&#34;\uFFFD .yaml\"");
+  CHECK_CONTAINS(xml(), "<failure message=");
+  CHECK(xml().find_first_of("\xff\x01") == std::string::npos);
 }
 
 }  // namespace kp::test

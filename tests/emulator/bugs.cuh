@@ -34,8 +34,8 @@ __global__ void barrier_in_bounds_check(const float* x, float* y, int n) {
 }
 
 __global__ void two_barriers(const float*, float*, int) {
-  if (threadIdx.x % 2 == 0) {
-    __syncthreads();  // two_barriers
+  if (threadIdx.x % 2 == 0) {  // NOLINT(bugprone-branch-clone)
+    __syncthreads();           // two_barriers
   } else {
     __syncthreads();  // two_barriers
   }

@@ -5,6 +5,12 @@ set_target_properties(frozen_1_0 PROPERTIES
   C_STANDARD 99 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test_plugins/frozen)
 add_dependencies(test_sdk frozen_1_0 kernelpipe kernelpipe_plugins)
 
+# Never built here, but known to the linter and to editors.
+add_library(template_suite OBJECT EXCLUDE_FROM_ALL
+  ${PROJECT_SOURCE_DIR}/core/sdk/template/tests/test_my_plugin.cpp)
+target_link_libraries(template_suite PRIVATE kernelpipe::testing Catch2::Catch2)
+target_compile_definitions(template_suite PRIVATE KP_SOURCE_DIR="" KP_PLUGIN_FILE="")
+
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   find_program(KERNELPIPE_OTHER_COMPILER NAMES clang++)
 else()

@@ -14,7 +14,7 @@ namespace {
 using Kind = Finding::Kind;
 using Status = Verdict::Status;
 
-constexpr std::size_t most_lanes = 8;  // each opens the GPU, which takes time and memory
+constexpr std::size_t most_lanes = 16;  // each opens the GPU, which takes time and memory
 constexpr std::chrono::seconds time_to_shrink{3};
 
 /// One implementation in one configuration, and its record so far.
