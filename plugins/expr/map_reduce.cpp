@@ -10,6 +10,7 @@ namespace {
 
 std::vector<kp::TensorType> input_types(const kp::Problem& problem) {
   std::vector<kp::TensorType> types;
+  types.reserve(problem.input_count());
   for (std::size_t i = 0; i < problem.input_count(); ++i) types.push_back(problem.input(i));
   return types;
 }

@@ -80,8 +80,11 @@ void for_each_row(const Block& block, Use use) {
     const Int64 count = std::min(block.count - done, domain[last] - at[last]);
     use(at, done, count);
     done += count;
-    at[last] = 0;
-    for (std::size_t axis = last; axis-- > 0 && ++at[axis] == domain[axis];) at[axis] = 0;
+    at[last] += count;
+    for (std::size_t axis = last; axis > 0 && at[axis] == domain[axis]; --axis) {
+      at[axis] = 0;
+      ++at[axis - 1];
+    }
   }
 }
 

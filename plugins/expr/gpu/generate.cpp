@@ -159,6 +159,7 @@ private:
   std::string value_of(Id id) const {
     const Node& node = program_.nodes[id];
     std::vector<std::string> arguments;
+    arguments.reserve(node.arguments.size());
     for (const Id argument : node.arguments) arguments.push_back(format("v$0", argument));
     switch (node.kind) {
       case Kind::constant: return literal(node);

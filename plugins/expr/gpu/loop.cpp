@@ -104,13 +104,9 @@ std::string generate_loop(const Passes& passes, const Layout& layout) {
 kp::Launcher prepare(const Passes& passes, const Layout& layout, const kp_device& device) {
   return [kernel = compile(device, "loop", generate_loop(passes, layout)), blocks = layout.blocks,
           count = passes.count](const kp::Call& call) {
-    std::vector<void*> tensors = tensors_of(call);
     std::byte* mailboxes = call.workspace();
-    std::byte* slots = mailboxes + mailbox_bytes;
-    Int64 pass_count = count;
     kp::zero_bytes(call, mailboxes, mailbox_bytes);
-    launch(call, kernel, blocks, Start::together,
-           {tensors.data(), &mailboxes, &slots, &pass_count});
+    launch(call, kernel, blocks, Start::together, mailboxes, mailboxes + mailbox_bytes, count);
   };
 }
 

@@ -83,7 +83,7 @@ std::optional<std::size_t> row_axis(const Program& program) {
 Tiling tile_sweep(const Program& program, Int64 lanes, Int64 depth) {
   const auto axis = row_axis(program);
   const Int64 pitch = axis ? dense_strides(program.domain)[*axis] / lanes : block_threads;
-  const Int64 width = !axis ? block_threads : pitch >= 512 ? 64 : warp_threads;
+  const Int64 width = !axis ? block_threads : pitch >= 512 ? 2 * warp_threads : warp_threads;
   const Int64 rows = ceil_div(program.size() / lanes, pitch);
   const Int64 tiles = ceil_div(pitch, width) * ceil_div(rows, block_threads / width * depth);
   return {.constants = {{"lanes", lanes},

@@ -19,19 +19,14 @@ kp::JitKernel compile(const kp_device& device, const std::string& name, std::str
   return {device, request};
 }
 
-std::vector<void*> tensors_of(const kp::Call& call) {
-  const kp_problem& problem = call.raw();
-  std::vector<void*> pointers(problem.input_count + problem.output_count);
-  const auto data = [](const DLTensor* tensor) { return tensor->data; };
-  std::transform(
-      problem.outputs, problem.outputs + problem.output_count,
-      std::transform(problem.inputs, problem.inputs + problem.input_count, pointers.begin(), data),
-      data);
-  return pointers;
-}
+void launch_with(const kp::Call& call, const kp::JitKernel& kernel, Int64 blocks, Start start,
+                 std::vector<void*> arguments) {
+  std::vector<const void*> tensors(call.input_count() + call.output_count());
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    tensors[i] = i < call.input_count() ? call.in<void>(i) : call.out<void>(i - call.input_count());
+  }
+  arguments.insert(arguments.begin(), static_cast<void*>(tensors.data()));
 
-void launch(const kp::Call& call, const kp::JitKernel& kernel, Int64 blocks, Start start,
-            std::vector<void*> arguments) {
   cudaLaunchAttribute attribute{};
   if (start == Start::together) {
     attribute.id = cudaLaunchAttributeCooperative;
@@ -73,11 +68,10 @@ kp::Launcher prepare(const Program& program, const kp::Problem& problem) {
           : compile(problem.device(), tiling.kernel == Kernel::map ? "map" : "reduce",
                     generate_body("Body", program, tiling.constants));
   return [kernel, kind = tiling.kernel, blocks = tiling.blocks](const kp::Call& call) {
-    std::vector<void*> tensors = tensors_of(call);
-    void* partials = call.workspace();
-    bool backward = kind == Kernel::map && blocks > 1 && next_sweep_goes_backward();
-    launch(call, kernel, blocks, Start::early,
-           {tensors.data(), kind == Kernel::transpose ? &tensors.back() : &partials, &backward});
+    if (kind == Kernel::transpose) return launch(call, kernel, blocks, Start::early);
+    if (kind == Kernel::reduce) return launch(call, kernel, blocks, Start::early, call.workspace());
+    launch(call, kernel, blocks, Start::early, call.workspace(),
+           blocks > 1 && next_sweep_goes_backward());
   };
 }
 

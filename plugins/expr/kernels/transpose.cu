@@ -15,6 +15,11 @@ constexpr int write_axis = Extents::rank - 1;
 constexpr int read_span = Layout::read_span;  // the tile's extent along each of the two
 constexpr int write_span = Layout::write_span;
 
+struct Tensors {
+  const T* input;
+  T* output;
+};
+
 struct Corner {
   Index input = 0, output = 0;
   Index read_room = 0, write_room = 0;  // up to the end of each axis
@@ -48,7 +53,7 @@ void for_each_packet(Use use) {
 }
 
 extern "C" __global__ void __launch_bounds__(block_threads, resident_blocks)
-    transpose(const T* input, T* output) {
+    transpose(const Tensors tensors) {
   using In = Packet<T, Layout::read_lanes>;
   using Out = Packet<T, Layout::write_lanes>;
   // The padding puts the cells of a column in different banks.
@@ -62,7 +67,7 @@ extern "C" __global__ void __launch_bounds__(block_threads, resident_blocks)
     for_each_packet<read_span, Layout::read_lanes>([&](int turn, Index line, Index offset) {
       const bool inside = line < corner.write_room && offset < corner.read_room;
       const Index distance = inside ? line * Index(Strides::at(write_axis)) + offset : 0;
-      packets[turn] = read_packet<Layout::read_lanes>(input + (corner.input + distance));
+      packets[turn] = read_packet<Layout::read_lanes>(tensors.input + (corner.input + distance));
     });
     for_each_packet<read_span, Layout::read_lanes>([&](int turn, Index line, Index offset) {
 #pragma unroll
@@ -76,7 +81,7 @@ extern "C" __global__ void __launch_bounds__(block_threads, resident_blocks)
       for (int i = 0; i < Layout::write_lanes; ++i) packet.values[i] = cells[offset + i][line];
       if (line >= corner.read_room || offset >= corner.write_room) return;
       const Index distance = line * Index(Extents::after(read_axis)) + offset;
-      *reinterpret_cast<Out*>(output + (corner.output + distance)) = packet;
+      *reinterpret_cast<Out*>(tensors.output + (corner.output + distance)) = packet;
     });
     __syncthreads();
   }
