@@ -177,6 +177,7 @@ TEST_CASE("every dtype and shape survives being written and read") {
   for (double& value : values) value = std::fmod(value, 200) - 100;
   std::vector<host::HostTensor> owners;
   std::vector<host::NamedTensor> all;
+  all.reserve(all_dtypes.size());
   for (const DType dtype : all_dtypes) {
     all.push_back({to_string(dtype), owners.emplace_back(tensor_of({dtype, shape}, values))});
   }
