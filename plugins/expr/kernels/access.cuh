@@ -17,13 +17,17 @@ struct Axes {
   static constexpr int rank = sizeof...(numbers);
 
   static constexpr Int64 at(int axis) {
+    Int64 found = 0;
     int i = 0;
-    return ((i++ == axis ? numbers : 0) + ...);
+    ((found = i++ == axis ? numbers : found), ...);
+    return found;
   }
   /// The product of the numbers after `axis`: its stride, if they are extents.
   static constexpr Int64 after(int axis) {
+    Int64 product = 1;
     int i = 0;
-    return ((i++ > axis ? numbers : 1) * ...);
+    ((product *= i++ > axis ? numbers : 1), ...);
+    return product;
   }
 };
 
