@@ -12,14 +12,12 @@ namespace expr {
 /// Computes `depth` packets that lie `pitch` apart. It loads them all first, so that they are in
 /// flight together.
 template <class Body, int lanes, int depth>
-void compute_packets(const typename Body::Tensors& tensors, typename Body::Index first,
-                     typename Body::Totals& totals) {
+void compute_packets(const Body& body, typename Body::Index first, typename Body::Totals& totals) {
   using At = Position<typename Body::Extents, typename Body::Index, lanes>;
   const auto position = [&](int k) { return At{(first + k * Body::pitch) * lanes}; };
   typename Body::template Loaded<lanes> loaded[depth];
 #pragma unroll
-  for (int k = 0; k < depth; ++k) loaded[k] = Body::load(tensors, position(k));
-  const Body body{tensors};
+  for (int k = 0; k < depth; ++k) loaded[k] = Body::load(body.tensors, position(k));
 #pragma unroll
   for (int k = 0; k < depth; ++k) {
     typename Body::Element elements[lanes];
@@ -44,6 +42,7 @@ typename Body::Totals sweep(const typename Body::Tensors& tensors, unsigned bloc
   constexpr Index packets = size / lanes;
   constexpr Index across = kp::ceil_div(Body::pitch, width);
 
+  const Body body{tensors};  // computes whatever is the same for every element
   typename Body::Totals totals;
   for (Index tile = block; tile < Body::tiles; tile += gridDim.x) {
     const Index column = tile % across * width + threadIdx.x % width;
@@ -51,17 +50,17 @@ typename Body::Totals sweep(const typename Body::Tensors& tensors, unsigned bloc
     const Index first = row * Body::pitch + column;
     if (column >= Body::pitch) continue;
     if (first + (depth - 1) * Body::pitch < packets) {
-      compute_packets<Body, lanes, depth>(tensors, first, totals);
+      compute_packets<Body, lanes, depth>(body, first, totals);
     } else if constexpr (depth > 1) {
 #pragma unroll 1
       for (Index packet = first; packet < packets; packet += Body::pitch) {
-        compute_packets<Body, lanes, 1>(tensors, packet, totals);
+        compute_packets<Body, lanes, 1>(body, packet, totals);
       }
     }
   }
   if constexpr (size % lanes != 0) {
     if (block == 0 && threadIdx.x < size % lanes) {
-      compute_packets<Body, 1, 1>(tensors, packets * lanes + threadIdx.x, totals);
+      compute_packets<Body, 1, 1>(body, packets * lanes + threadIdx.x, totals);
     }
   }
   return totals;
