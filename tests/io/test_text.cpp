@@ -131,7 +131,7 @@ TEST_CASE("integers in a table are exact") {
 
 TEST_CASE("tables are written so that they read back exactly") {
   const std::string name = GENERATE("a.csv", "a.tsv", "a.txt");
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (const DType dtype : all_dtypes) {
     const Shape shape = dtype == DType::float64 ? Shape{2, 15'001} : Shape{37, 3};
     host::HostTensor tensor({dtype, shape});
