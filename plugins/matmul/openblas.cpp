@@ -35,9 +35,6 @@ bool suits_openblas(const Product& product) {
 }
 
 Cblas form(const Strides& strides) { return strides.column == 1 ? as_stored : transposed; }
-int pitch(const Strides& strides) {
-  return static_cast<int>(std::max(strides.row, strides.column));
-}
 
 }  // namespace
 
@@ -47,8 +44,8 @@ bool multiply_with_openblas(const Operands<T>& product) {
   auto* const gemm = library()->function<Gemm<T>>(sizeof(T) == 4 ? "cblas_sgemm" : "cblas_dgemm");
   for (Int64 batch = 0; batch < product.batches; ++batch) {
     gemm(row_major, form(product.a), form(product.b), product.m, product.n, product.k, 1,
-         product.a_of(batch).data, pitch(product.a), product.b_of(batch).data, pitch(product.b), 0,
-         product.out + batch * product.m * product.n, product.n);
+         product.a_of(batch).data, product.a.pitch(), product.b_of(batch).data, product.b.pitch(),
+         0, product.out + batch * product.m * product.n, product.n);
   }
   return true;
 }

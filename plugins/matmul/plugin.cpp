@@ -67,6 +67,7 @@ const kp::Operation operation({
                 {"[$m, $k], [$k], [$m]", "", one_of_each_kind},
                 {"[$k], [2, $k, $n]", "", "float32, float16"},
                 {"[$k], [$k], []"},
+                {"[9, 136], [136, $n]", "", "float32, float64, float16"},  // k long enough to split
                 {"[$s, $m, $k], [$k, $n]"},
                 {"[2, 1, $m, $k], [3, $k, $n], [3, 1, $n]", "", one_of_each_kind}},
 });

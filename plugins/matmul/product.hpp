@@ -14,6 +14,9 @@ struct Strides {
   Int64 row = 0;
   Int64 column = 0;
   Int64 batch[most_batch_axes]{};
+
+  /// Of a factor, one of whose strides is 1: the other.
+  Int64 pitch() const { return row > column ? row : column; }
 };
 
 /// `batches` products of an m x k by a k x n matrix. A vector counts as one row or one column.

@@ -1,0 +1,38 @@
+// What the tensor-core kernel is given.
+#pragma once
+
+#include "../tuned/job.cuh"
+#include "../tuned/rescale.hpp"
+#include "ptx.cuh"
+#include "schedule.cuh"
+
+namespace matmul {
+
+/// An operand as the copy engine sees it. A tile arrives in boxes whose rows are 128 bytes long:
+/// a row for each line if lines run along k, and otherwise a row for each k.
+struct Source {
+  CUtensorMap map;
+  int box_lines;
+  int sharers;   ///< blocks that need the same tile, and so load a part of it each
+  int matrices;  ///< in each plane
+  bool along_k;
+};
+
+/// Results leave each warp in boxes of this many rows by 128 bytes.
+inline constexpr int warp_rows = 16;
+inline constexpr int box_bytes = warp_rows * 128;
+inline constexpr int boxes_per_warp = 2;
+
+template <class T>
+struct Arguments {
+  Source a;
+  Source b;
+  CUtensorMap out;
+  bool out_by_copy_engine;
+  bool short_runs;
+  Job<T> job;
+  Rescaling rescaling;
+  Schedule schedule;
+};
+
+}  // namespace matmul

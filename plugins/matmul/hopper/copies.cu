@@ -1,0 +1,102 @@
+// Launches what puts the operands into the workspace, where the plan calls for that.
+#include <bit>
+
+#include "../tuned/launchers.hpp"
+#include "split.cuh"
+
+namespace matmul {
+namespace {
+
+constexpr int pad_threads = 256;
+
+// Lengthens each row to `pitch`, a multiple of 16 bytes, of which each thread writes 16.
+template <class Bits>
+__global__ void pad_rows(const Bits* from, Int64 rows, Int64 length, Bits* to, Int64 pitch) {
+  constexpr int count = 16 / sizeof(Bits);
+  const Int64 first = (Int64{blockIdx.x} * pad_threads + threadIdx.x) * count;
+  const Int64 row = first / pitch;
+  const Int64 column = first - row * pitch;
+  join_chain();
+  if (row >= rows) return;
+  alignas(16) Bits values[count];
+#pragma unroll
+  for (int i = 0; i < count; ++i) {
+    values[i] = column + i < length ? from[row * length + column + i] : 0;
+  }
+  *reinterpret_cast<int4*>(to + first) = *reinterpret_cast<const int4*>(values);
+}
+
+template <class Bits>
+void launch_pad(const kp::Call& call, const Plan& plan, int input) {
+  const Factor& factor = plan.factors[input];
+  const Copy& copy = plan.copies[input];
+  const Int64 rows = factor.matrices * factor.outer();
+  const unsigned blocks = kp::blocks_for(rows * copy.pitch, pad_threads * 16 / sizeof(Bits));
+  launch_chained(call, pad_rows<Bits>, {blocks, pad_threads}, no_cluster, call.in<Bits>(input),
+                 rows, factor.inner(), reinterpret_cast<Bits*>(call.workspace() + copy.values),
+                 copy.pitch);
+}
+
+SplitJob split_job(const kp::Call& call, const Plan& plan, int input) {
+  const Copy& copy = plan.copies[input];
+  const Factor& factor = plan.factors[input];
+  // A scaled value is stored to within 2^-25 at worst, and meets a partner under 2^15. `share` is
+  // the relative error allowed for that: an eighth of a float32 loop's bound, and less for long k.
+  const auto terms = static_cast<float>(std::bit_floor(std::min<std::size_t>(factor.k, 1024)));
+  const float share = plan.planes == 2 ? terms * 0x1p-27F : 0x1p-14F;
+  return {.factor = factor,
+          .from = call.in<float>(input),
+          .to = reinterpret_cast<kp::Half*>(call.workspace() + copy.values),
+          .pitch = copy.pitch,
+          .scales = reinterpret_cast<LineScale*>(call.workspace() + copy.scales),
+          .tiny = plan.planes == 2 ? 0x1p-25F / share : 0x1p-14F,
+          .floor_step = 0x1p-10F / share,
+          .doubts = input == 0 ? call.workspace() + plan.doubts : nullptr,
+          .doubt_bytes = Doubts::bytes(product_of(call))};
+}
+
+unsigned power_of_two_for(Int64 items, Int64 each, unsigned least, unsigned most) {
+  return std::clamp(std::bit_ceil(static_cast<unsigned>(kp::ceil_div(items, each))), least, most);
+}
+
+template <int planes>
+void launch_split(const kp::Call& call, const SplitJob& job) {
+  const Factor& factor = job.factor;
+  const bool aligned = factor.inner() % 4 == 0;
+  if (factor.along_k) {
+    const unsigned team = power_of_two_for(factor.k, quads_held * 4, 32, split_threads);
+    const unsigned threads = std::max(team, 128U);
+    const unsigned blocks = kp::blocks_for(factor.matrices * factor.lines, threads / team);
+    launch_chained(call, aligned ? split_along<planes, true> : split_along<planes, false>,
+                   {blocks, threads}, no_cluster, job, static_cast<int>(team));
+  } else {
+    // A cluster covers as much of k at a time as it has threads.
+    const unsigned cluster = power_of_two_for(factor.k, 256, 1, 8);
+    const unsigned threads =
+        std::min<Int64>(kp::round_up(kp::ceil_div(factor.k, cluster), 32), split_threads);
+    const unsigned strips = kp::blocks_for(factor.lines, strip_lines) * factor.matrices;
+    launch_chained(call, aligned ? split_across<planes, true> : split_across<planes, false>,
+                   {strips * cluster, threads}, cluster, job);
+  }
+}
+
+}  // namespace
+
+void launch_copies(const kp::Call& call, const Plan& plan) {
+  for (const int input : {0, 1}) {
+    if (plan.copies[input].pitch == 0) continue;
+    if (plan.planes == 2) {
+      launch_split<2>(call, split_job(call, plan, input));
+    } else if (plan.planes == 1) {
+      launch_split<1>(call, split_job(call, plan, input));
+    } else if (call.input(0).dtype == kp::DType::float64) {
+      launch_pad<std::uint64_t>(call, plan, input);
+    } else if (call.input(0).dtype == kp::DType::float32) {
+      launch_pad<std::uint32_t>(call, plan, input);
+    } else {
+      launch_pad<std::uint16_t>(call, plan, input);
+    }
+  }
+}
+
+}  // namespace matmul

@@ -1,0 +1,127 @@
+// The tensor cores' instructions.
+#pragma once
+
+#include <kernelpipe/scalar.hpp>
+#include <type_traits>
+
+#include "ptx.cuh"
+
+namespace matmul::ptx {
+
+/// Tells wgmma where a 16-bit operand lies in swizzled shared memory: rows of 128 bytes, 1024
+/// bytes to the next eight of them, and, if rows run across k, 8192 to the next 64 lines.
+__device__ inline std::uint64_t descriptor(Address start) {
+  constexpr std::uint64_t swizzle_128 = std::uint64_t{1} << 62;
+  constexpr std::uint64_t stride_offset = std::uint64_t{1024 / 16} << 32;
+  constexpr std::uint32_t leading_offset = (8192 / 16) << 16;
+  return swizzle_128 | stride_offset | (leading_offset | (start & 0x3ffff) / 16);
+}
+
+/// Moves a descriptor on. Its address is in the low bits, and never carries out of them.
+__device__ inline std::uint64_t advanced(std::uint64_t descriptor, unsigned bytes) {
+  return descriptor + bytes / 16;
+}
+
+__device__ inline void wgmma_begin() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+
+__device__ inline void wgmma_commit() {
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+/// Waits until all but the latest `pending` committed groups are done.
+template <int pending>
+__device__ void wgmma_wait() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(pending) : "memory");
+}
+
+/// Keeps the compiler from moving uses of the sums across a wait, which it cannot see them need.
+template <int count>
+__device__ void pin(float (&sums)[count]) {
+#pragma unroll
+  for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
+}
+
+// Inline PTX must name every register.
+#define NAMES_32                                                                               \
+  "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, " \
+  "%20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
+#define NAMES_64                                                                                   \
+  NAMES_32                                                                                         \
+      ", "                                                                                         \
+      "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, " \
+      "%50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define NAMES_128                                                                                  \
+  NAMES_64                                                                                         \
+      ", "                                                                                         \
+      "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, " \
+      "%82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, %98, %99, " \
+      "%100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, %112, %113, %114, " \
+      "%115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
+#define SUMS_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
+#define SUMS_16(i) SUMS_4(i), SUMS_4(i + 4), SUMS_4(i + 8), SUMS_4(i + 12)
+#define SUMS_32(i) SUMS_16(i), SUMS_16(i + 16)
+#define SUMS_64(i) SUMS_32(i), SUMS_32(i + 32)
+#define SUMS_128(i) SUMS_64(i), SUMS_64(i + 64)
+#define WGMMA(shape, types, count, operands, flag, transposes)                        \
+  asm volatile("{ .reg .pred add; setp.ne.b32 add, " flag                             \
+               ", 0;\n"                                                               \
+               "wgmma.mma_async.sync.aligned." shape ".f32." types " {" NAMES_##count \
+               "}, " operands ", add, 1, 1, " transposes "; }"                        \
+               : SUMS_##count(0)                                                      \
+               : "l"(a), "l"(b), "r"(int{add}), "n"(int{!a_along_k}), "n"(int{!b_along_k}))
+#define WGMMA_OF_ANY_WIDTH(types)                                                           \
+  if constexpr (count == 32) WGMMA("m64n64k16", types, 32, "%32, %33", "%34", "%35, %36");  \
+  if constexpr (count == 64) WGMMA("m64n128k16", types, 64, "%64, %65", "%66", "%67, %68"); \
+  if constexpr (count == 128) WGMMA("m64n256k16", types, 128, "%128, %129", "%130", "%131, %132")
+
+/// Starts sums = a b, or sums += a b, for 64 rows, 2 * count columns and 16 of k. A warp holds 16
+/// rows. In each group of 8 columns a lane holds four sums: rows lane / 4 and 8 below it, by
+/// columns lane % 4 * 2 and the next.
+template <class T, bool a_along_k = true, bool b_along_k = true, int count>
+__device__ void wgmma(float (&sums)[count], std::uint64_t a, std::uint64_t b, bool add) {
+  if constexpr (std::is_same_v<T, kp::BFloat16>) {
+    WGMMA_OF_ANY_WIDTH("bf16.bf16");
+  } else {
+    WGMMA_OF_ANY_WIDTH("f16.f16");
+  }
+}
+
+#define WGMMA_FROM_REGISTERS(shape, count, operands)                                \
+  asm volatile("wgmma.mma_async.sync.aligned." shape ".f32.f16.f16 {" NAMES_##count \
+               "}, " operands ", 1, 1, 1, 0;"                                       \
+               : SUMS_##count(0)                                                    \
+               : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b))
+
+/// Starts sums += a b for float16, with a as load_matrices gives it and b along k.
+template <int count>
+__device__ void wgmma(float (&sums)[count], uint4 a, std::uint64_t b) {
+  if constexpr (count == 32) {
+    WGMMA_FROM_REGISTERS("m64n64k16", 32, "{%32, %33, %34, %35}, %36");
+  } else {
+    WGMMA_FROM_REGISTERS("m64n128k16", 64, "{%64, %65, %66, %67}, %68");
+  }
+}
+
+/// One warp's sums += a b in float64, for 16 rows, 8 columns and 8 of k. The sums lie as wgmma's.
+/// A lane brings two of k: of a for rows lane / 4 and 8 below it, and of b for column lane / 4.
+__device__ inline void mma(double (&sums)[4], const double (&upper)[2], const double (&lower)[2],
+                           const double (&b)[2]) {
+  asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64"
+      " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+      : "d"(upper[0]), "d"(lower[0]), "d"(upper[1]), "d"(lower[1]), "d"(b[0]), "d"(b[1]));
+}
+
+/// Two floats, rounded to the nearest T, in one register.
+template <class T>
+__device__ unsigned pair_of(float first, float second) {
+  unsigned pair;
+  if constexpr (std::is_same_v<T, kp::BFloat16>) {
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
+  } else {
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
+  }
+  return pair;
+}
+
+}  // namespace matmul::ptx

@@ -1,0 +1,72 @@
+// The stages of shared memory that pass round between the producer and the consumers. Each has a
+// `full` barrier, which the copy engine completes, and an `empty` one, which the consumers do.
+#pragma once
+
+#include "../tuned/plan.hpp"
+#include "ptx.cuh"
+
+namespace matmul {
+
+inline constexpr int consumer_warps = 8;
+inline constexpr int ring_bytes = 192 * 1024;
+
+/// A stage holds one step of k: each plane of a's tile, then each plane of b's.
+template <int width, int planes>
+class Ring {
+public:
+  static constexpr int a_plane_bytes = tensor_tile_rows * step_bytes;
+  static constexpr int b_plane_bytes = width * step_bytes;
+  static constexpr int stage_bytes = planes * (a_plane_bytes + b_plane_bytes);
+  static constexpr int stages = ring_bytes / stage_bytes;
+  static constexpr int barrier_bytes = 2 * stages * 8;
+
+  __device__ Ring(ptx::Address data, ptx::Address barriers, unsigned cluster_blocks)
+      : data_(data), barriers_(barriers), cluster_blocks_(cluster_blocks) {}
+
+  /// By one thread. A shared load overwrites the stage in every block of the cluster, so a stage
+  /// is empty only when the consumers of all of them have left it.
+  __device__ void initialise() const {
+    for (int stage = 0; stage < stages; ++stage) {
+      ptx::barrier_init(full(stage), 1);
+      ptx::barrier_init(empty(stage), consumer_warps * cluster_blocks_);
+    }
+    ptx::publish_barriers();
+  }
+
+  __device__ int stage() const { return stage_; }
+  __device__ ptx::Address a() const { return data_ + stage_ * stage_bytes; }
+  __device__ ptx::Address b() const { return a() + planes * a_plane_bytes; }
+
+  __device__ void advance() {
+    if (++stage_ < stages) return;
+    stage_ = 0;
+    parity_ ^= 1;
+  }
+
+  /// For the producer. Returns the barrier that its loads must count on.
+  __device__ ptx::Address begin_filling() const {
+    ptx::barrier_wait(empty(stage_), parity_ ^ 1);
+    ptx::barrier_arrive_expecting(full(stage_), stage_bytes);
+    return full(stage_);
+  }
+
+  __device__ void await_full() const { ptx::barrier_wait(full(stage_), parity_); }
+
+  /// By a whole consumer warp, once it has finished reading.
+  __device__ void release(int stage) const {
+    const unsigned lane = threadIdx.x % 32;
+    if (lane < cluster_blocks_) ptx::barrier_arrive_in(lane, empty(stage));
+  }
+
+private:
+  __device__ ptx::Address full(int stage) const { return barriers_ + stage * 8; }
+  __device__ ptx::Address empty(int stage) const { return full(stages + stage); }
+
+  ptx::Address data_;
+  ptx::Address barriers_;
+  unsigned cluster_blocks_;
+  int stage_ = 0;
+  unsigned parity_ = 0;
+};
+
+}  // namespace matmul

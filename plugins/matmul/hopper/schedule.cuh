@@ -1,0 +1,66 @@
+// The order in which the resident blocks take tiles.
+#pragma once
+
+#include "../tuned/plan.hpp"
+
+namespace matmul {
+
+/// One tile, over one slice of k.
+struct Task {
+  int batch;
+  int slice;
+  int row;
+  int column;
+};
+
+/// Clusters take patches of tiles in turn. The patches run down a band of rows before they move
+/// right, so those in progress form a rough square, whose operands stay in the L2 cache.
+class Schedule {
+public:
+  Schedule(const Product& product, const Plan& plan)
+      : cluster_rows_(plan.cluster_rows),
+        cluster_columns_(plan.cluster_columns),
+        width_(plan.width),
+        slices_(plan.slices.count),
+        down_(kp::ceil_div(product.m, tensor_tile_rows * cluster_rows_)),
+        across_(kp::ceil_div(product.n, width_ * cluster_columns_)),
+        band_(band_tiles / cluster_rows_),
+        count_(product.batches * slices_ * down_ * across_) {}
+
+  KP_HOST_DEVICE unsigned count() const { return count_; }
+  KP_HOST_DEVICE unsigned cluster_blocks() const { return cluster_rows_ * cluster_columns_; }
+
+  /// A block's tile may lie wholly outside the result; it still takes part in the shared loads.
+  template <class Body>
+  __device__ void for_each_task(Body&& body) const {
+    const unsigned rank = blockIdx.x % cluster_blocks();
+    const unsigned clusters = gridDim.x / cluster_blocks();
+#pragma unroll 1
+    for (unsigned index = blockIdx.x / cluster_blocks(); index < count_; index += clusters) {
+      const unsigned matrix = index / (down_ * across_);
+      const unsigned patch = index % (down_ * across_);
+      const unsigned band = patch / (band_ * across_);
+      const unsigned in_band = patch % (band_ * across_);
+      const unsigned height = min(band_, down_ - band * band_);
+      const unsigned y = band * band_ + in_band % height;
+      const unsigned x = band % 2 == 0 ? in_band / height : across_ - 1 - in_band / height;
+      body(Task{static_cast<int>(matrix / slices_), static_cast<int>(matrix % slices_),
+                static_cast<int>((y * cluster_rows_ + rank % cluster_rows_) * tensor_tile_rows),
+                static_cast<int>((x * cluster_columns_ + rank / cluster_rows_) * width_)});
+    }
+  }
+
+private:
+  static constexpr unsigned band_tiles = 16;
+
+  unsigned cluster_rows_;
+  unsigned cluster_columns_;
+  unsigned width_;
+  unsigned slices_;
+  unsigned down_;
+  unsigned across_;
+  unsigned band_;
+  unsigned count_;
+};
+
+}  // namespace matmul

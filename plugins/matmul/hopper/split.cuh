@@ -1,0 +1,232 @@
+// Rewrites a float32 operand as scaled float16 planes whose lines run along k. A line's scale
+// needs its largest value first, so each line is held in registers meanwhile, as far as it fits,
+// and memory is read once.
+#pragma once
+
+#include "../tuned/chain.cuh"
+#include "../tuned/rescale.hpp"
+#include "mma.cuh"
+
+namespace matmul {
+
+struct SplitJob {
+  Factor factor;
+  const float* from;
+  kp::Half* to;
+  Int64 pitch;
+  LineScale* scales;
+  /// A scaled value under `tiny` may lose more than its share of the error bound. Each one raises
+  /// its line's floor by `floor_step`.
+  float tiny;
+  float floor_step;
+  /// The first of the two operands' kernels clears the doubts; null for the second.
+  std::byte* doubts;
+  Int64 doubt_bytes;
+
+  __device__ Int64 plane_size() const { return factor.matrices * factor.lines * pitch; }
+
+  // The second kernel needs nothing from the first, so the two run side by side. It is admitted
+  // only after the first has joined the chain, and must only not finish before the first does.
+  __device__ void begin() const {
+    if (doubts == nullptr) return admit_next_kernel();
+    join_chain();
+    const Int64 threads = Int64{gridDim.x} * blockDim.x;
+#pragma unroll 1
+    for (Int64 i = Int64{blockIdx.x} * blockDim.x + threadIdx.x; i < doubt_bytes; i += threads) {
+      doubts[i] = std::byte{0};
+    }
+  }
+  __device__ void end() const {
+    if (doubts == nullptr && blockIdx.x == gridDim.x - 1) await_previous_kernel();
+  }
+};
+
+/// Brings a line's largest magnitude to between 2^14 and 2^15, just under float16's limit.
+class Scaler {
+public:
+  __device__ explicit Scaler(float largest) : is_zero_(largest == 0) {
+    if (!is_zero_) exponent_ = max((__float_as_int(largest) >> 23) - 14, 1);
+  }
+
+  __device__ LineScale record() const {
+    return {__int_as_float(exponent_ << 23), is_zero_ ? -INFINITY : 0};
+  }
+
+  /// Writes `count` values of the line, from `k` on.
+  template <int planes, int count>
+  __device__ void write(const SplitJob& job, Int64 line, int k,
+                        const float (&values)[count]) const {
+    struct alignas(2 * count) Packet {
+      unsigned pairs[count / 2];
+    } high, low;
+    const float inverse = __int_as_float((254 - exponent_) << 23);
+    int tiny_values = 0;
+#pragma unroll
+    for (int i = 0; i < count; i += 2) {
+      const float first = values[i] * inverse;
+      const float second = values[i + 1] * inverse;
+      high.pairs[i / 2] = ptx::pair_of<kp::Half>(first, second);
+      const auto rounded = kp::bits_as<Pair>(high.pairs[i / 2]);
+      low.pairs[i / 2] = ptx::pair_of<kp::Half>(first - static_cast<float>(rounded.first),
+                                                second - static_cast<float>(rounded.second));
+      tiny_values += (values[i] != 0 && fabsf(first) < job.tiny) +
+                     (values[i + 1] != 0 && fabsf(second) < job.tiny);
+    }
+    kp::Half* const to = job.to + line * job.pitch + k;
+    *reinterpret_cast<Packet*>(to) = high;
+    if (planes == 2) *reinterpret_cast<Packet*>(to + job.plane_size()) = low;
+    // Whole multiples of a power of two add exactly, so the order does not matter.
+    if (tiny_values > 0) atomicAdd(&job.scales[line].floor, tiny_values * job.floor_step);
+  }
+
+private:
+  struct Pair {
+    kp::Half first, second;
+  };
+
+  bool is_zero_;
+  int exponent_ = 127;  // biased, as float32 stores it
+};
+
+/// Four neighbours, of which `present` exist; zeros stand for the rest.
+template <bool aligned>
+__device__ float4 load_four(const float* from, int present) {
+  if (aligned) return present > 0 ? *reinterpret_cast<const float4*>(from) : float4{};
+  return {present > 0 ? from[0] : 0, present > 1 ? from[1] : 0, present > 2 ? from[2] : 0,
+          present > 3 ? from[3] : 0};
+}
+
+inline constexpr int split_threads = 512;
+inline constexpr int quads_held = 8;
+
+/// For lines that run along k. A team of threads, whole warps, takes each line.
+template <int planes, bool aligned>
+__global__ void __launch_bounds__(split_threads, 2) split_along(const SplitJob job, int team) {
+  __shared__ float warp_largest[split_threads / 32];
+  const int k = static_cast<int>(job.factor.k);
+  const int member = threadIdx.x % team;
+  const Int64 line = Int64{blockIdx.x} * (blockDim.x / team) + threadIdx.x / team;
+  const int length = line < job.factor.matrices * job.factor.lines ? k : 0;
+  const int span = team * quads_held * 4;
+  const float* const from = job.from + line * k;
+  job.begin();
+
+  float4 held[quads_held];
+  const auto load = [&](int start) {
+#pragma unroll
+    for (int i = 0; i < quads_held; ++i) {
+      const int at = start + (i * team + member) * 4;
+      held[i] = load_four<aligned>(from + at, length - at);
+    }
+  };
+  float largest = 0;
+  const int last = (k - 1) / span * span;
+#pragma unroll 1
+  for (int start = 0; start <= last; start += span) {
+    load(start);
+#pragma unroll
+    for (const float4& four : held) {
+      largest = fmaxf(fmaxf(largest, fmaxf(fabsf(four.x), fabsf(four.y))),
+                      fmaxf(fabsf(four.z), fabsf(four.w)));
+    }
+  }
+  // Magnitudes order as their bits do.
+  warp_largest[threadIdx.x / 32] = __int_as_float(__reduce_max_sync(~0U, __float_as_int(largest)));
+  __syncthreads();
+#pragma unroll 1
+  for (int i = 0; i < team / 32; ++i) {
+    largest = fmaxf(largest, warp_largest[(threadIdx.x - member) / 32 + i]);
+  }
+  const Scaler scaler(largest);
+  if (member == 0 && length > 0) job.scales[line] = scaler.record();
+  __syncthreads();  // the record exists before anyone raises its floor
+
+#pragma unroll 1
+  for (int start = last; start >= 0; start -= span) {
+    if (start != last) load(start);
+#pragma unroll
+    for (int i = 0; i < quads_held; ++i) {
+      const int at = start + (i * team + member) * 4;
+      const float values[] = {held[i].x, held[i].y, held[i].z, held[i].w};
+      if (at < length) scaler.write<planes>(job, line, at, values);
+    }
+  }
+  job.end();
+}
+
+inline constexpr int strip_lines = 32;
+
+/// For lines that run across k. A cluster takes a strip of 32 lines, and a warp 32 of k at a time.
+/// A thread reads four lines by eight of k, and so transposes them in its registers.
+template <int planes, bool aligned>
+__global__ void __launch_bounds__(split_threads, 2) split_across(const SplitJob job) {
+  __shared__ int block_largest[strip_lines];
+  __shared__ float strip_largest[strip_lines];
+  const int k = static_cast<int>(job.factor.k);
+  const int lines = static_cast<int>(job.factor.lines);
+  const unsigned strips = (lines + strip_lines - 1) / strip_lines;
+  const Int64 matrix = __clusterIdx().x / strips;
+  const int strip_start = __clusterIdx().x % strips * strip_lines;
+  const int in_strip = threadIdx.x % 8 * 4;
+  const int line = strip_start + in_strip;
+  const int first_k = (__clusterRelativeBlockRank() * blockDim.x + threadIdx.x) / 8 * 8;
+  const int span = __clusterSizeInBlocks() * blockDim.x;
+  if (threadIdx.x < strip_lines) block_largest[threadIdx.x] = 0;
+  __syncthreads();
+  job.begin();
+
+  float held[4][8];
+  const auto load = [&](int start) {
+    const float* from = job.from + (matrix * k + start + first_k) * lines + line;
+#pragma unroll
+    for (int i = 0; i < 8; ++i, from += lines) {
+      const float4 four = load_four<aligned>(from, start + first_k + i < k ? lines - line : 0);
+      held[0][i] = four.x, held[1][i] = four.y, held[2][i] = four.z, held[3][i] = four.w;
+    }
+  };
+  float largest[4]{};
+  const int last = (k - 1) / span * span;
+#pragma unroll 1
+  for (int start = 0; start <= last; start += span) {
+    load(start);
+#pragma unroll
+    for (int i = 0; i < 32; ++i) largest[i / 8] = fmaxf(largest[i / 8], fabsf(held[i / 8][i % 8]));
+  }
+#pragma unroll
+  for (int j = 0; j < 4; ++j) {
+    largest[j] = fmaxf(largest[j], __shfl_xor_sync(~0U, largest[j], 8));
+    largest[j] = fmaxf(largest[j], __shfl_xor_sync(~0U, largest[j], 16));
+    if (threadIdx.x % 32 < 8) atomicMax(&block_largest[in_strip + j], __float_as_int(largest[j]));
+  }
+
+  ptx::cluster_sync();
+  if (threadIdx.x < strip_lines) {
+    int bits = 0;
+#pragma unroll
+    for (unsigned block = 0; block < 8; ++block) {
+      if (block >= __clusterSizeInBlocks()) break;
+      bits = max(bits,
+                 *static_cast<int*>(__cluster_map_shared_rank(&block_largest[threadIdx.x], block)));
+    }
+    strip_largest[threadIdx.x] = __int_as_float(bits);
+    if (__clusterRelativeBlockRank() == 0 && strip_start + threadIdx.x < lines) {
+      job.scales[matrix * lines + strip_start + threadIdx.x] =
+          Scaler(__int_as_float(bits)).record();
+    }
+  }
+  ptx::cluster_sync();  // the records exist, and nobody reads another block's memory any more
+
+#pragma unroll 1
+  for (int start = last; start >= 0; start -= span) {
+    if (start != last) load(start);
+#pragma unroll
+    for (int j = 0; j < 4; ++j) {
+      if (line + j >= lines || start + first_k >= k) continue;
+      Scaler(strip_largest[in_strip + j])
+          .write<planes>(job, matrix * lines + line + j, start + first_k, held[j]);
+    }
+  }
+  job.end();
+}
+
+}  // namespace matmul

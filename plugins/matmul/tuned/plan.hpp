@@ -1,0 +1,81 @@
+// Which kernel runs a product, how it is cut up, and what lies where in the workspace.
+#pragma once
+
+#include "../product.hpp"
+
+namespace matmul {
+
+enum class Kernel : std::uint8_t { dots, thin_tiles, small_tiles, large_tiles, tensor_cores };
+
+/// A block's share of the result, how much of k it takes a step, and each thread's share.
+struct TileShape {
+  int rows;
+  int columns;
+  int depth;
+  int thread_rows;
+  int thread_columns;
+
+  constexpr int threads() const { return rows / thread_rows * (columns / thread_columns); }
+};
+
+constexpr TileShape tile_shape(Kernel kernel, std::size_t element_bytes) {
+  if (kernel == Kernel::large_tiles) return {128, 256, 16, 8, 16};  // for float32 alone
+  if (kernel == Kernel::thin_tiles) return {128, 16, element_bytes == 8 ? 16 : 32, 4, 4};
+  return {64, 64, 16, element_bytes == 8 ? 4 : 8, 4};
+}
+
+inline constexpr int tensor_tile_rows = 128;
+/// How much of each row of a and column of b the tensor-core kernel takes a step.
+inline constexpr int step_bytes = 128;
+inline constexpr int dots_block_threads = 256;
+
+/// Where the result has too few tiles to fill the GPU, k is cut into slices that run side by side.
+struct Slices {
+  int count = 1;
+  Int64 depth = 0;
+};
+
+/// An operand seen as lines of k values: the rows of a, or the columns of b.
+struct Factor {
+  Int64 matrices = 1;
+  Int64 lines = 0;
+  Int64 k = 0;
+  bool along_k = true;  ///< each line is contiguous; else each k is
+  bool mapped = false;
+
+  KP_HOST_DEVICE Int64 inner() const { return along_k ? k : lines; }
+  KP_HOST_DEVICE Int64 outer() const { return along_k ? lines : k; }
+};
+
+/// An operand rewritten into the workspace for the tensor cores.
+struct Copy {
+  Int64 pitch = 0;  ///< in elements; 0 if the operand is read where it lies
+  std::size_t values = 0;
+  std::size_t scales = 0;
+};
+
+struct Plan {
+  Kernel kernel = Kernel::small_tiles;
+  Slices slices{};
+  int team = 1;  ///< dots: the threads that share an element
+
+  // For the tensor cores.
+  int width = 0;            ///< a tile's columns
+  int planes = 0;           ///< float16 values that stand for each float32: 2, or 1 for tf32
+  bool short_runs = false;  ///< see ThreeProducts
+  bool in_float64 = false;  ///< on the float64 tensor cores, whatever the dtype
+  int cluster_rows = 1;     ///< tiles, one above the other, whose blocks share their loads of b
+  int cluster_columns = 1;  ///< likewise side by side, sharing a
+  Factor factors[2]{};
+  Copy copies[2]{};
+
+  // Offsets into the workspace.
+  std::size_t partials = 0;
+  std::size_t doubts = 0;
+  std::size_t workspace_bytes = 0;
+};
+
+/// Depends on shapes and the device alone, so a step's results repeat bit for bit.
+Plan plan_for(const kp::Problem& problem);
+
+}  // namespace matmul

@@ -1,0 +1,88 @@
+// What lets float32 pass through float16 safely. Each row of a and column of b is scaled by a
+// power of two into float16's range. Afterwards each sum is scaled back, and checked: if it cannot
+// be vouched for, its tile is marked for the plain kernel. docs/matmul.md derives the bound.
+#pragma once
+
+#include "plan.hpp"
+
+namespace matmul {
+
+/// Below this, a float32 loop's error bound is too tight for the split to promise.
+inline constexpr Int64 shortest_split_k = 128;
+/// Up to this, LineScale::floor counts exactly in float32.
+inline constexpr Int64 longest_rescaled_k = 1 << 24;
+
+struct alignas(8) LineScale {
+  float scale;  ///< a power of two: the original over the scaled
+  /// How large a scaled sum must be to dwarf what this line lost at the bottom of float16's
+  /// range. Nearly always 0; minus infinity for a line of zeros, whose sums are exact.
+  float floor;
+};
+
+/// A flag for each of the small kernel's tiles, after one that says whether any is set.
+class Doubts {
+public:
+  static constexpr int side = tile_shape(Kernel::small_tiles, sizeof(float)).rows;
+  static_assert(tile_shape(Kernel::small_tiles, sizeof(float)).columns == side);
+
+  static Int64 bytes(const Product& product) {
+    return 1 + product.batches * kp::ceil_div(product.m, side) * kp::ceil_div(product.n, side);
+  }
+
+  Doubts() = default;
+  Doubts(std::byte* flags, const Product& product)
+      : flags_(reinterpret_cast<bool*>(flags)),
+        down_(kp::ceil_div(product.m, side)),
+        across_(kp::ceil_div(product.n, side)) {}
+
+  KP_HOST_DEVICE bool in_use() const { return flags_ != nullptr; }
+  KP_HOST_DEVICE bool any() const { return flags_[0]; }
+  KP_HOST_DEVICE bool at(Int64 batch, Int64 row, Int64 column) const {
+    return flags_[index(batch, row, column)];
+  }
+  KP_HOST_DEVICE void mark(Int64 batch, Int64 row, Int64 column) const {
+    flags_[0] = true;
+    flags_[index(batch, row, column)] = true;
+  }
+
+private:
+  KP_HOST_DEVICE Int64 index(Int64 batch, Int64 row, Int64 column) const {
+    return 1 + (batch * down_ + row / side) * across_ + column / side;
+  }
+
+  bool* flags_ = nullptr;
+  Int64 down_ = 0;
+  Int64 across_ = 0;
+};
+
+/// Scales a sum back. False if it is NaN (as any Inf or NaN in a split line makes it), if it is
+/// under the floor, or if the scales' product leaves float32's normal range.
+KP_HOST_DEVICE inline bool rescale(float& sum, LineScale row, LineScale column) {
+  const float scale = row.scale * column.scale;
+  const bool trusted =
+      (fabsf(sum) >= row.floor + column.floor) & (scale >= 0x1p-126F) & (scale <= 0x1p127F);
+  sum *= scale;
+  return trusted;
+}
+
+struct Rescaling {
+  const LineScale* rows = nullptr;  ///< null if the operands were not scaled
+  const LineScale* columns = nullptr;
+  Doubts doubts{};
+
+  KP_HOST_DEVICE const LineScale* rows_of(const Product& product, Int64 batch) const {
+    return rows + product.offset(product.a, batch) / product.k;
+  }
+  KP_HOST_DEVICE const LineScale* columns_of(const Product& product, Int64 batch) const {
+    return columns + product.offset(product.b, batch) / product.k;
+  }
+};
+
+inline Rescaling rescaling_of(const kp::Call& call, const Plan& plan, const Product& product) {
+  if (plan.planes == 0) return {};
+  return {reinterpret_cast<const LineScale*>(call.workspace() + plan.copies[0].scales),
+          reinterpret_cast<const LineScale*>(call.workspace() + plan.copies[1].scales),
+          Doubts(call.workspace() + plan.doubts, product)};
+}
+
+}  // namespace matmul

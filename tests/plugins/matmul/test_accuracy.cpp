@@ -1,0 +1,132 @@
+// The promises of `precision: full`. The table in docs/matmul.md is what `[errors]` prints.
+#include <cstdio>
+#include <cstring>
+#include <functional>
+#include <limits>
+
+#include "products.hpp"
+#include "support/pipelines.hpp"
+
+namespace kp::test {
+namespace {
+
+TEST_CASE("float32 is no less accurate than cuBLAS", "[gpu][errors]") {
+  REQUIRE_GPU();
+  if (device("cuda").info().compute_capability != 90) SKIP("only Hopper splits float32");
+  for (const std::string data : {"normal", "uniform"}) {
+    for (const int side : {256, 512, 1024, 2048}) {
+      for (const int k : {256, 1024, 4096, 16384, 65536}) {
+        const Ran ran = run_pipeline("params: {n: " + std::to_string(side) +
+                                         ", k: " + std::to_string(k) + ", data: " + data + R"yaml(}
+inputs:
+  a: {shape: [$n, $k], random: $data}
+  b: {shape: [$k, $n], random: $data}
+steps:
+  - {op: matmul, in: [a, b], out: ours, impl: tuned}
+  - {op: matmul, in: [a, b], out: theirs, impl: cublas}
+  - {op: map, in: a, out: a, expr: a, dtype: float64}
+  - {op: map, in: b, out: b, expr: b, dtype: float64}
+  - {op: matmul, in: [a, b], out: exact, impl: cublas}
+  - {op: dot, in: [exact, exact], out: size}
+  - {op: reduce, in: [ours, exact, size], out: ours, expr: (ours - exact)^2 / size}
+  - {op: reduce, in: [theirs, exact, size], out: theirs, expr: (theirs - exact)^2 / size}
+outputs: {ours: print, theirs: print}
+)yaml",
+                                     "cuda");
+        const double ours = std::sqrt(values_of(ran.results.at("ours"))[0]);
+        const double theirs = std::sqrt(values_of(ran.results.at("theirs"))[0]);
+        std::printf("%-8s n=%-5d k=%-6d tuned %.1e  cuBLAS %.1e\n", data.c_str(), side, k, ours,
+                    theirs);
+        CHECK(ours <= theirs);
+      }
+    }
+  }
+}
+
+// Changes a normal value, given its line (a row of a, or a column of b) and its place along k.
+using Change = std::function<double(double value, Int64 line, Int64 along, bool of_a)>;
+
+// Each element must be within k u |a||b| of the exact one, or be the same Inf or NaN.
+void check_loop_bound(const char* name, const Change& change, Int64 side = 72, Int64 k = 200) {
+  std::vector<HostTensor> inputs;
+  std::vector<HostTensor> exact;
+  std::vector<HostTensor> magnitudes;
+  for (const bool of_a : {true, false}) {
+    const Shape shape = of_a ? Shape{side, k} : Shape{k, side};
+    std::vector<double> values = values_of(random_tensor({DType::float32, shape}, of_a ? 1 : 2));
+    for (Int64 i = 0; i < side * k; ++i) {
+      values[i] = static_cast<float>(of_a ? change(values[i], i / k, i % k, true)
+                                          : change(values[i], i % side, i / side, false));
+    }
+    inputs.push_back(tensor_of({DType::float32, shape}, values));
+    exact.push_back(tensor_of({DType::float64, shape}, values));
+    for (double& value : values) value = std::abs(value);
+    magnitudes.push_back(tensor_of({DType::float64, shape}, values));
+  }
+  const std::vector<double> want = values_of(run_step({"matmul", "cpu"}, exact));
+  const std::vector<double> scale = values_of(run_step({"matmul", "cpu"}, magnitudes));
+  const StepCase split{.op = "matmul", .impl = "tuned", .config = "width=128"};
+  const HostTensor result = run_step(split, inputs);
+  const std::vector<double> got = values_of(result);
+
+  int outside = 0;
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    const double bound = static_cast<double>(k) * (0x1p-24 * scale[i] + 0x1p-149);
+    const bool same = got[i] == want[i] || (std::isnan(got[i]) && std::isnan(want[i]));
+    if (!same && !(std::isfinite(want[i]) && std::abs(got[i] - want[i]) <= bound)) ++outside;
+  }
+  INFO(name << ", k = " << k);
+  CHECK(outside == 0);
+  CHECK(std::memcmp(run_step(split, inputs).data, result.data, result.bytes()) == 0);
+}
+
+TEST_CASE("float32 keeps a loop's bound on awkward values, and repeats", "[gpu]") {
+  REQUIRE_GPU();
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  const auto scaled = [](int a_exponent, int b_exponent) {
+    return [=](double x, Int64, Int64, bool of_a) {
+      return std::ldexp(x, of_a ? a_exponent : b_exponent);
+    };
+  };
+  const std::pair<const char*, Change> changes[] = {
+      {"positive", [](double x, Int64, Int64, bool) { return std::abs(x); }},
+      {"constant", [](double, Int64, Int64, bool) { return 1 + 0x1p-11 - 0x1p-23; }},
+      {"huge by subnormal", scaled(120, -140)},
+      {"tiny by tiny", scaled(-70, -70)},
+      {"near overflow", scaled(58, 58)},
+      {"lines of different sizes",
+       [](double x, Int64 line, Int64, bool) { return std::ldexp(x, line * 7 % 100 - 50); }},
+      {"large values meet only small ones",
+       [](double x, Int64, Int64 along, bool of_a) {
+         return std::ldexp(x, (of_a ? 1 : -1) * (along % 80 - 40));
+       }},
+      {"one spike meets a zero",
+       [](double x, Int64 line, Int64 along, bool of_a) {
+         return along != 5 ? x : of_a ? std::ldexp(x, line % 50) : 0;
+       }},
+      {"sparse, with lines of zeros",
+       [](double x, Int64 line, Int64 along, bool) {
+         return line % 9 != 0 && (along + line) % 13 == 0 ? std::ldexp(x, along % 60 - 30) : 0;
+       }},
+      {"Inf and NaN",
+       [](double x, Int64 line, Int64 along, bool of_a) {
+         if (line == 3 && along == (of_a ? 7 : 8)) return of_a ? infinity : -infinity;
+         if (line == 70 && along == 9 && of_a) return std::numeric_limits<double>::quiet_NaN();
+         return line == 5 ? 0 : x;
+       }},
+  };
+  for (const auto& [name, change] : changes) {
+    check_loop_bound(name, change, 136, 128);
+    check_loop_bound(name, change, 72, 5000);  // sliced
+  }
+}
+
+TEST_CASE("a doubted tile is recomputed", "[gpu][sanitize]") {
+  REQUIRE_GPU();
+  check_loop_bound("one spike meets a zero", [](double x, Int64, Int64 along, bool of_a) {
+    return along != 0 ? x : of_a ? 1e30 : 0;
+  });
+}
+
+}  // namespace
+}  // namespace kp::test

@@ -1,0 +1,118 @@
+// Every GPU kernel puts every term in its place.
+#include "products.hpp"
+#include "support/scratch.hpp"
+
+namespace kp::test {
+namespace {
+
+constexpr std::array float_dtypes{DType::float32, DType::float64, DType::float16, DType::bfloat16};
+constexpr std::array widths{"width=64", "width=128", "width=256"};
+
+TEST_CASE("naive, shared and cublas agree with the reference", "[gpu]") {
+  REQUIRE_GPU();
+  std::mt19937 random(1);
+  const auto size = [&] { return std::array{0, 1, 3, 17, 32, 70}[random() % 6]; };
+  for (const DType dtype : all_dtypes) {
+    for (int draw = 0; draw < 8; ++draw) {
+      const ProductCase product = vary({dtype, size(), size(), size()}, random);
+      check_exact(product, {.impl = "naive"});
+      check_exact(product, {.impl = "shared", .config = "tile=16"});
+      check_exact(product, {.impl = "shared", .config = "tile=32"});
+      if (is_float(dtype)) check_exact(product, {.impl = "cublas"});
+    }
+  }
+}
+
+TEST_CASE("tuned agrees with naive in every configuration", "[gpu]") {
+  REQUIRE_GPU();
+  std::mt19937 random(2);
+  const auto size = [&] { return std::array{1, 3, 8, 16, 33, 128, 200, 261}[random() % 8]; };
+  const auto depth = [&] { return std::array{0, 1, 7, 64, 131, 264, 1096}[random() % 7]; };
+  for (const DType dtype : all_dtypes) {
+    for (const char* config : {"", "cores=plain", "width=64", "width=128", "width=256"}) {
+      for (int draw = 0; draw < 6; ++draw) {
+        ProductCase product = vary({dtype, size(), size(), depth()}, random);
+        if (draw % 3 == 0) product.precision = "tf32";
+        check_exact(product, {.impl = "tuned", .config = config}, "naive");
+      }
+    }
+  }
+}
+
+TEST_CASE("tuned is right with more tiles than multiprocessors, and with sliced k", "[gpu]") {
+  REQUIRE_GPU();
+  std::mt19937 random(3);
+  for (const DType dtype : float_dtypes) {
+    check_exact({dtype, 2304, 2056, 136}, {.impl = "tuned"}, "naive");
+    check_exact(vary({dtype, 130, 72, 9001}, random), {.impl = "tuned"}, "naive");
+  }
+  check_exact({DType::float32, 2047, 2000, 150, true}, {.impl = "tuned", .config = "cores=plain"},
+              "naive");
+}
+
+TEST_CASE("every kernel runs at a small size", "[gpu][sanitize]") {
+  REQUIRE_GPU();
+  const StepCase plain{.impl = "tuned", .config = "cores=plain"};
+  for (const DType dtype : all_dtypes) {
+    check_exact({dtype, 9, 35, 37}, {.impl = "naive"});
+    check_exact({dtype, 9, 35, 37}, {.impl = "shared", .config = "tile=16"});
+    check_exact({dtype, 9, 35, 37}, {.impl = "shared", .config = "tile=32"});
+    check_exact({dtype, 2, 1, 20000}, plain);  // dots, sliced
+    check_exact({dtype, 1, 33, 35}, plain);
+    check_exact({dtype, 4, 4, 4, false, false, {9}, {9}}, plain);
+    check_exact({dtype, 1900, 13, 70}, plain, "cpu");  // thin tiles
+    check_exact({dtype, 260, 250, 35}, plain, "cpu");  // small tiles
+  }
+  for (const char* width : widths) {
+    const StepCase step{.impl = "tuned", .config = width};
+    for (const DType dtype : float_dtypes) check_exact({dtype, 136, 72, 136}, step, "cpu");
+    check_exact({.m = 70, .n = 72, .k = 136, .precision = "tf32"}, step, "cpu");
+  }
+  for (const DType dtype : float_dtypes) {  // rows of odd length
+    check_exact({dtype, 33, 35, 531, true, true, {}, {}, Shape{35}},
+                {.impl = "tuned", .config = "width=64"}, "cpu");
+  }
+  check_exact({DType::float32, 33, 35, 131}, {.impl = "tuned"});  // widened to float64
+}
+
+// Each element of the result is a function of its position, and a map checks all of them.
+TEST_CASE("tensors of more than 2^31 elements are indexed right", "[gpu][huge]") {
+  REQUIRE_GPU();
+  const Scratch scratch;
+  scratch.write("huge.yaml", R"yaml(
+params: {m: 1, n: 1, k: 1, dtype: float32}
+inputs:
+  a0: {shape: [], fill: 0, dtype: $dtype}
+steps:
+  - {op: map, in: a0, out: a, shape: [$m, $k], dtype: $dtype,
+     expr: "a0 + (index(1) == index(0) % $k) * (1 + index(0) % 7)"}
+  - {op: map, in: a0, out: b, shape: [$k, $n], dtype: $dtype,
+     expr: "a0 + (index(0) + 3 * index(1)) % 11"}
+  - {op: matmul, in: [a, b], out: y}
+  - {op: map, in: y, out: y,
+     expr: "abs(y - (1 + index(0) % 7) * ((index(0) % $k + 3 * index(1)) % 11))"}
+  - {op: reduce, in: y, out: worst, kind: max}
+expect:
+  worst: {value: 0}
+)yaml");
+  const auto check = [&](const std::string& impl, const std::string& dtype, Int64 m, Int64 n,
+                         Int64 k) {
+    const Finished run =
+        scratch.shell("kernelpipe run huge.yaml --device cuda --impl " + impl +
+                      " --set dtype=" + dtype + " --set m=" + std::to_string(m) +
+                      " --set n=" + std::to_string(n) + " --set k=" + std::to_string(k));
+    INFO(impl << " " << dtype << " " << m << " " << n << " " << k << "\n" << run.out << run.err);
+    CHECK(run.status == 0);
+  };
+  // Both a and the result pass 2^31.
+  constexpr Int64 rows = (Int64{1} << 24) + 3;
+  check("naive", "bfloat16", rows, 136, 136);
+  check("shared", "bfloat16", rows, 136, 136);
+  check("tuned", "bfloat16", rows, 136, 136);
+  check("tuned", "float32", rows, 131, 131);
+  check("tuned", "int32", rows, 131, 131);
+  check("tuned", "float32", 65539, 1, 32772);
+}
+
+}  // namespace
+}  // namespace kp::test
