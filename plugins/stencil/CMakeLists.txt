@@ -4,7 +4,7 @@ kernelpipe_add_plugin(stencil
   EMULATED naive.cu shared.cu
   CUDA tuned/view.cpp tuned/candidates.cpp tuned/estimate.cpp tuned/constants.cpp tuned/launch.cpp
   EMBED grid.hpp tuned/shape.hpp tuned/primitives.cuh tuned/tile.cuh tuned/cells.cuh tuned/level.cuh
-        tuned/march.cuh tuned/resident.cuh tuned/direct.cuh)
+        tuned/paired_level.cuh tuned/march.cuh tuned/resident.cuh tuned/direct.cuh)
 target_include_directories(stencil PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)

@@ -39,7 +39,9 @@ public:
                   .reach_x = view.x.radius,
                   .colours = view.colours,
                   .has_source = window_.has_source,
-                  .has_plain_path = view.operations() < 100};
+                  .has_plain_path = view.operations() < 100,
+                  .is_paired = view.is_even_cross() && !window_.has_source &&
+                               window_.grid.boundary != Boundary::mirror};
     plan.pass.sheets = view.sheets;
     plan.view = std::make_shared<const View>(std::move(view));
     try_tiles(plan);
@@ -145,7 +147,7 @@ private:
     const Int64 tiles = Int64{plan.pass.x.count} * plan.pass.y.count * plan.pass.sheets.count();
     std::optional<Plan> best;
     Int64 last_length = 0;
-    for (const int blocks_each : {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64}) {
+    for (const int blocks_each : {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256}) {
       if (blocks_each > plan.shape.blocks && blocks_each % plan.shape.blocks != 0) continue;
       const Int64 wanted = std::max<Int64>(Int64{blocks_each} * device_.multiprocessors / tiles, 1);
       const Int64 length = std::min(kp::ceil_div(z.extent, wanted), longest_segment);
@@ -158,7 +160,11 @@ private:
       plan.cycles = estimator_.tiled_cycles(plan);
       if (!best || plan.cycles < best->cycles) best = plan;
     }
-    if (best) plans_.push_back(*best);
+    if (!best) return;
+    // A pass that starts early would otherwise crowd onto the multiprocessors that are free first.
+    if (best->blocks <= device_.multiprocessors)
+      best->least_shared_bytes = device_.shared_bytes_per_multiprocessor / 2;
+    plans_.push_back(*best);
   }
 
   const Window& window_;
@@ -177,8 +183,9 @@ Plan direct_plan(const Window& window, const kp_device& device) {
       x.stride == 1 ? static_cast<int>(std::gcd(x.extent, std::min(packet, shape.run))) : 1;
   plan.blocks = kp::ceil_div(window.grid.cells / x.extent * kp::ceil_div(x.extent, shape.run),
                              DirectShape::block_threads);
+  shape.folds_once = x.extent > x.radius + 2 * DirectShape::widest_span;
   Plan best;
-  for (const int width : {1, 3, 5, 6, 7, 8, 9, 12, 17, 21, 25, 33}) {
+  for (const int width : {1, 3, 5, 6, 7, 8, 9, 12, 17, 21, 25, DirectShape::widest_span}) {
     if (width < shape.vector) continue;
     shape.span_width = width;
     plan.cycles =

@@ -13,12 +13,7 @@ inline constexpr int reach_x = shape.reach_x;
 
 inline constexpr bool folds = is_folding(boundary);
 
-/// The cell that the negative position `i` reads. The far edge is the same, counted backwards.
-constexpr int image_of(int i) {
-  return boundary == Boundary::nearest ? 0 : boundary == Boundary::reflect ? -1 - i : -i;
-}
-
-/// The same along x, where a pixel's colours keep their order.
+/// image_of() along x, where a pixel's colours keep their order.
 constexpr int image_of_column(int i) {
   const int pixel = -((shape.colours - 1 - i) / shape.colours);
   return i + (image_of(pixel) - pixel) * shape.colours;
@@ -98,11 +93,11 @@ public:
   /// Whether `boundary: fixed` keeps a cell. For most cells the constants alone say no.
   __forceinline__ bool keeps(int r, int c) const {
     const auto near = [](int own, int beyond, int reach) {
-      return own < reach && own + beyond < reach;
+      return own < reach && beyond < reach - own;
     };
     return boundary == Boundary::fixed &&
-           (near(r, above_, reach_y) || near(rows - 1 - r, below_, reach_y) ||
-            near(c, left_, reach_x) || near(columns - 1 - c, right_, reach_x));
+           (near(r, above_, reach_y) | near(rows - 1 - r, below_, reach_y) |
+            near(c, left_, reach_x) | near(columns - 1 - c, right_, reach_x));
   }
 
 private:
@@ -143,8 +138,9 @@ private:
         for (int out = 1; out <= reach_x; ++out) {
           if (out <= gap) continue;
           const int image = folds ? image_of_column(gap - out) - gap : 0;
-          if (left_ == gap) row[-out] = folds ? row[image] : cval();
-          if (right_ == gap) row[last + out] = folds ? row[last - image] : cval();
+          row[-out] = select_if_equal(left_, gap, folds ? row[image] : cval(), row[-out]);
+          row[last + out] =
+              select_if_equal(right_, gap, folds ? row[last - image] : cval(), row[last + out]);
         }
       }
     }

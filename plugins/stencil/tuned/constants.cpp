@@ -30,7 +30,7 @@ public:
           s.store_vector, s.blocks, s.reach_z, s.reach_y, s.reach_x, s.colours}) {
       text_ << field << ", ";
     }
-    text_ << s.has_source << ", " << s.has_plain_path << "};\n";
+    text_ << s.has_source << ", " << s.has_plain_path << ", " << s.is_paired << "};\n";
     constant("corner_reach", view.corner_reach);
     text_ << "constexpr Tap<Number> taps[]{\n";
     for (const auto& [offset, weight] : view.taps) {
@@ -51,6 +51,7 @@ public:
     constant("run", shape.run);
     constant("vector", shape.vector);
     constant("span_width", shape.span_width);
+    constant("folds_once", shape.folds_once);
     constant("span_count", static_cast<int>(spans.size()));
     constant("span_unrolling", spans.size() <= 5 && shape.span_width <= 12 ? 5 : 1);
     constant("radius_z", window_.grid.axes[0].radius);

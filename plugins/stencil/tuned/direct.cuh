@@ -6,9 +6,22 @@ namespace stencil {
 
 inline constexpr int loaded = kp::round_up(run + span_width - 1, vector);
 
-// Fills `values` from position `first` of the line that starts at `line`, which may be null.
-__forceinline__ void load_values(Number* values, const Stored* line, const Axis& x, Int64 first) {
-  if (line != nullptr && first >= 0 && first + loaded <= x.extent) {
+// resolve() without its division, and so without a branch to keep loads from overlapping.
+__forceinline__ Int64 resolve_nearby(Int64 i, Int64 n) {
+  const auto image = [n](Int64 before) {
+    return boundary == Boundary::wrap ? before + n
+           : is_folding(boundary)     ? image_of(before)
+                                      : outside;
+  };
+  const Int64 after =
+      is_folding(boundary) || boundary == Boundary::wrap ? n - 1 - image(n - 1 - i) : outside;
+  return select(i < 0, image(i), select(i < n, i, after));
+}
+
+// Fills `values` from position `first` of the line that starts at `line`, if there is one.
+__forceinline__ void load_values(Number* values, const Stored* line, bool has_line, const Axis& x,
+                                 Int64 first) {
+  if (has_line && first >= 0 && first + loaded <= x.extent) {
 #pragma unroll
     for (int i = 0; i < loaded; i += vector)
       load_vector<vector>(values + i, line + (first + i) * x.stride);
@@ -16,10 +29,12 @@ __forceinline__ void load_values(Number* values, const Stored* line, const Axis&
   }
 #pragma unroll
   for (int i = 0; i < loaded; ++i) {
-    const Int64 position = resolve(boundary, first + i, x.extent);
-    values[i] = line == nullptr || position == outside
-                    ? cval()
-                    : kp::cast<Number>(line[position * x.stride]);
+    const Int64 position =
+        folds_once ? resolve_nearby(first + i, x.extent) : resolve(boundary, first + i, x.extent);
+    const bool is_inside = has_line & (position != outside);
+    values[i] =
+        select(is_inside, kp::cast<Number>(line[select(is_inside, position, Int64{0}) * x.stride]),
+               cval());
   }
 }
 
@@ -48,10 +63,10 @@ extern "C" __global__ void __launch_bounds__(block_threads)
     const Span<Number, span_width> span = spans[s];
     const Int64 read_z = radius_z == 0 ? 0 : resolve(boundary, at_z + span.offset[0], z.extent);
     const Int64 read_y = radius_y == 0 ? 0 : resolve(boundary, at_y + span.offset[1], y.extent);
-    const Int64 read = line + (read_z - at_z) * z.stride + (read_y - at_y) * y.stride;
+    const bool has_line = read_z != outside && read_y != outside;
+    const Int64 away = (read_z - at_z) * z.stride + (read_y - at_y) * y.stride;
     Number values[loaded];
-    load_values(values, read_z == outside || read_y == outside ? nullptr : from + read, x,
-                first + span.offset[2]);
+    load_values(values, from + line + (has_line ? away : 0), has_line, x, first + span.offset[2]);
 #pragma unroll
     for (int w = 0; w < span_width; ++w) {
       if (span.weights[w] == 0) continue;  // so a NaN under it does no harm

@@ -6,8 +6,8 @@
 namespace stencil {
 namespace {
 
-constexpr double schedulers = 4;                 // in a multiprocessor
-constexpr double memory_bytes_per_cycle = 11.5;  // for each multiprocessor
+constexpr double schedulers = 4;               // in a multiprocessor
+constexpr double memory_bytes_per_cycle = 14;  // for each multiprocessor
 constexpr double cache_bytes_per_cycle = 20;
 constexpr double launch_cycles = 3500;
 constexpr double barrier_cycles = 50;
@@ -41,12 +41,20 @@ Estimator::Estimator(const Window& window, const kp_device& device)
 int Estimator::registers(const Plan& plan) const {
   const TileShape& s = plan.shape;
   const int cells = s.rows * s.columns;
-  const int sums = plan.kernel == Kernel::march ? 2 * s.reach_z * s.levels * cells : 0;
+  const int sums =
+      plan.kernel == Kernel::march ? s.levels * (2 * s.reach_z * cells + (s.is_paired ? 1 : 0)) : 0;
   const int halo = std::min(shuffles(plan), 4 * s.reach_x) + std::min(2 * s.reach_y, 4) * s.columns;
-  const int numbers = sums + cells * (s.has_source ? 5 : 3) / 2 + halo;
+  // Weights that reach far, or that boundaries must treat apart, keep more cells alive at once.
+  const bool is_simple =
+      s.reach_x == 1 && s.reach_z <= 1 && window_.grid.boundary != Boundary::fixed;
+  const int spare = is_simple ? 0 : is_folding(window_.grid.boundary) ? cells : cells / 2;
+  const int numbers = sums + cells * (s.has_source ? 5 : 3) / 2 + halo +
+                      (s.reach_y > 0 && !is_folding(window_.grid.boundary) ? 0 : spare);
   const int wrapped =
       window_.grid.boundary == Boundary::wrap ? 2 * s.columns / (s.load_vector * s.stages) : 0;
-  return numbers * s.number_bytes / 4 + 2 * s.reach_y + 2 * s.rows + wrapped + 24;
+  const int per_level = (s.has_source ? 2 : 0) + (is_simple ? 0 : 2);
+  return numbers * s.number_bytes / 4 + s.levels * per_level + 2 * s.reach_y + 2 * s.rows +
+         wrapped + 24;
 }
 
 double Estimator::code_size(const Plan& plan) const {
@@ -67,8 +75,10 @@ Estimator::Work Estimator::level_work(const Plan& plan) const {
   const int shared_rows = 2 * s.reach_y + std::min(2 * s.reach_y, s.rows) +
                           (s.has_source && plan.kernel == Kernel::march ? s.rows : 0);
   const double packets = 1.0 * shared_rows * s.columns / s.packet();
-  const double operations = static_cast<double>(plan.view->operations()) * s.rows * s.columns;
-  const double others = 2 * shuffles(plan) * words + packets + 2;
+  const double operations = s.is_paired
+                                ? 4 * s.columns + 2
+                                : static_cast<double>(plan.view->operations()) * s.rows * s.columns;
+  const double others = 2 * shuffles(plan) * words + 4 * packets + 2;
   return {std::max(operations * slots_per_operation_,
                    operations * std::min(slots_per_operation_, 1.5) + others),
           shuffles(plan) * words + 4 * packets};
@@ -80,7 +90,8 @@ Estimator::Work Estimator::copy_work(const Plan& plan) const {
   const double loads = std::ceil(cells / s.stages / s.load_vector) * (s.has_source ? 2 : 1);
   const double stores = std::ceil(cells / s.stages / s.store_vector);
   const double packets = cells / s.packet();
-  return {60 + 4 * loads + 5 * stores + 2 * packets, 4 * packets * (2 + 2.5 / s.stages)};
+  return {50 + 12.0 * s.stages + 4 * loads + 5 * stores + 2 * packets,
+          4 * packets * (2 + 2.5 / s.stages)};
 }
 
 double Estimator::memory_cycles(double cells_read) const {
@@ -117,13 +128,19 @@ double Estimator::tiled_cycles(const Plan& plan) const {
           overlapped(sharing * slots, std::ceil(warps / schedulers) * slots + stalls);
       const double transfers =
           static_cast<double>(blocks) * warps * (levels * level.transfers + copy.transfers);
-      return blocks == 0 ? 0 : steps * overlapped(issue, transfers) + (marches ? 2000 : 0);
+      return blocks == 0 ? 0 : steps * overlapped(issue, transfers) + (marches ? 1500 : 0);
     };
     const Int64 full_waves = blocks_each / s.blocks;
     const double busy = static_cast<double>(full_waves) * wave_cycles(s.blocks) +
                         wave_cycles(blocks_each % s.blocks);
     const double cells_read = static_cast<double>(plan.blocks) * pass.x.span * pass.y.span * planes;
-    return launch_cycles + overlapped(busy, memory_cycles(cells_read));
+    // Memory is at its best with long rows, and with many short blocks that move through it in
+    // order.
+    const auto row_bytes = static_cast<double>(pass.x.pitch * kp::size_of(window_.dtype));
+    const double scatter =
+        1.02 + 48 / row_bytes + 0.15 / static_cast<double>(std::max<Int64>(full_waves, 1));
+    return launch_cycles * (blocks_each == 1 ? 0.6 : 1) +
+           overlapped(busy, scatter * memory_cycles(cells_read));
   };
   const Int64 full_passes = window_.iterations / pass.depth;
   const Int64 rest = window_.iterations % pass.depth;
@@ -132,12 +149,12 @@ double Estimator::tiled_cycles(const Plan& plan) const {
 }
 
 double Estimator::direct_cycles(const Plan& plan, std::size_t spans) const {
-  const auto [run, vector, width] = plan.direct;
+  const auto [run, vector, width, folds_once] = plan.direct;
   const auto count = static_cast<double>(spans);
   const double words = kp::size_of(window_.dtype) == 8 ? 2 : 1;
   const double values = run + width - 1;
   const double slots =
-      100 + count * (25 + values / vector + width * (run * slots_per_operation_ + 1));
+      100 + count * (50 + values / vector + width * (run * slots_per_operation_ + 1));
   const double lines = window_.grid.axes[2].stride == 1 ? std::max(1.0, 1.0 * run / vector) : 1;
   const double warps = static_cast<double>(kp::ceil_div(plan.blocks, device_.multiprocessors)) *
                        DirectShape::block_threads / 32;

@@ -1,4 +1,4 @@
-// A model of the GPU, good enough to rank plans. Its constants were fitted on an H100.
+// A model of the GPU, good enough to rank plans. Its constants suit Hopper.
 #pragma once
 
 #include "tuned/plan.hpp"

@@ -77,8 +77,8 @@ public:
         const bool on_rim =
             near_an_end && (margins.before + k < reach_z || margins.after - k < reach_z);
         for_each_cell([&](int r, int c) {
-          if (on_rim || seat.keeps(r, c))
-            sum.at[r][c] = k == 0 ? surround.at(r, c) : before.at[r][c];
+          const Number kept = k == 0 ? surround.at(r, c) : before.at[r][c];
+          sum.at[r][c] = select(on_rim | seat.keeps(r, c), kept, sum.at[r][c]);
         });
       }
     });

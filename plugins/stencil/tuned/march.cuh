@@ -5,7 +5,7 @@
 //
 // A stage is a team of threads with several levels in its registers. All stages work at once, each
 // on the plane that the one before finished a step earlier.
-#include "tuned/level.cuh"
+#include "tuned/paired_level.cuh"
 
 namespace stencil {
 
@@ -51,6 +51,14 @@ struct Segment {
   int grid_first, grid_last;  ///< the grid's ends, in this numbering
 };
 
+inline auto make_level() {
+  if constexpr (shape.is_paired) {
+    return PairedLevel{};
+  } else {
+    return Level{};
+  }
+}
+
 class Stage {
 public:
   __forceinline__ Stage(const Pass& pass, int index)
@@ -62,11 +70,13 @@ public:
   __forceinline__ void work(const Segment& segment, int step) {
     const int plane = step - index_ - levels_before_ * reach_z;
     if (plane < levels_before_ * reach_z) return;  // nothing of use has come this far yet
+    const auto [before, after] = segment.margins(plane);
+    if (before < -reach_z || after + active_levels_ * reach_z < 0)
+      return;  // wholly outside the grid
     const Plane input = index_ == 0 ? input_plane(step) : handover_plane(index_ - 1, step - 1);
     Cells cells = seat_.read(input);
     const bool is_plain = shape.has_plain_path && active_levels_ == shape.levels &&
-                          segment.margins(plane).before > (shape.levels + 1) * reach_z &&
-                          segment.margins(plane).after > reach_z;
+                          before > (shape.levels + 1) * reach_z && after > reach_z;
     if (is_plain) {
       advance<false>(cells, input, segment, plane);
     } else {
@@ -96,7 +106,7 @@ private:
   int index_;
   int levels_before_;
   int active_levels_;
-  Level levels_[shape.levels];
+  decltype(make_level()) levels_[shape.levels];
 };
 
 extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)

@@ -1,6 +1,7 @@
 // Which kernel runs a step, and in what shape.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 
@@ -14,9 +15,11 @@ inline constexpr std::array kernel_names{"direct", "resident", "march"};
 
 struct DirectShape {
   static constexpr int block_threads = 256;
+  static constexpr int widest_span = 33;
   int run = 4;     ///< cells a thread
   int vector = 1;  ///< cells in one access to global memory
   int span_width = 4;
+  bool folds_once = false;  ///< no read lies more than one extent outside the grid
 };
 
 struct Plan {
@@ -26,6 +29,7 @@ struct Plan {
   TileShape shape{};
   Pass pass{};
   Int64 blocks = 0;
+  int least_shared_bytes = 0;
   double cycles = 0;  ///< estimated, for all the iterations
 
   Int64 passes(Int64 iterations) const { return kp::ceil_div(iterations, pass.depth); }
@@ -36,7 +40,7 @@ struct Plan {
     const int planes = kernel == Kernel::march      ? shape.marching_planes()
                        : kernel == Kernel::resident ? shape.resident_planes()
                                                     : 0;
-    return planes * shape.plane_size() * shape.number_bytes;
+    return std::max(planes * shape.plane_size() * shape.number_bytes, least_shared_bytes);
   }
 };
 

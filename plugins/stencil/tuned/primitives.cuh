@@ -5,6 +5,13 @@
 
 namespace stencil {
 
+/// The cell that the negative position `i` reads, where the boundary folds. The far edge is the
+/// same, counted backwards.
+template <class Integer>
+constexpr Integer image_of(Integer i) {
+  return boundary == Boundary::nearest ? 0 : boundary == Boundary::reflect ? -1 - i : -i;
+}
+
 template <int i>
 struct Index {
   static constexpr int value = i;
@@ -69,6 +76,26 @@ __forceinline__ void store_shared(Number* to, const Number* from) {
 template <int count>
 __forceinline__ void store_global(Stored* to, const Number* from) {
   __stwb(reinterpret_cast<Word<Stored, count>*>(to), pack<count, Stored>(from));
+}
+
+/// Both values are ready, so no branch is needed.
+template <class Value>
+__forceinline__ Value select(bool condition, Value if_so, Value if_not) {
+  return condition ? if_so : if_not;
+}
+
+/// select(a == b, ...) that the optimiser cannot see into. It would turn a run of selects on one
+/// condition into a branch round the shuffles between them, and so split the warp.
+__forceinline__ Number select_if_equal(int a, int b, Number if_so, Number if_not) {
+  using Words = Vector<unsigned, sizeof(Number) / 4>;
+  Words words = kp::bits_as<Words>(if_not);
+#pragma unroll
+  for (int i = 0; i < sizeof(Number) / 4; ++i) {
+    asm("{ .reg .pred p; setp.eq.s32 p, %1, %2; selp.b32 %0, %3, %0, p; }"
+        : "+r"(words.at[i])
+        : "r"(a), "r"(b), "r"(kp::bits_as<Words>(if_so).at[i]));
+  }
+  return kp::bits_as<Number>(words);
 }
 
 /// Hides where a value came from. Otherwise the compiler saves a register by working the value out

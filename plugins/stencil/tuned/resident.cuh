@@ -28,7 +28,7 @@ extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)
     Cells sums = added;
     add_taps<0>(sums, seat.gather(cells, now));
     for_each_cell([&](int r, int c) {
-      if (!seat.keeps(r, c)) cells.at[r][c] = sums.at[r][c];
+      cells.at[r][c] = select(seat.keeps(r, c), cells.at[r][c], sums.at[r][c]);
     });
     if constexpr (reach_y > 0) {
       // Two planes take turns, so one barrier an iteration is enough.

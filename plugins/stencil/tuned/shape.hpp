@@ -37,6 +37,8 @@ struct TileShape {
   bool has_source = false;
   bool has_plain_path = true;  ///< a second copy of the marching code, without the tests for z
 
+  bool is_paired = false;  ///< see paired_level.cuh
+
   static constexpr int planes_ahead = 2;  ///< on their way from global memory
 
   constexpr int width() const { return lanes * columns; }

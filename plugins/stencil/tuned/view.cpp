@@ -135,6 +135,15 @@ Int64 View::operations() const {
   return count;
 }
 
+bool View::is_even_cross() const {
+  const auto is_neighbour = [&](const Tap<double>& tap) {
+    return std::abs(tap.offset[0]) + std::abs(tap.offset[2]) == 1 && tap.weight == taps[0].weight;
+  };
+  return taps.size() == 5 && z.radius == 1 && y.radius == 0 && x.radius == 1 &&
+         std::ranges::count_if(taps, is_neighbour) == 4 && taps[1].offset[0] == 0 &&
+         taps[1].offset[2] == 0;
+}
+
 std::vector<View> views_of(const Window& window, bool marching) {
   std::vector<View> views;
   std::vector<Dimension> rest = dimensions_of(window.grid);

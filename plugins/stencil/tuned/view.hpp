@@ -18,6 +18,8 @@ struct View {
 
   /// Multiply-adds for one cell.
   Int64 operations() const;
+  /// Whether the window is a centre and its four neighbours along z and x, which weigh the same.
+  bool is_even_cross() const;
 };
 
 /// With `marching`, the window's slowest axis becomes z; without, the window must lie in y and x.

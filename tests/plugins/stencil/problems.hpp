@@ -12,7 +12,7 @@ namespace kp::test {
 inline const std::vector<std::string> boundaries{"constant", "nearest", "wrap",
                                                  "reflect",  "mirror",  "fixed"};
 
-enum class Weights { box, star, separable };
+enum class Weights { box, star, even_star, separable };
 
 struct StencilProblem {
   TensorType type{};
@@ -47,9 +47,13 @@ public:
     if (problem_.boundary == "constant") text << ", cval: " << cval;
     text << ", weights: ";
     for (const auto& [offsets, weight] : taps_) {
-      for (auto k = offsets.size(); k-- > 0 && offsets[k] == -problem_.radii[k];) text << "[";
+      const auto brackets = [&, &offsets = offsets](int end, char bracket) {
+        for (auto k = std::ssize(offsets) - 1; k >= 0 && offsets[k] == end * problem_.radii[k]; --k)
+          text << bracket;
+      };
+      brackets(-1, '[');
       text << weight;
-      for (auto k = offsets.size(); k-- > 0 && offsets[k] == problem_.radii[k];) text << "]";
+      brackets(1, ']');
       if (offsets != problem_.radii) text << ", ";
     }
     return text.str();
@@ -74,7 +78,7 @@ private:
 
   // Asymmetric and of both signs. Float weights are scaled so that nothing grows.
   void draw_weights() {
-    std::mt19937 random(7);
+    std::mt19937 random(problem_.type.size());
     taps_ = {{{}, 1}};
     for (const int radius : problem_.radii) {
       std::vector<Tap> longer;
@@ -90,6 +94,8 @@ private:
     for (auto& [offsets, weight] : taps_) {
       const auto off_centre = std::ssize(offsets) - std::count(offsets.begin(), offsets.end(), 0);
       if (problem_.kind != Weights::separable) weight = random() % 8 == 0 ? -1 : 1.0 + random() % 9;
+      if (problem_.kind == Weights::even_star)
+        weight = off_centre == 0 ? 3 : off_centre == 1 ? 2 : 0;
       if (problem_.kind == Weights::star && off_centre > 1) weight = 0;
       total += std::abs(weight);
     }
@@ -197,7 +203,7 @@ inline StencilProblem random_problem(unsigned seed, Int64 about_cells) {
   const auto below = [&](Int64 end) { return static_cast<int>(random() % end); };
   const int spanned = 1 + below(3);
   StencilProblem problem{.type = {all_dtypes[below(6)]},
-                         .kind = static_cast<Weights>(below(3)),
+                         .kind = static_cast<Weights>(below(4)),
                          .boundary = boundaries[seed % boundaries.size()],
                          .iterations = below(7),
                          .has_source = below(3) == 0};

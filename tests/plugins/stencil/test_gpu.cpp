@@ -65,6 +65,15 @@ TEST_CASE("the marching kernel applies each boundary at every level, in three di
   }
 }
 
+TEST_CASE("the five-point window with equal neighbours is right at each boundary",
+          "[stencil][gpu]") {
+  REQUIRE_GPU();
+  for (const std::string& boundary : boundaries) {
+    check_tuned("kernel=march",
+                {{{DType::int32, {90, 601}}, {0, 1}, {1, 1}, even_star, boundary, 11}});
+  }
+}
+
 TEST_CASE("the resident kernel applies each boundary at every iteration", "[stencil][gpu]") {
   REQUIRE_GPU();
   check_tuned("kernel=resident",

@@ -1,0 +1,62 @@
+// A level for the five-point window whose four neighbours weigh the same, as in heat flow and
+// Jacobi iteration. One cell's north and west are the south and east of the cell diagonally before
+// it, so each such pair is summed once and used twice: four operations a cell instead of five.
+#pragma once
+
+#include "tuned/level.cuh"
+
+namespace stencil {
+
+// Spelled out, or the compiler shares the product and pays for that in moves.
+template <class Value>
+__forceinline__ Value multiply_add(Value a, Value b, Value c) {
+  if constexpr (kp::is_integer<Stored>) {
+    return a * b + c;
+  } else {
+    return fma(a, b, c);
+  }
+}
+
+class PairedLevel {
+public:
+  /// As Level::advance, without a source.
+  template <bool near_an_end>
+  __forceinline__ Cells advance(const Seat& seat, const Surround& surround, const Cells&,
+                                Margins margins) {
+    const Number neighbour = taps[0].weight;
+    const Number centre = taps[slices[reach_z].first_tap].weight;
+    const bool is_outside = near_an_end && (margins.before < 0 || margins.after < 0);
+    const auto cell = [&](int c) { return select(is_outside, cval(), surround.at(0, c)); };
+
+    Number pairs[columns + 1];
+#pragma unroll
+    for (int c = columns; c >= 0; --c) {
+      const Number weighed = neighbour * cell(c);
+      pairs[c] = multiply_add(neighbour, cell(c - 1), north_[c]);
+      if constexpr (near_an_end && folds) {
+        // The row beyond each end repeats the one at that end.
+        if (margins.before == 0) pairs[c] = multiply_add(neighbour, cell(c - 1), weighed);
+        if (margins.after < 0 && c > 0) pairs[c] = north_[c] + north_[c - 1];
+      }
+      north_[c] = weighed;
+    }
+
+    Cells finished;
+#pragma unroll
+    for (int c = 0; c < columns; ++c) {
+      const auto keeps = [&](int dz) {
+        const bool on_rim = near_an_end && (margins.before + dz < 1 || margins.after - dz < 1);
+        return boundary == Boundary::fixed && (on_rim | seat.keeps(0, c));
+      };
+      finished.at[0][c] = select(keeps(-1), partial_[c], partial_[c] + pairs[c + 1]);
+      partial_[c] = select(keeps(0), cell(c), pairs[c] + centre * cell(c));
+    }
+    return finished;
+  }
+
+private:
+  Number north_[columns + 1]{};  ///< the last row, weighed
+  Number partial_[columns]{};    ///< its sums, which still lack south and east
+};
+
+}  // namespace stencil
