@@ -20,7 +20,10 @@ install(TARGETS ${plugins} DESTINATION ${plugin_folder})
 # An RPATH, unlike a RUNPATH, also serves the libraries that the bundled libraries need. Setting it
 # again after installing drops the folders that a compiler such as conda's adds on its own.
 function(find_runtime_from target folder rpath)
-  set_target_properties(${target} PROPERTIES INSTALL_RPATH "${rpath}")
+  set(folders ${rpath} ${CUDAToolkit_LIBRARY_DIR})
+  # CMake would otherwise pad the built file's RPATH with empty entries: the working directory.
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH "${folders}"
+    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
   target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
   install(CODE "file(RPATH_SET NEW_RPATH [[${rpath}]]
     FILE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${folder}/$<TARGET_FILE_NAME:${target}>\")")

@@ -68,6 +68,13 @@ TEST_CASE("plugin new refuses a bad name, and overwrites nothing") {
   CHECK_CONTAINS(folder.read("my-blur/pipelines/my-blur.yaml"), "op: my-blur");
 }
 
+TEST_CASE("the built program looks for no library in the working directory") {
+  const Finished run = Scratch().shell(
+      "env -u LD_LIBRARY_PATH LD_DEBUG=libs kernelpipe ops 2>&1 | grep 'trying file='");
+  CHECK_CONTAINS(run.out, "trying file=/");
+  CHECK(run.out.find("trying file=lib") == std::string::npos);
+}
+
 TEST_CASE("Half rounds to the nearest value, and ties to the even one") {
   int wrong = 0;
   for (unsigned short bits = 0; bits < 0x7bff; ++bits) {
