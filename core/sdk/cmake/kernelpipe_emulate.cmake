@@ -31,7 +31,8 @@ function(_kernelpipe_emulate name)
     $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
 
   # Higher optimisation invents loads that the source does not make, and they would look like races.
-  set(checks -O1 -g1 -fno-strict-aliasing -fno-builtin-memcpy -fno-builtin-memmove
+  # With DWARF 5, binutils 2.40's addr2line names the wrong file.
+  set(checks -O1 -gdwarf-4 -g1 -fno-strict-aliasing -fno-builtin-memcpy -fno-builtin-memmove
     -fno-builtin-memset -fsanitize=thread,alignment,signed-integer-overflow,integer-divide-by-zero
     -fsanitize-recover=all)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
