@@ -137,8 +137,10 @@ double Estimator::tiled_cycles(const Plan& plan) const {
     // Memory is at its best with long rows, and with many short blocks that move through it in
     // order.
     const auto row_bytes = static_cast<double>(pass.x.pitch * kp::size_of(window_.dtype));
+    // A resident block that is alone on its multiprocessor leaves memory idle while it computes.
+    const double idling = !marches && s.blocks == 1 ? 0.25 : 0;
     const double scatter =
-        1.02 + 48 / row_bytes + 0.15 / static_cast<double>(std::max<Int64>(full_waves, 1));
+        1.02 + idling + 48 / row_bytes + 0.15 / static_cast<double>(std::max<Int64>(full_waves, 1));
     return launch_cycles * (blocks_each == 1 ? 0.6 : 1) +
            overlapped(busy, scatter * memory_cycles(cells_read));
   };
