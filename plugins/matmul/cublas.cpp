@@ -22,10 +22,11 @@ bool beats_tuned(const kp::Problem& problem) {
   // cuBLAS needs an extra pass for c, and slows down on rows of odd length.
   const bool is_aligned = (product.a.pitch() | product.b.pitch() | product.n) * bytes % 16 == 0;
   if (problem.input_count() > 2 || !is_aligned || (narrow == 1 && bytes > 2)) return false;
-  if (bytes == 2) return narrow < 2048;
-  if (bytes == 8 || precision == Precision::strict) return true;
+  if (bytes != 4) return narrow < 4096 || (bytes == 8 && product.k < 128);
+  if (precision == Precision::strict) return true;
   if (precision == Precision::tf32) return narrow <= 2048;
-  return narrow <= 256 || product.k < 128 || terms <= 0x1p27;
+  if (plan_for(problem).in_float64) return narrow > 32 && product.k <= 8192;
+  return narrow > 32 && terms * static_cast<double>(product.batches) <= 0x1p27;
 }
 
 kp::Support supports(const kp::Problem& problem) {

@@ -116,8 +116,8 @@ private:
       const auto steps = static_cast<double>(kp::ceil_div(depth, pace.depth));
       const double working = std::max(waves * (steps * pace.step_cycles + pace.tile_cycles),
                                       steps * pace.step_latency);
-      double cycles = launch_cycles +
-                      std::hypot(working, reading_cycles());  // they overlap, though never fully
+      // Working and reading overlap, though never fully.
+      double cycles = launch_cycles + std::hypot(working, reading_cycles());
       if (count > 1) {
         cycles += launch_cycles +
                   2 * static_cast<double>(count * bytes_per_slice()) / memory_bytes_per_cycle;
@@ -174,11 +174,14 @@ private:
     return best;
   }
 
-  // The split's error is near 1e-7 whatever the shape. A small result is usually summed in many
-  // short slices, which do better than that; and a narrow one cannot repay the copies.
+  // The split's error is 1e-7 or more whatever the shape. Where the result has few tiles, a plain
+  // float32 sum is cut into many short slices and can do better; and a narrow result cannot repay
+  // the copies. Both are widened to float64 instead.
   bool suits_the_split() const {
+    const Int64 tiles = product_.batches * kp::ceil_div(product_.m, tensor_tile_rows) *
+                        kp::ceil_div(product_.n, tensor_tile_rows);
     return pinned_width() != 0 ||
-           (narrow_side() >= tensor_tile_rows && product_.elements() >= 512 * 512);
+           (narrow_side() >= tensor_tile_rows && tiles >= (product_.k <= 512 ? 16 : 64));
   }
 
   bool tensor_cores_apply() const {

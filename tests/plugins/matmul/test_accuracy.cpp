@@ -27,7 +27,7 @@ steps:
   - {op: map, in: a, out: a, expr: a, dtype: float64}
   - {op: map, in: b, out: b, expr: b, dtype: float64}
   - {op: matmul, in: [a, b], out: exact, impl: cublas}
-  - {op: dot, in: [exact, exact], out: size}
+  - {op: reduce, in: exact, out: size, expr: exact^2}
   - {op: reduce, in: [ours, exact, size], out: ours, expr: (ours - exact)^2 / size}
   - {op: reduce, in: [theirs, exact, size], out: theirs, expr: (theirs - exact)^2 / size}
 outputs: {ours: print, theirs: print}

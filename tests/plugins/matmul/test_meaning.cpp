@@ -121,6 +121,8 @@ TEST_CASE("tuned takes the tensor cores only where it may") {
   CHECK(ask_tuned(product).support.tensor_core_cost == 3);
   CHECK(ask_tuned(product, 80).support.tensor_core_cost == 0);
   CHECK(ask_tuned(product, 90, 0).support.tensor_core_cost == 0);
+  // At this size the split would err more than a sliced float32 sum, so float64 serves.
+  CHECK(ask_tuned({DType::float32, 512, 512, 4096}).support.tensor_core_cost == 16);
   product.precision = "tf32";
   CHECK(ask_tuned(product).support.tensor_core_cost == 1);
   product.precision = "strict";
