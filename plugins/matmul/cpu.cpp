@@ -6,7 +6,8 @@
 #include "openblas.hpp"
 #include "tiles.hpp"
 
-#ifdef __x86_64__
+// The processor's widest vectors are chosen at run time. Clang cannot do that for templates.
+#if defined(__x86_64__) && !defined(__clang__)
 #define FOR_EACH_VECTOR_WIDTH __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define FOR_EACH_VECTOR_WIDTH

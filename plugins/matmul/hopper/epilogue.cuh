@@ -40,8 +40,9 @@ private:
     const int m = static_cast<int>(job().m);
     const int n = static_cast<int>(job().n);
     const auto line = [](const LineScale* lines, int index, int count) {
-      const float2 loaded = index < count ? __ldca(reinterpret_cast<const float2*>(lines) + index)
-                                          : float2{1, -INFINITY};
+      const float2 loaded = index < count
+                                ? ptx::load_cached(reinterpret_cast<const float2*>(lines) + index)
+                                : float2{1, -INFINITY};
       return LineScale{loaded.x, loaded.y};
     };
     const LineScale* const rows = rescaling.rows_of(job(), task.batch);

@@ -45,23 +45,23 @@ __device__ void pin(float (&sums)[count]) {
 #define NAMES_32                                                                               \
   "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, " \
   "%20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
-#define NAMES_64                                                                                   \
-  NAMES_32                                                                                         \
-      ", "                                                                                         \
-      "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, " \
-      "%50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define NAMES_128                                                                                  \
-  NAMES_64                                                                                         \
-      ", "                                                                                         \
-      "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, " \
-      "%82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, %98, %99, " \
-      "%100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, %112, %113, %114, " \
-      "%115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
-#define SUMS_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
-#define SUMS_16(i) SUMS_4(i), SUMS_4(i + 4), SUMS_4(i + 8), SUMS_4(i + 12)
-#define SUMS_32(i) SUMS_16(i), SUMS_16(i + 16)
-#define SUMS_64(i) SUMS_32(i), SUMS_32(i + 32)
-#define SUMS_128(i) SUMS_64(i), SUMS_64(i + 64)
+#define NAMES_64                                                                               \
+  NAMES_32                                                                                     \
+  ", "                                                                                         \
+  "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, " \
+  "%50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define NAMES_128                                                                              \
+  NAMES_64                                                                                     \
+  ", "                                                                                         \
+  "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, " \
+  "%82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, %98, %99, " \
+  "%100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, %112, %113, %114, " \
+  "%115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
+#define SUMS_4(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
+#define SUMS_16(i) SUMS_4(i), SUMS_4((i) + 4), SUMS_4((i) + 8), SUMS_4((i) + 12)
+#define SUMS_32(i) SUMS_16(i), SUMS_16((i) + 16)
+#define SUMS_64(i) SUMS_32(i), SUMS_32((i) + 32)
+#define SUMS_128(i) SUMS_64(i), SUMS_64((i) + 64)
 #define WGMMA(shape, types, count, operands, flag, transposes)                        \
   asm volatile("{ .reg .pred add; setp.ne.b32 add, " flag                             \
                ", 0;\n"                                                               \
@@ -79,6 +79,7 @@ __device__ void pin(float (&sums)[count]) {
 /// columns lane % 4 * 2 and the next.
 template <class T, bool a_along_k = true, bool b_along_k = true, int count>
 __device__ void wgmma(float (&sums)[count], std::uint64_t a, std::uint64_t b, bool add) {
+  // NOLINTNEXTLINE(bugprone-branch-clone): the instructions differ
   if constexpr (std::is_same_v<T, kp::BFloat16>) {
     WGMMA_OF_ANY_WIDTH("bf16.bf16");
   } else {
@@ -116,6 +117,7 @@ __device__ inline void mma(double (&sums)[4], const double (&upper)[2], const do
 template <class T>
 __device__ unsigned pair_of(float first, float second) {
   unsigned pair;
+  // NOLINTNEXTLINE(bugprone-branch-clone): the instructions differ
   if constexpr (std::is_same_v<T, kp::BFloat16>) {
     asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
   } else {

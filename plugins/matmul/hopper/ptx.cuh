@@ -119,6 +119,13 @@ __device__ void await_store_reads() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(pending) : "memory");
 }
 
+/// From global memory, through the L1 cache.
+__device__ inline float2 load_cached(const float2* from) {
+  float2 value;
+  asm volatile("ld.global.ca.v2.f32 {%0,%1}, [%2];" : "=f"(value.x), "=f"(value.y) : "l"(from));
+  return value;
+}
+
 // ---- Shared memory ----
 
 __device__ inline float load_float(Address from) {

@@ -73,7 +73,8 @@ void check_loop_bound(const char* name, const Change& change, Int64 side = 72, I
   for (std::size_t i = 0; i < got.size(); ++i) {
     const double bound = static_cast<double>(k) * (0x1p-24 * scale[i] + 0x1p-149);
     const bool same = got[i] == want[i] || (std::isnan(got[i]) && std::isnan(want[i]));
-    if (!same && !(std::isfinite(want[i]) && std::abs(got[i] - want[i]) <= bound)) ++outside;
+    const bool near = std::isfinite(want[i]) && std::abs(got[i] - want[i]) <= bound;
+    if (!same && !near) ++outside;
   }
   INFO(name << ", k = " << k);
   CHECK(outside == 0);

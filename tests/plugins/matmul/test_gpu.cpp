@@ -10,7 +10,7 @@ constexpr std::array widths{"width=64", "width=128", "width=256"};
 
 TEST_CASE("naive, shared and cublas agree with the reference", "[gpu]") {
   REQUIRE_GPU();
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   const auto size = [&] { return std::array{0, 1, 3, 17, 32, 70}[random() % 6]; };
   for (const DType dtype : all_dtypes) {
     for (int draw = 0; draw < 8; ++draw) {
@@ -25,7 +25,7 @@ TEST_CASE("naive, shared and cublas agree with the reference", "[gpu]") {
 
 TEST_CASE("tuned agrees with naive in every configuration", "[gpu]") {
   REQUIRE_GPU();
-  std::mt19937 random(2);
+  std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed)
   const auto size = [&] { return std::array{1, 3, 8, 16, 33, 128, 200, 261}[random() % 8]; };
   const auto depth = [&] { return std::array{0, 1, 7, 64, 131, 264, 1096}[random() % 7]; };
   for (const DType dtype : all_dtypes) {
@@ -41,7 +41,7 @@ TEST_CASE("tuned agrees with naive in every configuration", "[gpu]") {
 
 TEST_CASE("tuned is right with more tiles than multiprocessors, and with sliced k", "[gpu]") {
   REQUIRE_GPU();
-  std::mt19937 random(3);
+  std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed)
   for (const DType dtype : float_dtypes) {
     check_exact({dtype, 2304, 2056, 136}, {.impl = "tuned"}, "naive");
     check_exact(vary({dtype, 130, 72, 9001}, random), {.impl = "tuned"}, "naive");

@@ -69,7 +69,7 @@ TEST_CASE("mistakes are refused with their cause") {
 }
 
 TEST_CASE("cpu agrees with the reference") {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (const DType dtype : all_dtypes) {
     for (int draw = 0; draw < 25; ++draw) {
       const auto size = [&] { return std::array{0, 1, 1, 3, 5, 17, 64, 67}[random() % 8]; };
@@ -93,7 +93,7 @@ TEST_CASE("a beta of zero does not hide a NaN in c") {
 }
 
 TEST_CASE("naive and shared agree with the reference on the emulator") {
-  std::mt19937 random(2);
+  std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed)
   for (const DType dtype : all_dtypes) {
     check_exact(vary({dtype, 19, 35, 37}, random), {.impl = "naive", .device = "emulator"});
     for (const char* config : {"tile=16", "tile=32"}) {
@@ -131,7 +131,7 @@ TEST_CASE("tuned takes the tensor cores only where it may") {
 
 TEST_CASE("tuned's workspace stays near the operands' size, and within any limit") {
   if (!built_with_cuda()) SKIP("built without CUDA");
-  std::mt19937 random(3);
+  std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed)
   for (int draw = 0; draw < 400; ++draw) {
     const auto size = [&] { return static_cast<Int64>(1 + random() % (2U << random() % 17)); };
     const ProductCase product{all_dtypes[random() % all_dtypes.size()], size(), size(), size()};
