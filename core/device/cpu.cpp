@@ -96,7 +96,6 @@ public:
   }
 
   Mark mark() override { return std::make_shared<Clock::time_point>(Clock::now()); }
-  bool has_reached(const Mark& /*mark*/) override { return true; }
   void wait_for(const Mark& /*mark*/) override {}
   double milliseconds(const Mark& from, const Mark& to) override {
     const auto time = [](const Mark& mark) { return *static_cast<Clock::time_point*>(mark.get()); };

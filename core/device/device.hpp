@@ -66,7 +66,6 @@ public:
   virtual double exercise_arithmetic(DType dtype) = 0;
 
   virtual Mark mark() = 0;
-  virtual bool has_reached(const Mark& mark) = 0;
   virtual void wait_for(const Mark& mark) = 0;
   /// Waits for `to`.
   virtual double milliseconds(const Mark& from, const Mark& to) = 0;

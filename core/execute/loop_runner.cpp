@@ -167,14 +167,25 @@ void LoopRunner::replay() {
     progress_(loop_, (chunk + 1 - Int64{lead}) * graphs.chunk_passes);
   }
 
-  auto* const watched = reinterpret_cast<volatile Int64*>(watched_passes_.get());
-  if (watched != nullptr) *watched = 0;
-  if (graphs.rest) graphs.rest();
-  if (watched == nullptr) return;
-  for (const Mark end = device_.mark(); !device_.has_reached(end);) {
-    progress_(loop_, *watched);
-    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  if (watched_passes_) {
+    run_watched(graphs.rest);
+  } else if (graphs.rest) {
+    graphs.rest();
   }
+}
+
+// From a thread of its own, because the launch of a graph that loops may not return until it ends.
+void LoopRunner::run_watched(const Work& graph) {
+  auto* const watched = reinterpret_cast<volatile Int64*>(watched_passes_.get());
+  *watched = 0;
+  const std::jthread watcher([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      progress_(loop_, *watched);
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+  });
+  graph();
+  device_.synchronize();
 }
 
 void LoopRunner::record_ahead() {

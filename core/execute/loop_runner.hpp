@@ -5,7 +5,7 @@
 
 namespace kp::host {
 
-/// Told how many of a loop's passes are done.
+/// Told how many of a loop's passes are done; from any thread, but one at a time.
 using Progress = std::function<void(const Loop&, Int64 passes)>;
 
 class LoopRunner {
@@ -39,6 +39,7 @@ private:
   void record_device_loop();
   const Recording& recording();
   void replay();
+  void run_watched(const Work& graph);
 
   const Plan& plan_;
   const Loop& loop_;

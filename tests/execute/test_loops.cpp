@@ -10,8 +10,18 @@ using Values = std::vector<double>;
 
 namespace {
 
-void counts_and_collects(const std::string& where) {
-  const Ran ran = run_pipeline(R"(
+struct Where {
+  std::string device;
+  bool from_host = false;
+};
+
+// A traced run has no graphs.
+Ran run(const std::string& yaml, const Where& where) {
+  return run_pipeline(yaml, where.device, {}, {.trace = where.from_host});
+}
+
+void counts_and_collects(const Where& where) {
+  const Ran ran = run(R"(
 inputs: {x: {values: [1, 2, 3]}}
 steps:
   - repeat: 3
@@ -20,21 +30,21 @@ steps:
     steps: [{op: map, in: [x, t], out: x, expr: 2*x + t}]
 outputs: {frames: print, times: print, t: print}
 )",
-                               where);
+                      where);
   CHECK(values_of(ran.results.at("frames")) == Values{2, 4, 6, 5, 9, 13, 12, 20, 28});
   CHECK(values_of(ran.results.at("times")) == Values{0, 1, 2});
   CHECK(values_of(ran.results.at("t")) == Values{3});
 }
 
 // Three buffers rotate, and the loop stops at every phase of that, by count and by test.
-void rotates_buffers(const std::string& where) {
+void rotates_buffers(const Where& where) {
   for (const int passes : {0, 1, 2, 3, 4, 200, 201}) {
     for (const bool tested : {false, true}) {
       CAPTURE(passes, tested);
       const std::string header = tested
                                      ? fmt::format("repeat: 999, while: t < {}, count: t", passes)
                                      : fmt::format("repeat: {}", passes);
-      const Ran ran = run_pipeline(R"(
+      const Ran ran = run(R"(
 inputs: {old: {values: [0, 0], dtype: i64}, u: {values: [1, 1], dtype: i64}}
 steps:
   - {)" + header + R"(, steps: [
@@ -42,7 +52,7 @@ steps:
       {assign: {old: u, u: new}}]}
 outputs: {old: print, u: print}
 )",
-                                   where);
+                          where);
       int old = 0;
       int u = 1;
       for (int pass = 0; pass < passes; ++pass) old = std::exchange(u, (old + u) % 1009);
@@ -53,11 +63,11 @@ outputs: {old: print, u: print}
   }
 }
 
-void nests(const std::string& where) {
+void nests(const Where& where) {
   for (const char* outer : {"repeat: 5", "repeat: 9, while: i < 5"}) {
     for (const char* inner : {"repeat: 3", "repeat: 9, while: j <= i"}) {
       CAPTURE(outer, inner);
-      const Ran ran = run_pipeline(fmt::format(R"(
+      const Ran ran = run(fmt::format(R"(
 inputs: {{a: {{values: [1, 1], dtype: f64}}, b: {{values: [2, 2], dtype: f64}}}}
 steps:
   - {{{}, count: i, steps: [
@@ -66,8 +76,8 @@ steps:
       {{assign: {{a: b, b: a}}}}]}}
 outputs: {{a: print, b: print, ab: print}}
 )",
-                                               outer, inner),
-                                   where);
+                                      outer, inner),
+                          where);
       double a = 1;
       double b = 2;
       for (int i = 0; i < 5; ++i) {
@@ -88,30 +98,29 @@ std::string halving(const std::string& header, const std::string& step = "expr: 
          "}, {assign: {last: x}}]}]\noutputs: {all: print, last: print}";
 }
 
-void stops_and_reports(const std::string& where) {
-  const Ran met = run_pipeline(halving("repeat: 50, while: x > 1"), where);
+void stops_and_reports(const Where& where) {
+  const Ran met = run(halving("repeat: 50, while: x > 1"), where);
   CHECK(values_of(met.results.at("all")) == Values{4, 2, 1});
   CHECK(met.failures.empty());
-  CHECK(run_pipeline(halving("repeat: 3, while: x > 1"), where).failures.empty());
-  CHECK_CONTAINS(run_pipeline(halving("repeat: 2, while: x > 1"), where).failures, "still holds");
-  CHECK(run_pipeline(halving("repeat: 2, while: x > 1, unmet: ok"), where).failures.empty());
+  CHECK(run(halving("repeat: 3, while: x > 1"), where).failures.empty());
+  CHECK_CONTAINS(run(halving("repeat: 2, while: x > 1"), where).failures, "still holds");
+  CHECK(run(halving("repeat: 2, while: x > 1, unmet: ok"), where).failures.empty());
   CHECK_CONTAINS(
-      run_pipeline(halving("repeat: 9, while: x > 1, unmet: ok", "expr: sqrt(-x)"), where).failures,
+      run(halving("repeat: 9, while: x > 1, unmet: ok", "expr: sqrt(-x)"), where).failures,
       "NaN after 1 pass");
-  CHECK_CONTAINS(error_from([&] { run_pipeline(halving("repeat: 9, while: x < 0"), where); }),
+  CHECK_CONTAINS(error_from([&] { run(halving("repeat: 9, while: x < 0"), where); }),
                  "'last' is written only in a loop that made no pass");
 }
 
 // On a GPU a CPU step cannot be captured, so this is a host loop there.
-void mixes_devices(const std::string& where) {
-  const Ran ran =
-      run_pipeline(halving("repeat: 50, while: x > 1", "expr: x / 2, impl: reference"), where);
+void mixes_devices(const Where& where) {
+  const Ran ran = run(halving("repeat: 50, while: x > 1", "expr: x / 2, impl: reference"), where);
   CHECK(values_of(ran.results.at("all")) == Values{4, 2, 1});
 }
 
 // Long enough for a dot of two kernels, on data in mapped memory.
-void loops_over_a_long_dot(const std::string& where) {
-  const Ran ran = run_pipeline(R"(
+void loops_over_a_long_dot(const Where& where) {
+  const Ran ran = run(R"(
 inputs: {a: {shape: [100003], fill: 2, memory: mapped}, total: 0}
 steps:
   - repeat: 9
@@ -121,11 +130,11 @@ steps:
       - {op: map, in: [total, aa], out: total, expr: total + aa}
 outputs: {total: print}
 )",
-                               where);
+                      where);
   CHECK(values_of(ran.results.at("total")) == Values{3 * 400012});
 }
 
-void all_loop_cases(const std::string& where) {
+void all_loop_cases(const Where& where) {
   SECTION("count and collect") { counts_and_collects(where); }
   SECTION("rotation") { rotates_buffers(where); }
   SECTION("nesting") { nests(where); }
@@ -136,11 +145,17 @@ void all_loop_cases(const std::string& where) {
 
 }  // namespace
 
-TEST_CASE("loops on the CPU") { all_loop_cases("cpu"); }
+TEST_CASE("loops on the CPU") { all_loop_cases({"cpu"}); }
 
-TEST_CASE("loops on a GPU", "[gpu][sanitize]") {
+TEST_CASE("loops on a GPU", "[gpu][memcheck]") {
   REQUIRE_GPU();
-  all_loop_cases("cuda");
+  all_loop_cases({"cuda"});
+}
+
+// Conditional graph nodes crash racecheck and mislead synccheck, so this is what those see.
+TEST_CASE("loops on a GPU, run from the host", "[gpu][sanitize]") {
+  REQUIRE_GPU();
+  all_loop_cases({"cuda", true});
 }
 
 TEST_CASE("progress reaches the host while a GPU loop runs", "[gpu]") {

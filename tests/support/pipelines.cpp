@@ -27,10 +27,11 @@ Plan plan_from(const std::string& yaml, const PlanOptions& options) {
   return make_plan(pipeline_from(yaml), registry(), options);
 }
 
-Ran run_pipeline(const std::string& yaml, const std::string& device_name, PlanOptions options) {
+Ran run_pipeline(const std::string& yaml, const std::string& device_name, PlanOptions options,
+                 const RunOptions& running) {
   options.device = device(device_name).info();
   const Plan plan = plan_from(yaml, options);
-  const RunReport report = run_checked(plan, device(device_name));
+  const RunReport report = run_checked(plan, device(device_name), running);
   Ran ran;
   for (const auto& [name, view] : report.results)
     ran.results[name] = device("cpu").download(view, view.data);

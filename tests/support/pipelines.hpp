@@ -24,6 +24,6 @@ struct Ran {
 
 /// Writes no file. `options.device` is replaced.
 Ran run_pipeline(const std::string& yaml, const std::string& device_name = "cpu",
-                 host::PlanOptions options = {});
+                 host::PlanOptions options = {}, const host::RunOptions& running = {});
 
 }  // namespace kp::test

@@ -91,11 +91,6 @@ public:
     check(cudaEventRecord(event.get(), queue()), on_gpu);
     return event;
   }
-  bool has_reached(const Mark& mark) override {
-    const cudaError_t status = cudaEventQuery(event_of(mark));
-    if (status != cudaErrorNotReady) check(status, on_gpu);
-    return status == cudaSuccess;
-  }
   void wait_for(const Mark& mark) override { check(cudaEventSynchronize(event_of(mark)), on_gpu); }
   double milliseconds(const Mark& from, const Mark& to) override {
     float elapsed = 0;

@@ -30,6 +30,7 @@ __global__ void advance_only(const __grid_constant__ LoopControl control, bool f
 __global__ void advance_and_set(const __grid_constant__ LoopControl control, bool first,
                                 cudaGraphConditionalHandle target) {
   cudaGraphSetConditional(target, advance(control, first) ? 1 : 0);
+  if (control.progress != nullptr) __threadfence_system();  // lets the host see it now
 }
 
 template <class Word>
