@@ -2,9 +2,9 @@ kernelpipe_add_plugin(expr
   SOURCES plugin.cpp map_reduce.cpp views.cpp reference.cpp groups.cpp
           language/builder.cpp language/formula.cpp language/lower.cpp language/program.cpp
           language/typing.cpp cpu/cpu.cpp cpu/instructions.cpp
-  CUDA gpu/generate.cpp gpu/loop.cpp gpu/tiling.cpp gpu/tuned.cpp
+  CUDA gpu/generate.cpp gpu/tiling.cpp gpu/tuned.cpp
   EMBED operators.hpp kernels/access.cuh kernels/totals.cuh kernels/sweep.cuh
-        kernels/exchange.cuh kernels/loop.cu kernels/map.cu kernels/reduce.cu kernels/transpose.cu)
+        kernels/map.cu kernels/reduce.cu kernels/transpose.cu)
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 target_link_libraries(expr PRIVATE OpenMP::OpenMP_CXX)

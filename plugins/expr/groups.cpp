@@ -1,11 +1,7 @@
 // The extension through which the host asks for several steps as one kernel.
-#include <map>
 #include <memory>
-#include <set>
-#include <span>
 
 #include "language/lower.hpp"
-#include "language/passes.hpp"
 #include "operations.hpp"
 
 namespace expr {
@@ -33,11 +29,11 @@ kp::Description from_raw(const kp_description& raw) {
           kp::from_dlpack(raw.widen_to)};
 }
 
-Member from_raw(const kp_member& raw, const std::vector<kp::TensorType>& types,
-                std::vector<std::size_t> operands) {
+Member from_raw(const kp_member& raw, const std::vector<kp::TensorType>& types) {
+  std::vector<std::size_t> operands(raw.operands, raw.operands + raw.description->name_count);
   std::vector<kp::TensorType> inputs(operands.size());
-  std::transform(raw.operands, raw.operands + operands.size(), inputs.begin(),
-                 [&](std::size_t value) { return types[value]; });
+  std::ranges::transform(operands, inputs.begin(),
+                         [&](std::size_t value) { return types.at(value); });
   Formula formula(from_raw(*raw.description), std::move(inputs));
   const kp::TensorType result = from_raw(*raw.result);
   const Shape domain = formula.reduction == kp::Reduction::none ? formula.broadcast(result.shape)
@@ -46,51 +42,19 @@ Member from_raw(const kp_member& raw, const std::vector<kp::TensorType>& types,
   return {std::move(formula), std::move(operands), domain, result.shape, result.dtype};
 }
 
-std::span<const std::size_t> operands_of(const kp_member& member) {
-  return {member.operands, member.description->name_count};
-}
-
-// The members [first, end) as a program from `inputs` to `outputs`.
-Stage lower_stage(const kp_group& raw, const Passes& passes, std::size_t first, std::size_t end,
-                  std::vector<std::size_t> inputs, const std::vector<std::size_t>& outputs) {
-  Group group;
-  std::map<std::size_t, std::size_t> numbers;
-  for (const std::size_t value : inputs) {
-    numbers[value] = group.inputs.size();
-    group.inputs.push_back(passes.types[value]);
+Program lower_group(const kp_group& raw) {
+  if (raw.input_count > kp::any_number) throw kp::Refusal("too many inputs for one kernel");
+  Group group{.outputs = {raw.outputs, raw.outputs + raw.output_count}};
+  for (std::size_t i = 0; i < raw.input_count; ++i)
+    group.inputs.push_back(from_raw(*raw.inputs[i]));
+  std::vector<kp::TensorType> types = group.inputs;
+  for (std::size_t i = 0; i < raw.member_count; ++i) {
+    group.members.push_back(from_raw(*raw.members[i], types));
+    types.push_back(from_raw(*raw.members[i]->result));
   }
-  for (std::size_t i = first; i < end; ++i) {
-    std::vector<std::size_t> operands;
-    for (const std::size_t value : operands_of(*raw.members[i]))
-      operands.push_back(numbers.at(value));
-    numbers[raw.input_count + i] = group.inputs.size() + group.members.size();
-    group.members.push_back(from_raw(*raw.members[i], passes.types, std::move(operands)));
-  }
-  for (const std::size_t value : outputs) group.outputs.push_back(numbers.at(value));
-  if (inputs.size() > kp::any_number || outputs.empty())
-    throw kp::Refusal("too many inputs, or no output");
-
   Program program = lower(group);
   if (program.nodes.size() > most_nodes) throw kp::Refusal("too large for one kernel");
-  inputs.insert(inputs.end(), outputs.begin(), outputs.end());
-  return {std::move(program), std::move(inputs)};
-}
-
-// A stage stores whatever another stage, the next pass or the caller reads.
-Stage lower_loop_stage(const kp_group& raw, const Passes& passes, std::size_t first,
-                       std::size_t end) {
-  std::set<std::size_t> inputs;
-  std::set<std::size_t> wanted(passes.outputs.begin(), passes.outputs.end());
-  wanted.insert(passes.yields.begin(), passes.yields.end());
-  for (std::size_t i = first; i < raw.member_count; ++i) {
-    for (const std::size_t value : operands_of(*raw.members[i])) {
-      if (i >= end) wanted.insert(value);
-      if (i < end && value < raw.input_count + first) inputs.insert(value);
-    }
-  }
-  return lower_stage(
-      raw, passes, first, end, {inputs.begin(), inputs.end()},
-      {wanted.lower_bound(raw.input_count + first), wanted.lower_bound(raw.input_count + end)});
+  return program;
 }
 
 const Backend& backend_for(const kp_device& device) {
@@ -101,66 +65,37 @@ const Backend& backend_for(const kp_device& device) {
   throw kp::Refusal("no kernels for this device");
 }
 
-Offer offer(const kp_group& raw, const kp_device& device) {
-  const Backend& backend = backend_for(device);
-  Passes passes{.count = raw.passes,
-                .input_count = raw.input_count,
-                .yields = {raw.yields, raw.yields + raw.carry_count},
-                .outputs = {raw.outputs, raw.outputs + raw.output_count}};
-  std::vector<std::size_t> inputs;
-  for (std::size_t i = 0; i < raw.input_count; ++i) {
-    inputs.push_back(i);
-    passes.types.push_back(from_raw(*raw.inputs[i]));
-  }
-  for (std::size_t i = 0; i < raw.member_count; ++i)
-    passes.types.push_back(from_raw(*raw.members[i]->result));
-
-  if (raw.passes == 1 && raw.carry_count == 0 && raw.members[raw.member_count - 1]->stage == 0) {
-    const Program program =
-        lower_stage(raw, passes, 0, raw.member_count, inputs, passes.outputs).program;
-    return {backend.seconds(program, device), program.overwritable_inputs(),
-            [&backend, program](const kp::Problem& problem) {
-              return backend.workspace(program, problem);
-            },
-            [&backend, program](const kp::Problem& problem) {
-              return backend.prepare(program, problem);
-            }};
-  }
-  if (backend.offer_loop == nullptr) throw kp::Refusal("no kernel for a whole loop on this device");
-  for (std::size_t first = 0, end = 0; first < raw.member_count; first = end) {
-    while (end < raw.member_count && raw.members[end]->stage == raw.members[first]->stage) ++end;
-    passes.stages.push_back(lower_loop_stage(raw, passes, first, end));
-  }
-  return backend.offer_loop(passes, device);
-}
-
 struct Bound {
-  Offer offer;
+  const Backend* backend;
+  Program program;
   kp_implementation raw{};
 };
 
 void supports(const Bound& bound, const kp::Problem& /*problem*/, kp_supports_args& args) {
-  args.in_place_inputs = bound.offer.in_place_inputs;
+  args.in_place_inputs = bound.program.overwritable_inputs();
 }
 
 void workspace(const Bound& bound, const kp::Problem& problem, kp_workspace_args& args) {
-  args.bytes = bound.offer.workspace(problem);
+  args.bytes = bound.backend->workspace(bound.program, problem);
 }
 
 void prepare(const Bound& bound, const kp::Problem& problem, kp_prepare_args& args) {
-  args.state = new kp::Launcher(bound.offer.prepare(problem));
+  args.state = new kp::Launcher(bound.backend->prepare(bound.program, problem));
 }
 
 kp_status estimate(kp_estimate_args* args) noexcept {
-  return kp::detail::guarded(*args->message,
-                             [&] { args->seconds = offer(*args->group, *args->device).seconds; });
+  return kp::detail::guarded(*args->message, [&] {
+    const Backend& backend = backend_for(*args->device);
+    args->seconds = backend.seconds(lower_group(*args->group), *args->device);
+  });
 }
 
 kp_status bind(kp_bind_args* args) noexcept {
   return kp::detail::guarded(*args->message, [&] {
     using kp::detail::callback;
-    const kp::ImplementationSpec& spec = backend_for(*args->device).spec;
-    auto bound = std::make_unique<Bound>(Bound{offer(*args->group, *args->device)});
+    const Backend& backend = backend_for(*args->device);
+    const kp::ImplementationSpec& spec = backend.spec;
+    auto bound = std::make_unique<Bound>(Bound{&backend, lower_group(*args->group)});
     kp_implementation& raw = bound->raw;
     raw.struct_size = sizeof raw;
     raw.operation = "";

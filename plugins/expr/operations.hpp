@@ -25,16 +25,6 @@ Lowered lower_transpose(const kp::Problem& problem);
 Lowered lower_reshape(const kp::Problem& problem);
 Lowered lower_slice(const kp::Problem& problem);
 
-struct Passes;
-
-/// A group's kernel, before it is compiled.
-struct Offer {
-  double seconds = 0;  ///< roughly
-  std::uint64_t in_place_inputs = 0;
-  std::function<std::size_t(const kp::Problem&)> workspace{};
-  std::function<kp::Launcher(const kp::Problem&)> prepare{};
-};
-
 /// A way to run programs. Only the problem's device and configuration matter to it.
 struct Backend {
   kp::ImplementationSpec spec;  ///< without an operation or callbacks
@@ -42,8 +32,6 @@ struct Backend {
   kp::Launcher (*prepare)(const Program&, const kp::Problem&) = nullptr;
   /// Roughly how long the program takes.
   double (*seconds)(const Program&, const kp_device&) = nullptr;
-  /// For a whole loop as one kernel. Throws a Refusal to say no.
-  Offer (*offer_loop)(const Passes&, const kp_device&) = nullptr;
 };
 
 /// Those that were built into the plugin.

@@ -45,7 +45,7 @@ const std::vector<Recipe> recipes{
     {"reduce", "s", "gs", "expr: ({0} + {1}) % 3"},
     {"reduce", "s", "g", "kind: max"},
 };
-constexpr int awkward_recipes = 5;  // the first ones: a loop with any of them is not one kernel
+constexpr int awkward_recipes = 5;  // the first ones, which seldom join a group
 
 /// An operation, an assign or a loop.
 struct Statement {

@@ -35,14 +35,14 @@ outputs: {y: print}
 )";
 }
 
-// With an odd size, an input that lags a pass behind, and more passes than one kernel makes.
+// With an odd size, and an input that lags a pass behind.
 const std::string wave = R"(
 inputs:
   u: {shape: [67, 131], random: uniform, high: 8}
   old: {like: u, fill: 0}
 steps:
   - {op: map, in: u, out: u, expr: floor(u)}
-  - repeat: 2003
+  - repeat: 203
     steps:
       - {op: stencil, in: u, out: pull, weights: [[0, 1, 0], [1, -4, 1], [0, 1, 0]], boundary: wrap}
       - {op: map, in: [u, old, pull], out: new, expr: (2 * u - old + pull) % 7}
@@ -115,19 +115,7 @@ TEST_CASE("a pass of conjugate gradient is two kernels and eight trips over memo
   double bytes = 0;
   for (const Compute* kernel : body) bytes += cost_of(kernel->task).bytes;
   CHECK(std::round(bytes / (4096 * 4098 * sizeof(double))) == 8);
-}
-
-TEST_CASE("a small loop of fixed length is one kernel, which compiles for the oldest GPU too") {
-  if (!built_with_cuda()) SKIP("built without CUDA");
-  const Plan plan = plan_from(conjugate_gradient(256, "repeat: 200"), on_gpu());
-  INFO(kernels_of(plan));
-  CHECK(loops_in(plan.actions).empty());
-  const Compute& passes = *computes_in(plan.actions).back();
-  CHECK(passes.name == "200 passes");
-  CHECK_NOTHROW(host::PreparedStep(passes.task, passes.offer, host::describe_nominal_gpu(75)));
-
-  const Plan watched = plan_from(conjugate_gradient(256, "repeat: 200, while: rr > 1"), on_gpu());
-  CHECK(loops_in(watched.actions).size() == 1);
+  CHECK_NOTHROW(host::PreparedStep(body[1]->task, body[1]->offer, host::describe_nominal_gpu(75)));
 }
 
 TEST_CASE("fused solvers agree with unfused ones on the CPU") {
@@ -135,7 +123,7 @@ TEST_CASE("fused solvers agree with unfused ones on the CPU") {
   check_against_unfused(conjugate_gradient(9, "repeat: 200, while: rr > 1e-20"), "cpu", 1e-9);
 }
 
-TEST_CASE("a loop in one kernel agrees with its steps", "[gpu][sanitize]") {
+TEST_CASE("a small fused solver agrees with its steps", "[gpu][sanitize]") {
   REQUIRE_GPU();
   check_against_unfused(conjugate_gradient(37, "repeat: 6"), "cuda", 1e-10);
 }

@@ -12,24 +12,15 @@ class RawGroup {
 public:
   RawGroup(const Plan& plan, const Request& request) : plan_(plan) {
     for (const ValueId input : request.inputs) inputs_.push_back(add_value(input));
-    for (std::size_t stage = 0; stage < request.stages.size(); ++stage) {
-      for (const Member* step : request.stages[stage]) {
-        const std::size_t* operands = numbers_of(step->compute.inputs);
-        members_.push_back({sizeof(kp_member), &step->description->raw, operands,
-                            add_value(step->compute.outputs[0]), stage});
-        member_list_.push_back(&members_.back());
-      }
+    for (const Member* member : request.members) {
+      const std::size_t* operands = numbers_of(member->compute.inputs);
+      members_.push_back({sizeof(kp_member), &member->description->raw, operands,
+                          add_value(member->compute.outputs[0])});
+      member_list_.push_back(&members_.back());
     }
-    group_ = {sizeof(kp_group),
-              inputs_.size(),
-              inputs_.data(),
-              member_list_.size(),
-              member_list_.data(),
-              request.outputs.size(),
-              numbers_of(request.outputs),
-              request.passes,
-              request.yields.size(),
-              numbers_of(request.yields)};
+    group_ = {sizeof(kp_group),           inputs_.size(),      inputs_.data(),
+              member_list_.size(),        member_list_.data(), request.outputs.size(),
+              numbers_of(request.outputs)};
   }
 
   const kp_group* get() const { return &group_; }
@@ -72,9 +63,7 @@ bool call(const Plugin& plugin, kp_status (*callback)(Args*), Args& args, const 
               "it comes from " + plugin.path.string() + "; --no-fuse does without");
 }
 
-const Location& place_of(const Request& request) {
-  return request.stages[0][0]->compute.task.where;
-}
+const Location& place_of(const Request& request) { return request.members[0]->compute.task.where; }
 
 /// The operation of one group. The plugin keeps the implementation until this goes.
 struct GroupOperation : Operation {
@@ -91,7 +80,7 @@ Member described(Compute compute, const DeviceInfo& device) {
   const auto* table =
       static_cast<const kp_describe_extension*>(plugin.extension(KP_EXTENSION_DESCRIBE));
   if (table == nullptr || table->describe == nullptr) return step;
-  if (step.compute.impl || !step.compute.fused.empty() || task.outputs.size() != 1) return step;
+  if (step.compute.impl || task.outputs.size() != 1) return step;
 
   const RawProblem problem(task, device);
   kp_describe_args args{};
@@ -165,11 +154,9 @@ Compute Runner::bind(const Request& request) const {
     compute.task.inputs.push_back(plan_->values[input].type);
   for (const ValueId output : request.outputs)
     compute.task.outputs.push_back(plan_->values[output].type);
-  for (const auto& stage : request.stages) {
-    for (const Member* step : stage) {
-      compute.step_numbers.push_back(step->compute.step_numbers[0]);
-      compute.fused.push_back(describe(*plan_, step->compute));
-    }
+  for (const Member* member : request.members) {
+    compute.step_numbers.push_back(member->compute.step_numbers[0]);
+    compute.fused.push_back(describe(*plan_, member->compute));
   }
   return compute;
 }

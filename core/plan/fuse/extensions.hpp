@@ -26,10 +26,8 @@ Member described(Compute compute, const DeviceInfo& device);
 /// Described steps that are to be one kernel.
 struct Request {
   std::vector<ValueId> inputs{};
-  std::vector<std::vector<const Member*>> stages{};  ///< one, except for a loop
+  std::vector<const Member*> members{};
   std::vector<ValueId> outputs{};
-  Int64 passes = 1;
-  std::vector<ValueId> yields{};  ///< what the first inputs become after a pass
 };
 
 /// A plugin that offers to run groups.

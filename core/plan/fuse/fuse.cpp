@@ -92,13 +92,9 @@ private:
     Grouping body = group({loop.body.begin(), appends}, wanted);
     loop.body.clear();
     compute_ahead(runner_, loop, body, wanted, into);
-    Block kernels = as_kernels(runner_, loop, body);
-    if (kernels.empty()) {
-      body.append_to(loop.body);
-      loop.body.insert(loop.body.end(), rest.begin(), rest.end());
-      kernels.emplace_back(std::move(loop));
-    }
-    std::ranges::move(kernels, std::back_inserter(into));
+    body.append_to(loop.body);
+    loop.body.insert(loop.body.end(), rest.begin(), rest.end());
+    into.emplace_back(std::move(loop));
   }
 
   const Runner& runner_;

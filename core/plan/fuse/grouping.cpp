@@ -57,10 +57,9 @@ double Grouping::seconds() const {
 }
 
 Request Grouping::request_for(const Group& group) const {
-  Request request{{group.inputs.begin(), group.inputs.end()},
-                  {{}},
-                  {group.outputs.begin(), group.outputs.end()}};
-  for (const std::size_t step : group.steps) request.stages[0].push_back(&steps_[step]);
+  Request request{
+      {group.inputs.begin(), group.inputs.end()}, {}, {group.outputs.begin(), group.outputs.end()}};
+  for (const std::size_t step : group.steps) request.members.push_back(&steps_[step]);
   // Only the first output can take over an input's memory.
   std::ranges::stable_sort(request.outputs, std::greater{}, [&](ValueId value) {
     return runner_->plan().values[value].type.bytes();

@@ -28,13 +28,13 @@ public:
   /// Of the groups that have an estimate.
   double seconds() const;
 
-  Request request_for(const Group& group) const;
   /// A group of one is its own step again, with every implementation of its operation open to it.
   void append_to(Block& block) const;
 
 private:
   using Replacements = std::map<std::size_t, Group>;  // by position; no steps removes the group
 
+  Request request_for(const Group& group) const;
   Group complete(const std::set<std::size_t>& steps, const std::map<ValueId, int>& change) const;
   std::optional<double> gain(Replacements& replacements) const;
   void count_readers(const Group& group, int by);

@@ -1,16 +1,11 @@
 #include "plan/fuse/loops.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace kp::host::fusion {
 namespace {
 
 using Renaming = std::map<ValueId, ValueId>;
-
-// Between two kernels a long run can show its progress, and stop on Ctrl-C.
-constexpr Int64 most_passes_a_kernel = 1000;
 
 ValueId add_like(Plan& plan, ValueId value) {
   const Value model = plan.values[value];
@@ -90,40 +85,6 @@ void try_ahead(const Runner& runner, Loop& loop, Grouping& body, const Group& gr
   body = std::move(shifted);
 }
 
-// The carries that a pass reads come first, then what the loop reads from outside.
-Request loop_request(const Loop& loop, const Grouping& body) {
-  Request request;
-  Values outside;
-  for (const Group& group : body.groups()) {
-    request.stages.push_back(body.request_for(group).stages[0]);
-    outside.insert(group.inputs.begin(), group.inputs.end());
-  }
-  for (const Carry& carry : loop.carries) {
-    outside.insert(carry.yield);
-    request.outputs.push_back(carry.yield);
-    if (!carry.initial) continue;
-    request.inputs.push_back(carry.entry);
-    request.yields.push_back(carry.yield);
-  }
-  for (const Carry& carry : loop.carries) outside.erase(carry.entry);
-  for (const Group& group : body.groups()) {
-    for (const ValueId output : group.outputs) outside.erase(output);
-  }
-  request.inputs.insert(request.inputs.end(), outside.begin(), outside.end());
-  return request;
-}
-
-// With new values for its outputs, one for each carry.
-Compute bind_passes(const Runner& runner, const Loop& loop, Request request, Int64 passes) {
-  request.passes = passes;
-  Compute compute = runner.bind(request);
-  for (std::size_t i = 0; i < loop.carries.size(); ++i)
-    compute.outputs[i] = add_like(runner.plan(), loop.carries[i].result);
-  compute.name = fmt::format("{}{}{} passes", loop.name, loop.name.empty() ? "" : ", ", passes);
-  compute.task.where = loop.where;
-  return compute;
-}
-
 }  // namespace
 
 void compute_ahead(const Runner& runner, Loop& loop, Grouping& body, const Values& wanted,
@@ -133,43 +94,6 @@ void compute_ahead(const Runner& runner, Loop& loop, Grouping& body, const Value
   });
   if (group != body.groups().end() && body.groups().size() > 1)
     try_ahead(runner, loop, body, *group, wanted, before);
-}
-
-Block as_kernels(const Runner& runner, const Loop& loop, const Grouping& body) {
-  const auto fits = [&](const Group& group) {
-    return group.seconds && !reads_mapped(runner.plan(), loop, group);
-  };
-  if (loop.condition || loop.count_is_read || loop.repeat < 2 || loop.carries.empty() ||
-      !std::ranges::all_of(body.groups(), fits)) {
-    return {};
-  }
-  Request request = loop_request(loop, body);
-  request.passes = std::min(loop.repeat, most_passes_a_kernel);
-  const std::optional<double> seconds = runner.seconds(request);
-  if (!seconds || *seconds >= body.seconds() * static_cast<double>(request.passes)) return {};
-
-  // First the odd passes, then a loop of whole kernels.
-  const Int64 rounds = (loop.repeat - 1) / most_passes_a_kernel;
-  Compute odd = bind_passes(runner, loop, request, loop.repeat - rounds * most_passes_a_kernel);
-  Renaming initial;
-  for (const Carry& carry : loop.carries) {
-    if (carry.initial) initial[carry.entry] = *carry.initial;
-  }
-  for (ValueId& input : odd.inputs) input = renamed(initial, input);
-  if (rounds == 0) {
-    std::ranges::transform(loop.carries, odd.outputs.begin(), &Carry::result);
-    return {std::move(odd)};
-  }
-
-  Compute whole = bind_passes(runner, loop, request, most_passes_a_kernel);
-  Loop outer = loop;
-  outer.repeat = rounds;
-  for (std::size_t i = 0; i < outer.carries.size(); ++i) {
-    outer.carries[i].initial = odd.outputs[i];
-    outer.carries[i].yield = whole.outputs[i];
-  }
-  outer.body = {std::move(whole)};
-  return {std::move(odd), std::move(outer)};
 }
 
 }  // namespace kp::host::fusion

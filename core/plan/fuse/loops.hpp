@@ -1,4 +1,4 @@
-// Two changes to a loop whose body is one run of steps.
+// Fusion across the end of a pass, for a loop whose body is one run of steps.
 #pragma once
 
 #include "plan/fuse/grouping.hpp"
@@ -10,8 +10,5 @@ namespace kp::host::fusion {
 /// the steps that make them for the first pass. Does nothing unless that saves time.
 void compute_ahead(const Runner& runner, Loop& loop, Grouping& body, const Values& wanted,
                    Block& before);
-
-/// The loop as steps that each make many passes in one kernel; empty unless that saves time.
-Block as_kernels(const Runner& runner, const Loop& loop, const Grouping& body);
 
 }  // namespace kp::host::fusion

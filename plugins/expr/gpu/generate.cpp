@@ -8,6 +8,11 @@
 namespace expr::gpu {
 namespace {
 
+const char* type_name(DType dtype) {
+  constexpr std::array names{"float", "double", "kp::Half", "kp::BFloat16", "Int32", "Int64"};
+  return names[static_cast<std::size_t>(dtype)];
+}
+
 const char* pattern_of(Op op) {
   switch (op) {
     case Op::negate: return "negate($0)";
@@ -102,7 +107,6 @@ $1
 
 constexpr const char* totals_pattern = R"(
   static constexpr bool has_totals = $0;
-  static constexpr bool has_scalars = $8;
   struct Totals {$1
     void take(const Element& element) {$2
     }
@@ -141,8 +145,7 @@ public:
     return format(body_pattern, tensors_, uniforms_, loaded_, loads_, element_.fields,
                   element_.statements, element_.values, element_.stores) +
            format(totals_pattern, totals_.empty() ? "false" : "true", totals_, takes_, merges_,
-                  finished_.fields, finished_.statements, finished_.values, finished_.stores,
-                  finished_.stores.empty() ? "false" : "true");
+                  finished_.fields, finished_.statements, finished_.values, finished_.stores);
   }
 
 private:
@@ -230,14 +233,8 @@ std::string substitute(std::string_view pattern, const std::vector<std::string>&
   return text.append(pattern);
 }
 
-const char* type_name(DType dtype) {
-  constexpr std::array names{"float", "double", "kp::Half", "kp::BFloat16", "Int32", "Int64"};
-  return names[static_cast<std::size_t>(dtype)];
-}
-
-std::string generate_body(const std::string& name, const Program& program,
-                          const Constants& constants) {
-  return in_namespace(header(name, program, constants) + Generator(program).text());
+std::string generate_body(const Program& program, const Constants& constants) {
+  return in_namespace(header("Body", program, constants) + Generator(program).text());
 }
 
 std::string generate_layout(const Program& program, const Constants& constants) {

@@ -8,14 +8,11 @@ namespace expr::gpu {
 /// Members of the generated struct that tell a kernel how to share out the work.
 using Constants = std::vector<std::pair<std::string, Int64>>;
 
-/// `struct name`, with what the kernels in ../kernels ask of a Body. Its Tensors are pointers to
+/// `struct Body`, with what the kernels in ../kernels ask of it. Its Tensors are pointers to
 /// the inputs and then to the outputs.
-std::string generate_body(const std::string& name, const Program& program,
-                          const Constants& constants);
+std::string generate_body(const Program& program, const Constants& constants);
 
 /// `struct Layout`, for a program that is one strided load.
 std::string generate_layout(const Program& program, const Constants& constants);
-
-const char* type_name(DType dtype);
 
 }  // namespace expr::gpu

@@ -155,12 +155,13 @@ std::optional<Tiling> tile_transpose(const Program& program) {
   const Int64 axis = std::ranges::find(strides, 1) - strides.begin();
   if (axis + 1 >= std::ssize(strides) || strides.back() == 0 || load.access.start != 0) return {};
 
-  // Square, unless one of the two axes is short.
+  // About square, unless an axis is short. Unaligned stores waste less of a longer line.
   const Int64 lanes = packet_bytes / static_cast<Int64>(size_of(load.dtype));
   const Int64 cells = 1024 * lanes;
   const Int64 read_extent = program.domain[axis];
   const Int64 write_extent = program.domain.back();
-  const Int64 read_span = power_of_two(read_extent, cells / power_of_two(write_extent, 64));
+  const Int64 read_span = power_of_two(
+      read_extent, cells / power_of_two(write_extent, write_extent % lanes == 0 ? 64 : 128));
   const Int64 write_span = cells / read_span;
   if (std::min(read_span, read_extent) * std::min(write_span, write_extent) * 8 < cells) return {};
 
@@ -197,15 +198,6 @@ Tiling choose_tiling(const Program& program, const kp_device& device, Int64 dept
   if (program.outer * program.inner > 1) return tile_reduce(program, device.multiprocessors, depth);
   if (auto tiling = tile_transpose(program)) return std::move(*tiling);
   return tile_map(program, device.multiprocessors, depth);
-}
-
-Tiling tile_resident(const Program& program, Int64 blocks) {
-  const Int64 lanes = lanes_of(program, program.domain.size() == 1);
-  const Int64 turns = tile_sweep(program, lanes, 1).blocks;
-  Tiling tiling =
-      tile_sweep(program, lanes, std::min(ceil_div(turns, blocks), depth_of(program, lanes)));
-  tiling.blocks = std::min(tiling.blocks, blocks);
-  return tiling;
 }
 
 // A data-centre GPU's rates: only their ratios matter.

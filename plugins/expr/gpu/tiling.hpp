@@ -21,9 +21,6 @@ struct Tiling {
 /// `depth` is how many packets a thread has in flight, or 0 to derive it from the program.
 Tiling choose_tiling(const Program& program, const kp_device& device, Int64 depth = 0);
 
-/// For a sweep by at most `blocks` blocks, each with as few turns as can be.
-Tiling tile_resident(const Program& program, Int64 blocks);
-
 /// Roughly how long the program keeps the chip busy. Refuses one that a kernel cannot hold.
 double busy_seconds(const Program& program, const kp_device& device);
 

@@ -1,11 +1,13 @@
 // The GPU back end: each program becomes one kernel, compiled for its shapes.
+#include <kernelpipe/jit.hpp>
+
 #include "../operations.hpp"
-#include "launch.hpp"
-#include "loop.hpp"
 #include "tiling.hpp"
 
 namespace expr::gpu {
+namespace {
 
+// The kernel `name` of kernels/name.cu, with its generated header.
 kp::JitKernel compile(const kp_device& device, const std::string& name, std::string generated) {
   // Without fused multiply-adds, arithmetic has NumPy's bits, whatever is fused with what.
   kp::JitRequest request{.headers = kp::embedded_sources(),
@@ -19,30 +21,27 @@ kp::JitKernel compile(const kp_device& device, const std::string& name, std::str
   return {device, request};
 }
 
-void launch_with(const kp::Call& call, const kp::JitKernel& kernel, Int64 blocks, Start start,
-                 std::vector<void*> arguments) {
+// A kernel's first parameter is a struct of pointers to the inputs and then the outputs. From
+// Hopper on, it may start while the kernel before it still runs.
+template <class... Arguments>
+void launch(const kp::Call& call, const kp::JitKernel& kernel, Int64 blocks, Arguments... rest) {
   std::vector<const void*> tensors(call.input_count() + call.output_count());
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     tensors[i] = i < call.input_count() ? call.in<void>(i) : call.out<void>(i - call.input_count());
   }
-  arguments.insert(arguments.begin(), static_cast<void*>(tensors.data()));
+  std::array arguments{static_cast<void*>(tensors.data()), static_cast<void*>(&rest)...};
 
-  cudaLaunchAttribute attribute{};
-  if (start == Start::together) {
-    attribute.id = cudaLaunchAttributeCooperative;
-    attribute.val.cooperative = 1;
-  } else {
-    attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    attribute.val.programmaticStreamSerializationAllowed = 1;
-  }
-  const bool understood = start == Start::together || call.device().compute_capability >= 90;
-  const cudaLaunchConfig_t config{
-      static_cast<unsigned>(blocks), block_threads, 0,
-      kp::stream_of(call),           &attribute,    understood ? 1U : 0U};
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  cudaLaunchConfig_t config{};
+  config.gridDim = static_cast<unsigned>(blocks);
+  config.blockDim = block_threads;
+  config.stream = kp::stream_of(call);
+  config.attrs = &early;
+  config.numAttrs = call.device().compute_capability >= 90 ? 1 : 0;
   kp::check(cudaLaunchKernelExC(&config, kernel.handle(), arguments.data()), "launching a kernel");
 }
-
-namespace {
 
 Tiling tiling_of(const Program& program, const kp::Problem& problem) {
   const std::string_view config = problem.config();
@@ -66,12 +65,11 @@ kp::Launcher prepare(const Program& program, const kp::Problem& problem) {
       tiling.kernel == Kernel::transpose
           ? compile(problem.device(), "transpose", generate_layout(program, tiling.constants))
           : compile(problem.device(), tiling.kernel == Kernel::map ? "map" : "reduce",
-                    generate_body("Body", program, tiling.constants));
+                    generate_body(program, tiling.constants));
   return [kernel, kind = tiling.kernel, blocks = tiling.blocks](const kp::Call& call) {
-    if (kind == Kernel::transpose) return launch(call, kernel, blocks, Start::early);
-    if (kind == Kernel::reduce) return launch(call, kernel, blocks, Start::early, call.workspace());
-    launch(call, kernel, blocks, Start::early, call.workspace(),
-           blocks > 1 && next_sweep_goes_backward());
+    if (kind == Kernel::transpose) return launch(call, kernel, blocks);
+    if (kind == Kernel::reduce) return launch(call, kernel, blocks, call.workspace());
+    launch(call, kernel, blocks, call.workspace(), blocks > 1 && next_sweep_goes_backward());
   };
 }
 
@@ -90,7 +88,6 @@ const Backend backend{
     .workspace = workspace,
     .prepare = prepare,
     .seconds = seconds,
-    .offer_loop = offer_loop,
 };
 const Implementations<backend> implementations;
 

@@ -65,7 +65,6 @@ typedef struct kp_member {
   const kp_description* description;
   const size_t* operands; /* an earlier value for each of the description's names */
   const kp_tensor_type* result;
-  size_t stage; /* 0, except in a loop */
 } kp_member;
 
 typedef struct kp_group {
@@ -76,12 +75,6 @@ typedef struct kp_group {
   const kp_member* const* members;
   size_t output_count;
   const size_t* outputs; /* the values to store */
-
-  /* A whole loop is a group of several passes, and its outputs are those of the last. Its members
-   * come in stages, counted from 0: each would do as a group, and ends before the next begins. */
-  int64_t passes;
-  size_t carry_count;   /* the first inputs are carried round: */
-  const size_t* yields; /* after a pass, each takes the value given here */
 } kp_group;
 
 typedef struct kp_estimate_args {
