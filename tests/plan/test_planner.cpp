@@ -106,3 +106,15 @@ TEST_CASE("plans for a GPU need none") {
   CHECK_CONTAINS(loops_in(plan.actions).at(0)->host_reason,
                  "reference of stencil cannot be captured");
 }
+
+TEST_CASE("a plan that is short of memory gives up its workspace, and says so") {
+  if (!built_with_cuda()) SKIP("built without CUDA");
+  const std::string product = grid + "- {op: matmul, in: [u, u], out: u, impl: tuned}";
+  std::string notes;
+  PlanOptions gpu{.device = kp::host::describe_nominal_gpu(),
+                  .notes = [&](const std::string& note) { notes += note; }};
+  CHECK(plan_from(product, gpu).arena_bytes > 3 * grid_bytes);
+  gpu.device.free_bytes = gpu.device.memory_bytes = 2 * grid_bytes;
+  CHECK(plan_from(product, gpu).arena_bytes == 2 * grid_bytes);
+  CHECK_CONTAINS(notes, "memory is short");
+}
