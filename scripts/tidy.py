@@ -1,6 +1,7 @@
 """tidy.py BUILD FILE...: runs clang-tidy on each source file, CUDA included.
 
-Headers are checked through the sources that include them.
+Headers are checked through the sources that include them. A plugin's NVRTC kernels are left out,
+since they compile only with generated code; the tests compile those.
 """
 
 import json
@@ -67,6 +68,8 @@ def main() -> int:
     ]
     entries = json.loads((build / "compile_commands.json").read_text())
     built = {Path(entry["file"]): preprocessor_flags(entry["command"]) for entry in entries}
+    plugins = Path("plugins").resolve()
+    sources = [path for path in sources if path in built or plugins not in path.parents]
     # Templates, examples and fuzzers are built apart; they get the paths of the whole project.
     folders = {flag.removeprefix("-I") for flags in built.values() for flag in flags if "/" in flag}
     everything = [f"-isystem{folder}" for folder in sorted(folders) if Path(folder).is_dir()]

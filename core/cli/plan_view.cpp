@@ -64,6 +64,7 @@ std::vector<Row> plan_rows(const Plan& plan, const std::function<Row(const Actio
     Row row;
     if (step != nullptr) {
       std::vector<std::string> types;
+      types.reserve(step->task.outputs.size());
       for (const TensorType& type : step->task.outputs) types.push_back(to_string(type));
       row = {indent + describe(plan, *step), step->fused.empty() ? joined(types) : "",
              step->offer.label()};

@@ -27,6 +27,7 @@ std::string verdict(const TunedStep& step, const Placing& placing) {
 void print_text(const std::vector<TunedStep>& steps) {
   for (const TunedStep& step : steps) {
     std::vector<Row> rows;
+    rows.reserve(step.contest.placings.size());
     for (const Placing& placing : step.contest.placings) {
       rows.push_back({placing.offer.label(), format_milliseconds(placing.timing.milliseconds),
                       verdict(step, placing)});
