@@ -46,12 +46,13 @@ TEST_CASE("the archive runs the tour wherever it is unpacked", "[install]") {
                    "/share/kernelpipe/pipelines/tour.yaml");
 
   // Every library comes from the tree itself, but for the system's C and C++ libraries.
-  const std::string listing =
-      must(folder, "env -u LD_LIBRARY_PATH ldd " + root + "/bin/* " + root +
-                       "/lib/kernelpipe/*/*.so* " + root +
-                       "/lib/kernelpipe/plugins/* | grep '=>' | grep -v 'moved here'"
-                       " | grep -vE '=> (/usr)?/lib[^ "
-                       "]*/lib(c|m|mvec|dl|rt|pthread|resolv|stdc..|gcc_s)\\.so'; true");
+  // Bundled libraries find each other through the RPATH of whatever loads them.
+  const std::string listing = must(folder, "cd " + root + R"sh( && {
+        env -u LD_LIBRARY_PATH ldd "$PWD"/bin/* "$PWD"/lib/kernelpipe/plugins/*
+        LD_LIBRARY_PATH="$PWD/lib/kernelpipe/runtime" ldd "$PWD"/lib/kernelpipe/runtime/*.so*
+      } | grep '=>' | grep -v 'moved here' |
+        grep -vE '=> (/usr)?/lib[^ ]*/lib(c|m|mvec|dl|rt|pthread|resolv|stdc..|gcc_s)\.so'; true)sh");
+  INFO(listing);
   CHECK(listing.empty());
   const std::string mentions =
       must(folder, "grep -rlF '" + source.string() + "/' " + root + "/lib/cmake " + root +
