@@ -2,7 +2,7 @@
 // it still runs (programmatic dependent launch), which hides most of the gap between them.
 #pragma once
 
-#include <array>
+#include <initializer_list>
 #include <kernelpipe/cuda.hpp>
 
 namespace matmul {
@@ -32,7 +32,8 @@ template <class... Parameters, class... Arguments>
 void launch_chained(const kp::Call& call, void (*kernel)(Parameters...), const kp::Grid& grid,
                     unsigned cluster_blocks, const Arguments&... arguments) {
   // Code that the driver compiles from older PTX would not wait.
-  constexpr bool built_for_hopper = std::ranges::count(std::array{__CUDA_ARCH_LIST__}, 900) > 0;
+  bool built_for_hopper = false;
+  for (const int architecture : {__CUDA_ARCH_LIST__}) built_for_hopper |= architecture == 900;
   cudaLaunchAttribute attributes[2]{};
   attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
   attributes[0].val.programmaticStreamSerializationAllowed = 1;
