@@ -31,6 +31,10 @@ std::string excerpt(const Location& location) {
 
 }  // namespace
 
+Location location_named(std::string name) {
+  return {std::make_shared<const SourceFile>(SourceFile{std::move(name), ""})};
+}
+
 Error::Error(Exit exit, const std::string& cause, Location location, std::string hint)
     : std::runtime_error(cause),
       exit_(exit),

@@ -21,6 +21,9 @@ struct Location {
   std::int64_t column = 0;
 };
 
+/// A file as a whole, or a flag, under the name that the user gave it.
+Location location_named(std::string name);
+
 class Error : public std::runtime_error {
 public:
   Error(Exit exit, const std::string& cause, Location location = {}, std::string hint = {});

@@ -28,8 +28,7 @@ int read_at(int descriptor, std::span<std::byte> bytes, std::size_t offset) {
 
 }  // namespace
 
-Source::Source(std::string name)
-    : location_{std::make_shared<SourceFile>(SourceFile{std::move(name), {}})} {}
+Source::Source(std::string name) : location_(location_named(std::move(name))) {}
 
 void Source::require(std::size_t count) const {
   if (count <= remaining()) return;

@@ -53,7 +53,7 @@ Timings timings_in(const Json& report) {
 }  // namespace
 
 Json read_baseline(const std::filesystem::path& path) {
-  const Location where{std::make_shared<const SourceFile>(SourceFile{path.string(), ""})};
+  const Location where = location_named(path.string());
   const std::optional<std::string> text = read_whole(path);
   if (!text) reject(where, "cannot read the baseline, or it is empty");
   try {

@@ -143,7 +143,7 @@ Node Params::substitute_scalar(const Node& scalar) const {
 }
 
 Entry parse_setting(const std::string& assignment) {
-  const Location where{std::make_shared<const SourceFile>(SourceFile{"--set " + assignment, ""})};
+  const Location where = location_named("--set " + assignment);
   const std::size_t equals = assignment.find('=');
   if (equals == std::string::npos) reject(where, "expected name=value");
   const std::string text(trimmed(assignment.substr(equals + 1)));

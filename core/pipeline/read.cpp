@@ -23,7 +23,7 @@ constexpr Int64 format_version = 1;
 
 // In pieces, because a pipe has no size to ask for.
 std::string read_bounded(const fs::path& path) {
-  const Location where{std::make_shared<const SourceFile>(SourceFile{path.string(), ""})};
+  const Location where = location_named(path.string());
   std::error_code ignored;
   if (fs::is_directory(path, ignored)) reject(where, "this is a folder, not a pipeline file");
   std::ifstream file(path, std::ios::binary);
@@ -73,8 +73,7 @@ Node with_params(const Node& document, const Overrides& overrides) {
 }
 
 Binding split_flag(const char* flag, const std::string& text) {
-  const Location where{
-      std::make_shared<const SourceFile>(SourceFile{fmt::format("{} {}", flag, text), ""})};
+  const Location where = location_named(fmt::format("{} {}", flag, text));
   const std::size_t equals = text.find('=');
   if (equals == std::string::npos || equals + 1 == text.size()) reject(where, "expected name=path");
   return {{text.substr(0, equals), where}, {text.substr(equals + 1), where}};
