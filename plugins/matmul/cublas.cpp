@@ -6,6 +6,14 @@
 namespace matmul {
 namespace {
 
+// Some of cuBLAS's kernels round a 16-bit product before they add c, and so round twice. Where
+// there is a c, it therefore leaves float32 sums in the workspace, and a kernel of ours finishes
+// them.
+std::size_t bytes_for_sums(const kp::Problem& problem) {
+  if (problem.input_count() < 3 || kp::size_of(problem.input(0).dtype) != 2) return 0;
+  return kp::round_up(product_of(problem).elements() * Int64{sizeof(float)}, 256);
+}
+
 // Follows the measurements in docs/matmul.md. Products too small to repay loading cuBLAS, and
 // those where the two are level, stay with `tuned`.
 bool beats_tuned(const kp::Problem& problem) {
@@ -16,17 +24,30 @@ bool beats_tuned(const kp::Problem& problem) {
   const Int64 narrow = std::min(product.m, product.n);
   const double terms = static_cast<double>(product.m * product.n) * static_cast<double>(product.k);
   if (terms * static_cast<double>(product.batches) < 0x1p24 || terms < 0x1p18) return false;
+  if (bytes_for_sums(problem) > problem.workspace_limit()) return false;
   // Only on Hopper does `tuned` use the tensor cores.
   if (problem.device().compute_capability != 90) return bytes == 2 || precision == Precision::tf32;
 
   // cuBLAS needs an extra pass for c, and slows down on rows of odd length.
-  const bool is_aligned = (product.a.pitch() | product.b.pitch() | product.n) * bytes % 16 == 0;
-  if (problem.input_count() > 2 || !is_aligned || (narrow == 1 && bytes > 2)) return false;
-  if (bytes != 4) return narrow < 4096 || (bytes == 8 && product.k < 128);
-  if (precision == Precision::strict) return true;
-  if (precision == Precision::tf32) return narrow <= 2048;
-  if (plan_for(problem).in_float64) return narrow > 32 && product.k <= 8192;
-  return narrow > 32 && terms * static_cast<double>(product.batches) <= 0x1p27;
+  if (problem.input_count() > 2) return false;
+  const auto is_odd = [&](Int64 length) { return length * bytes % 16 != 0; };
+  if (narrow == 1) {
+    const Strides& matrix = product.m == 1 ? product.b : product.a;
+    const bool is_read_across = product.m == 1 ? matrix.column == 1 : matrix.row == 1;
+    return !is_odd(matrix.pitch()) && (bytes == 2 || (bytes == 4 && is_read_across));
+  }
+  // Copies of both operands leave `tuned` no workspace for the slices that a small result needs.
+  if (is_odd(product.a.pitch()) && is_odd(product.b.pitch())) {
+    return narrow > 64 && product.elements() <= 1 << 18 && product.k >= 8192;
+  }
+  if (is_odd(product.a.pitch()) || is_odd(product.b.pitch()) || is_odd(product.n)) return false;
+
+  if (bytes == 2) return narrow < 4096;
+  if (bytes == 8) return narrow > 16 && (narrow < 4096 || product.k < 128);
+  if (precision == Precision::strict) return narrow > 16;
+  if (precision == Precision::tf32) return narrow > 16 && narrow <= 2048;
+  if (product.k < 128) return narrow >= 1024;
+  return product.m > 16 && product.m <= 64 && product.n >= 1024;
 }
 
 kp::Support supports(const kp::Problem& problem) {
@@ -58,26 +79,32 @@ void multiply(const kp::Call& call, const kp::Cublas& cublas) {
   const Operands<T> product = operands_of<T>(call);
   if (product.k == 0) return launch_addend(call, product.beta);
 
-  // cuBLAS adds to what the output holds, so c is broadcast into it first. It would not read c
-  // under a beta of zero, and so miss a NaN there; that beta is applied beforehand.
+  const std::size_t kept = bytes_for_sums(call);
+  const bool apart = kept > 0;
+  const kp::Compute<T> alpha = apart ? 1 : product.alpha;
   kp::Compute<T> beta = 0;
-  if (product.c_data != nullptr) {
+  if (product.c_data != nullptr && !apart) {
+    // cuBLAS adds to what the output holds, so c is broadcast into it first. It would not read c
+    // under a beta of zero, and so miss a NaN there; that beta is applied beforehand.
     launch_addend(call, product.beta == 0 ? 0 : 1);
     beta = product.beta == 0 ? 1 : product.beta;
   }
+  std::byte* const out = apart ? call.workspace() : call.out<std::byte>();
+  const Int64 out_bytes = apart ? sizeof(float) : sizeof(T);
 
   // cuBLAS is column-major, so it computes (a b)' = b' a'. A call covers one batch axis.
   auto* const gemm = KP_FUNCTION(kp::Cublas::library(), cublasGemmStridedBatchedEx_64);
   const Int64 run = product.batch_axes > 0 ? product.batch_extents[0] : 1;
   const Int64 area = product.m * product.n;
   for (Int64 batch = 0; batch < product.batches; batch += run) {
-    kp::Cublas::check(gemm(cublas.bind(call), form(product.b), form(product.a), product.n,
-                           product.m, product.k, &product.alpha, product.b_of(batch).data,
-                           data_type<T>, product.b.pitch(), product.b.batch[0],
-                           product.a_of(batch).data, data_type<T>, product.a.pitch(),
-                           product.a.batch[0], &beta, product.out + batch * area, data_type<T>,
+    kp::Cublas::check(gemm(cublas.bind(call, kept), form(product.b), form(product.a), product.n,
+                           product.m, product.k, &alpha, product.b_of(batch).data, data_type<T>,
+                           product.b.pitch(), product.b.batch[0], product.a_of(batch).data,
+                           data_type<T>, product.a.pitch(), product.a.batch[0], &beta,
+                           out + batch * area * out_bytes, apart ? CUDA_R_32F : data_type<T>,
                            product.n, area, run, compute_type(call), CUBLAS_GEMM_DEFAULT));
   }
+  if (apart) launch_finish(call, out);
 }
 
 kp::Launcher prepare(const kp::Problem&) {
@@ -95,7 +122,7 @@ kp::Launcher prepare(const kp::Problem&) {
 
 // What cuBLAS recommends for Hopper.
 std::size_t workspace(const kp::Problem& problem) {
-  return std::min(std::size_t{32} << 20U, problem.workspace_limit());
+  return bytes_for_sums(problem) + std::min(std::size_t{32} << 20U, problem.workspace_limit());
 }
 
 const kp::Implementation baseline({

@@ -127,11 +127,11 @@ private:
     const int row = task.row + first_row_ + threadIdx.x % 32 / 4;
     const int first_column = task.column + first_column_ + threadIdx.x % 4 * 2;
 #pragma unroll
-    for (int i = 0; i < 2 * column_groups; ++i) {
-      const auto& [upper, lower] = sums[i / 2];
-      const T column[] = {T(upper[i % 2]), T(upper[i % 2 + 2]), T(lower[i % 2]),
-                          T(lower[i % 2 + 2])};
-      sink.write(column, row, 8, first_column + i / 2 * 8 + i % 2);
+    for (int group = 0; group < column_groups; ++group) {
+      const auto& [upper, lower] = sums[group];
+      const T left[] = {T(upper[0]), T(upper[2]), T(lower[0]), T(lower[2])};
+      const T right[] = {T(upper[1]), T(upper[3]), T(lower[1]), T(lower[3])};
+      sink.write_pairs(left, right, row, 8, first_column + group * 8);
     }
   }
 

@@ -18,10 +18,11 @@ public:
   __device__ void write(Sums& sums, Task task) {
     task.row += first_row_;
     if (task.row >= job().m || task.column >= job().n) return;
+    const bool is_partial = job().is_partial(task.slice);
     if constexpr (std::is_same_v<T, float>) {
-      if (job().partials == nullptr) scale_back(sums, task);
+      if (!is_partial) scale_back(sums, task);
     }
-    if (arguments_.out_by_copy_engine) {
+    if (arguments_.out_by_copy_engine && !is_partial) {
       send_boxes(sums, task);
     } else {
       write_rows(sums, task);
@@ -100,6 +101,8 @@ private:
   // The general way, for c, odd row lengths and slices: each lane takes a column of the box.
   __device__ void write_rows(const Sums& sums, const Task& task) const {
     const Sink<T> sink(job(), task.batch, task.slice);
+    ptx::await_store_reads<0>();  // an earlier tile may have left the quick way
+    __syncwarp();
 #pragma unroll 1
     for (int column = 0; column < width; column += 32) {
 #pragma unroll

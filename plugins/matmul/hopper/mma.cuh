@@ -50,17 +50,21 @@ __device__ void pin(float (&sums)[count]) {
   ", "                                                                                         \
   "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, " \
   "%50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define NAMES_128                                                                              \
+#define NAMES_96                                                                               \
   NAMES_64                                                                                     \
   ", "                                                                                         \
   "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, " \
-  "%82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, %98, %99, " \
+  "%82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
+#define NAMES_128                                                                              \
+  NAMES_96                                                                                     \
+  ", %96, %97, %98, %99, "                                                                     \
   "%100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, %112, %113, %114, " \
   "%115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
 #define SUMS_4(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
 #define SUMS_16(i) SUMS_4(i), SUMS_4((i) + 4), SUMS_4((i) + 8), SUMS_4((i) + 12)
 #define SUMS_32(i) SUMS_16(i), SUMS_16((i) + 16)
 #define SUMS_64(i) SUMS_32(i), SUMS_32((i) + 32)
+#define SUMS_96(i) SUMS_64(i), SUMS_32((i) + 64)
 #define SUMS_128(i) SUMS_64(i), SUMS_64((i) + 64)
 #define WGMMA(shape, types, count, operands, flag, transposes)                        \
   asm volatile("{ .reg .pred add; setp.ne.b32 add, " flag                             \
@@ -69,9 +73,10 @@ __device__ void pin(float (&sums)[count]) {
                "}, " operands ", add, 1, 1, " transposes "; }"                        \
                : SUMS_##count(0)                                                      \
                : "l"(a), "l"(b), "r"(int{add}), "n"(int{!a_along_k}), "n"(int{!b_along_k}))
-#define WGMMA_OF_ANY_WIDTH(types)                                                           \
-  if constexpr (count == 32) WGMMA("m64n64k16", types, 32, "%32, %33", "%34", "%35, %36");  \
-  if constexpr (count == 64) WGMMA("m64n128k16", types, 64, "%64, %65", "%66", "%67, %68"); \
+#define WGMMA_OF_ANY_WIDTH(types)                                                            \
+  if constexpr (count == 32) WGMMA("m64n64k16", types, 32, "%32, %33", "%34", "%35, %36");   \
+  if constexpr (count == 64) WGMMA("m64n128k16", types, 64, "%64, %65", "%66", "%67, %68");  \
+  if constexpr (count == 96) WGMMA("m64n192k16", types, 96, "%96, %97", "%98", "%99, %100"); \
   if constexpr (count == 128) WGMMA("m64n256k16", types, 128, "%128, %129", "%130", "%131, %132")
 
 /// Starts sums = a b, or sums += a b, for 64 rows, 2 * count columns and 16 of k. A warp holds 16

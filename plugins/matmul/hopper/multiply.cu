@@ -33,8 +33,7 @@ void launch(const kp::Call& call, const Plan& plan) {
   using T = typename Method::Element;
   constexpr int stored_bytes = sizeof(typename Method::Stored);
   const Job<T> job = job_of<T>(call, plan);
-  const bool by_copy_engine =
-      job.c_data == nullptr && job.partials == nullptr && job.n * sizeof(T) % 16 == 0;
+  const bool by_copy_engine = job.c_data == nullptr && job.n * sizeof(T) % 16 == 0;
   const MatrixStack out{job.out, sizeof(T), job.batches, job.m, job.n, job.n};
   const Arguments<T> arguments{source_of(call, plan, 0, stored_bytes),
                                source_of(call, plan, 1, stored_bytes),
@@ -57,6 +56,7 @@ template <class T>
 void launch_one_product(const kp::Call& call, const Plan& plan) {
   if (plan.width == 64) return launch<OneProduct<T, 64>>(call, plan);
   if (plan.width == 128) return launch<OneProduct<T, 128>>(call, plan);
+  if (plan.width == 192) return launch<OneProduct<T, 192>>(call, plan);
   launch<OneProduct<T, 256>>(call, plan);
 }
 

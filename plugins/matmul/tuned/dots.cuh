@@ -1,6 +1,7 @@
 // Products that reuse next to nothing, and so run at the speed of memory: matrix by vector, and
 // stacks of tiny matrices. Each element of the result is one dot product, shared by a team of
-// threads. The job is tall, so a is the larger operand.
+// threads. The job is tall, so a is the larger operand. Short runs of terms are added up in
+// 64 bits, which keeps the error of a long sum at that of a short one.
 #pragma once
 
 #include "chain.cuh"
@@ -27,16 +28,16 @@ __device__ Sum team_sum(Sum value, int team) {
 
 // A member's share of two contiguous lines, in 16-byte packets. Nothing of a is read twice.
 template <class T>
-__device__ kp::Compute<T> dot_of_packets(const T* a, const T* b, Int64 packets, int member,
-                                         int team) {
+__device__ kp::Wide<T> dot_of_packets(const T* a, const T* b, Int64 packets, int member, int team) {
   using Sum = kp::Compute<T>;
   struct Packet {
     T values[16 / sizeof(T)];
   };
   constexpr int in_flight = 4;
-  Sum sums[in_flight]{};
+  kp::Wide<T> total = 0;
 #pragma unroll 1
   for (Int64 first = member; first < packets; first += in_flight * team) {
+    Sum sums[in_flight]{};
     int4 from_a[in_flight]{};
     int4 from_b[in_flight]{};
 #pragma unroll
@@ -54,16 +55,17 @@ __device__ kp::Compute<T> dot_of_packets(const T* a, const T* b, Int64 packets, 
         sums[i] += kp::cast<Sum>(x.values[j]) * kp::cast<Sum>(y.values[j]);
       }
     }
+    total += (sums[0] + sums[1]) + (sums[2] + sums[3]);
   }
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  return total;
 }
 
 template <class T>
-__device__ kp::Compute<T> dot_of_strided(const T* a, Int64 a_step, const T* b, Int64 b_step,
-                                         Int64 terms) {
+__device__ kp::Wide<T> dot_of_strided(const T* a, Int64 a_step, const T* b, Int64 b_step,
+                                      Int64 terms) {
   using Sum = kp::Compute<T>;
   constexpr int in_flight = 8;
-  Sum sum = 0;
+  kp::Wide<T> total = 0;
 #pragma unroll 1
   for (; terms >= in_flight; terms -= in_flight) {
     T from_a[in_flight];
@@ -74,11 +76,13 @@ __device__ kp::Compute<T> dot_of_strided(const T* a, Int64 a_step, const T* b, I
 #pragma unroll
     for (int i = 0; i < in_flight; ++i)
       group += kp::cast<Sum>(from_a[i]) * kp::cast<Sum>(from_b[i]);
-    sum += group;
+    total += group;
   }
 #pragma unroll 1
-  for (; terms > 0; --terms, a += a_step, b += b_step) sum += kp::cast<Sum>(*a) * kp::cast<Sum>(*b);
-  return sum;
+  for (; terms > 0; --terms, a += a_step, b += b_step) {
+    total += kp::cast<Sum>(*a) * kp::cast<Sum>(*b);
+  }
+  return total;
 }
 
 // The grid's y is the slice of k.
@@ -102,12 +106,12 @@ __global__ void __launch_bounds__(dots_block_threads, 4)
   const auto addresses = reinterpret_cast<std::size_t>(a) | reinterpret_cast<std::size_t>(b);
   const bool in_packets =
       job.a.column == 1 && job.b.row == 1 && (addresses | length * sizeof(T)) % 16 == 0;
-  const kp::Compute<T> share =
+  const kp::Wide<T> share =
       in_packets
           ? dot_of_packets(a, b, length * sizeof(T) / 16, member, team)
           : dot_of_strided(a + member * job.a.column, team * job.a.column, b + member * job.b.row,
                            team * job.b.row, (length - member + team - 1) >> team_bits);
-  const kp::Compute<T> sum[] = {team_sum(share, team)};
+  const kp::Compute<T> sum[] = {static_cast<kp::Compute<T>>(team_sum(share, team))};
   if (member == 0 && wanted == element) Sink<T>(job, batch, blockIdx.y).write(sum, row, 1, column);
 }
 

@@ -12,16 +12,18 @@ struct Job : Operands<T> {
   using Sum = kp::Compute<T>;
 
   Slices slices{1, this->k};
-  Sum* partials = nullptr;  ///< a whole result for each slice; null if k is not sliced
+  Sum* partials = nullptr;  ///< the sliced rows, for each slice; null if k is not sliced
   Int64 out_row_stride = this->n;
   Int64 out_column_stride = 1;
 
-  __device__ Int64 slice_start(int slice) const { return slice * slices.depth; }
+  __device__ Int64 slice_start(int slice) const { return max(slice, 0) * slices.depth; }
   __device__ Int64 slice_length(int slice) const {
-    return min(slices.depth, this->k - slice_start(slice));
+    return slice == all_of_k ? this->k : min(slices.depth, this->k - slice_start(slice));
   }
+  __device__ bool is_partial(int slice) const { return partials != nullptr && slice != all_of_k; }
 
-  /// The same job as (a b)' = b' a', so that a kernel can count on m >= n.
+  /// The same job as (a b)' = b' a', so that a kernel can count on m >= n. Any slices must cover
+  /// every row.
   Job tall() const {
     Job job = *this;
     if (job.m >= job.n) return job;
@@ -48,7 +50,11 @@ template <class T>
 class Sink {
 public:
   __device__ Sink(const Job<T>& job, Int64 batch, int slice)
-      : job_(job), c_(job.c_of(batch)), start_((slice * job.batches + batch) * job.m * job.n) {}
+      : job_(job), c_(job.c_of(batch)), is_partial_(job.is_partial(slice)) {
+    const Slices& slices = job.slices;
+    const Int64 partial_row = (slice * job.batches + batch) * slices.rows(job) - slices.first_row;
+    start_ = (is_partial_ ? partial_row : batch * job.m) * job.n;
+  }
 
   /// Sums of one column, `row_step` rows apart. Those past an edge are dropped.
   template <int count>
@@ -58,8 +64,7 @@ public:
     const int rows_left = static_cast<int>(min(job_.m - row, Int64{count} * row_step));
     const Int64 first = start_ + row * job_.out_row_stride + column * job_.out_column_stride;
     const Int64 step = row_step * job_.out_row_stride;
-    if (job_.partials != nullptr)
-      return store(job_.partials + first, step, sums, row_step, rows_left);
+    if (is_partial_) return store(job_.partials + first, step, sums, row_step, rows_left);
 
     // All of c is loaded before anything is stored, so that the loads overlap.
     kp::Compute<T> results[count];
@@ -79,6 +84,27 @@ public:
     store(job_.out + first, step, results, row_step, rows_left);
   }
 
+  /// As write(), for an even column and the next, which can often leave in one store.
+  template <int count>
+  __device__ void write_pairs(const T (&left)[count], const T (&right)[count], Int64 row,
+                              int row_step, Int64 column) const {
+    if (c_.data != nullptr || job_.n % 2 != 0) {
+      write(left, row, row_step, column);
+      return write(right, row, row_step, column + 1);
+    }
+    struct alignas(2 * sizeof(T)) Pair {
+      T left, right;
+    };
+    T* const first = (is_partial_ ? job_.partials : job_.out) + start_ + row * job_.n + column;
+    const T factor = is_partial_ ? 1 : job_.alpha;
+#pragma unroll
+    for (int i = 0; i < count; ++i) {
+      if (column >= job_.n || row + i * row_step >= job_.m) break;
+      *reinterpret_cast<Pair*>(first + i * row_step * job_.n) = {factor * left[i],
+                                                                 factor * right[i]};
+    }
+  }
+
 private:
   template <class To, int count>
   static __device__ void store(To* to, Int64 step, const kp::Compute<T> (&values)[count],
@@ -91,6 +117,7 @@ private:
 
   const Job<T>& job_;
   Matrix<T> c_;
+  bool is_partial_;
   Int64 start_;
 };
 

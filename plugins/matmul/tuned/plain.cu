@@ -11,31 +11,30 @@ namespace {
 template <Kernel kind, class T>
 void launch_tiles(const kp::Call& call, const Job<T>& job, const Doubts& doubts = {}) {
   using Worker = RegisterTile<T, kind>;
-  const Tiling tiling(job, Worker::shape.rows, Worker::shape.columns);
+  const TileOrder order(job, job.slices, Worker::shape);
   // A repair seldom has anything to do, so it starts no more blocks than fit at once.
   const Int64 resident = Int64{Worker::resident_blocks} * call.device().multiprocessors;
-  const Int64 blocks = doubts.in_use() ? std::min(tiling.count(), resident) : tiling.count();
-  const kp::Grid grid{dim3(kp::blocks_for(blocks, 1), job.slices.count), Worker::threads,
-                      sizeof(typename Worker::Shared)};
+  const Int64 blocks = doubts.in_use() ? std::min(order.count(), resident) : order.count();
+  const kp::Grid grid{kp::blocks_for(blocks, 1), Worker::threads, sizeof(typename Worker::Shared)};
   if (doubts.in_use()) {
-    launch_chained(call, multiply_tiles<T, kind>, grid, no_cluster, job, tiling, doubts);
+    launch_chained(call, multiply_tiles<T, kind>, grid, no_cluster, job, order, doubts);
   } else {
     // Blocks placed early would crowd onto whichever multiprocessors came free first.
-    kp::launch(call, multiply_tiles<T, kind>, grid, job, tiling, doubts);
+    kp::launch(call, multiply_tiles<T, kind>, grid, job, order, doubts);
   }
 }
 
-kp::Grid team_for_each_element(const Product& product, int team, int slices = 1) {
-  return {dim3(kp::blocks_for(product.elements() * team, dots_block_threads), slices),
-          dots_block_threads};
+kp::Grid team_for_each_element(Int64 elements, int team, int slices = 1) {
+  return {dim3(kp::blocks_for(elements * team, dots_block_threads), slices), dots_block_threads};
 }
 
 template <class T>
 void launch_sums(const kp::Call& call, const Job<T>& job, const Rescaling& rescaling) {
-  const unsigned most = job.elements() < 4096 ? 32 : job.elements() < 65536 ? 4 : 1;
+  const Int64 elements = job.slices.elements(job);
+  const unsigned most = elements < 4096 ? 32 : elements < 65536 ? 4 : 1;
   const int team = std::clamp(std::bit_floor(job.slices.count / 4U), 1U, most);
-  launch_chained(call, sum_slices<T>, team_for_each_element(job, team), no_cluster, job, rescaling,
-                 team);
+  launch_chained(call, sum_slices<T>, team_for_each_element(elements, team), no_cluster, job,
+                 rescaling, team);
 }
 
 }  // namespace
@@ -50,8 +49,9 @@ void launch_plain(const kp::Call& call, const Plan& plan) {
     if (plan.kernel == Kernel::thin_tiles) {
       return launch_tiles<Kernel::thin_tiles>(call, job.tall());
     }
-    launch_chained(call, multiply_dots<T>, team_for_each_element(job, plan.team, job.slices.count),
-                   no_cluster, job.tall(), plan.team);
+    launch_chained(call, multiply_dots<T>,
+                   team_for_each_element(job.elements(), plan.team, job.slices.count), no_cluster,
+                   job.tall(), plan.team);
   });
 }
 
@@ -65,6 +65,14 @@ void launch_sum_slices(const kp::Call& call, const Plan& plan) {
 void launch_repair(const kp::Call& call, const Plan& plan) {
   const Job<float> job{operands_of<float>(call)};
   launch_tiles<Kernel::small_tiles>(call, job, rescaling_of(call, plan, job).doubts);
+}
+
+void launch_finish(const kp::Call& call, std::byte* sums) {
+  kp::visit(call.input(0).dtype, [&]<class T>(T) {
+    Job<T> job{operands_of<T>(call)};
+    job.partials = reinterpret_cast<kp::Compute<T>*>(sums);
+    launch_sums(call, job, {});
+  });
 }
 
 void launch_addend(const kp::Call& call, double beta) {

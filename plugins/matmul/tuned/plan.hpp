@@ -5,7 +5,14 @@
 
 namespace matmul {
 
-enum class Kernel : std::uint8_t { dots, thin_tiles, small_tiles, large_tiles, tensor_cores };
+enum class Kernel : std::uint8_t {
+  dots,
+  thin_tiles,
+  small_tiles,
+  large_tiles,
+  direct,
+  tensor_cores
+};
 
 /// A block's share of the result, how much of k it takes a step, and each thread's share.
 struct TileShape {
@@ -16,6 +23,7 @@ struct TileShape {
   int thread_columns;
 
   constexpr int threads() const { return rows / thread_rows * (columns / thread_columns); }
+  constexpr int resident_blocks() const { return thread_columns > 4 ? 1 : 512 / threads(); }
 };
 
 constexpr TileShape tile_shape(Kernel kernel, std::size_t element_bytes) {
@@ -29,11 +37,26 @@ inline constexpr int tensor_tile_rows = 128;
 inline constexpr int step_bytes = 128;
 inline constexpr int dots_block_threads = 256;
 
-/// Where the result has too few tiles to fill the GPU, k is cut into slices that run side by side.
+inline constexpr int direct_threads = 128;
+inline constexpr int direct_rows = 32;
+inline constexpr int direct_depth = 64;
+constexpr int direct_resident_blocks(int width) { return width == 32 ? 3 : 4; }
+
+/// Where the result has too few tiles to fill the GPU, or its last rows have too few to fill a last
+/// round, k is cut into slices that run side by side.
 struct Slices {
   int count = 1;
   Int64 depth = 0;
+  Int64 first_row = 0;  ///< of each matrix; the rows above it are not sliced
+
+  KP_HOST_DEVICE Int64 rows(const Product& product) const { return product.m - first_row; }
+  KP_HOST_DEVICE Int64 elements(const Product& product) const {
+    return product.batches * rows(product) * product.n;
+  }
 };
+
+/// Stands for the slice in a row that has none.
+inline constexpr int all_of_k = -1;
 
 /// An operand seen as lines of k values: the rows of a, or the columns of b.
 struct Factor {
@@ -73,6 +96,17 @@ struct Plan {
   std::size_t partials = 0;
   std::size_t doubts = 0;
   std::size_t workspace_bytes = 0;
+
+  bool uses_tensor_cores() const {
+    return kernel == Kernel::direct || kernel == Kernel::tensor_cores;
+  }
+  std::size_t next_offset() const { return kp::round_up(static_cast<Int64>(workspace_bytes), 256); }
+  /// Adds to the workspace, and returns where.
+  std::size_t reserve(Int64 bytes) {
+    const std::size_t offset = next_offset();
+    workspace_bytes = offset + bytes;
+    return offset;
+  }
 };
 
 /// Depends on shapes and the device alone, so a step's results repeat bit for bit.

@@ -17,7 +17,7 @@ public:
   using Sum = kp::Compute<T>;
   static constexpr TileShape shape = tile_shape(kind, sizeof(T));
   static constexpr int threads = shape.threads();
-  static constexpr int resident_blocks = kind == Kernel::large_tiles ? 1 : 512 / threads;
+  static constexpr int resident_blocks = shape.resident_blocks();
 
   union Shared {
     struct {
@@ -165,21 +165,55 @@ private:
   Patch sums_{};
 };
 
-/// The grid's y is the slice of k. With `doubts` in use, only the tiles marked there are computed.
+/// Numbers the tiles that take all of k, and then each slice of the rest.
+class TileOrder {
+public:
+  struct Task {
+    Tile tile;
+    int slice;
+  };
+
+  TileOrder(const Product& product, const Slices& slices, const TileShape& shape)
+      : slices_(slices),
+        whole_(tiles_of(product, slices.first_row, shape)),
+        sliced_(tiles_of(product, slices.rows(product), shape)) {}
+
+  KP_HOST_DEVICE Int64 count() const { return whole_.count() + slices_.count * sliced_.count(); }
+
+  __device__ Task operator[](Int64 index) const {
+    if (index < whole_.count()) return {whole_[index], all_of_k};
+    const Int64 slice = (index - whole_.count()) / sliced_.count();
+    Tile tile = sliced_[index - whole_.count() - slice * sliced_.count()];
+    tile.row += slices_.first_row;
+    return {tile, static_cast<int>(slice)};
+  }
+
+private:
+  static Tiling tiles_of(Product product, Int64 rows, const TileShape& shape) {
+    product.m = rows;
+    return {product, shape.rows, shape.columns};
+  }
+
+  Slices slices_;
+  Tiling whole_;
+  Tiling sliced_;
+};
+
+/// With `doubts` in use, only the tiles marked there are computed.
 template <class T, Kernel kind>
 __global__ void __launch_bounds__(RegisterTile<T, kind>::threads,
                                   RegisterTile<T, kind>::resident_blocks)
-    multiply_tiles(const __grid_constant__ Job<T> job, const Tiling tiling, const Doubts doubts) {
+    multiply_tiles(const __grid_constant__ Job<T> job, const TileOrder order, const Doubts doubts) {
   using Worker = RegisterTile<T, kind>;
   auto& shared = *kp::dynamic_shared<typename Worker::Shared>();
   join_chain();
   if (doubts.in_use() && !doubts.any()) return;
-  for (Int64 index = blockIdx.x; index < tiling.count(); index += gridDim.x) {
-    const Tile tile = tiling[index];
+  for (Int64 index = blockIdx.x; index < order.count(); index += gridDim.x) {
+    const auto [tile, slice] = order[index];
     if (doubts.in_use() && !doubts.at(tile.batch, tile.row, tile.column)) continue;
     Worker worker;
-    worker.multiply(job, tile, blockIdx.y, shared);
-    worker.write(Sink<T>(job, tile.batch, blockIdx.y), tile, shared);
+    worker.multiply(job, tile, slice, shared);
+    worker.write(Sink<T>(job, tile.batch, slice), tile, shared);
   }
 }
 

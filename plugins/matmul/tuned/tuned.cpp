@@ -6,9 +6,8 @@ namespace {
 
 kp::Support supports(const kp::Problem& problem) {
   const Plan plan = plan_for(problem);
-  if (plan.kernel != Kernel::tensor_cores) return {.priority = 40};
+  if (!plan.uses_tensor_cores()) return {.priority = 40};
   // Hopper's tensor cores do a sixteenth as much in float64 as in 16 bits.
-
   return {.priority = 40, .tensor_core_cost = plan.in_float64 ? 16.0 : plan.planes == 2 ? 3 : 1};
 }
 
@@ -20,6 +19,8 @@ kp::Launcher prepare(const kp::Problem& problem) {
     if (plan.kernel == Kernel::tensor_cores) {
       launch_copies(call, plan);
       launch_tensor_cores(call, plan);
+    } else if (plan.kernel == Kernel::direct) {
+      launch_direct(call, plan);
     } else {
       launch_plain(call, plan);
     }
@@ -34,7 +35,7 @@ const kp::Implementation tuned({
     .summary = "tensor cores on Hopper, float32 included; register tiles elsewhere",
     .device = kp::DeviceKind::cuda,
     .flags = kp::loop_safe | kp::repeatable,
-    .configs = {"cores=plain", "width=64", "width=128", "width=256"},
+    .configs = {"cores=plain", "kernel=direct", "width=64", "width=128", "width=192", "width=256"},
     .supports = supports,
     .workspace = [](const kp::Problem& problem) { return plan_for(problem).workspace_bytes; },
     .prepare = prepare,

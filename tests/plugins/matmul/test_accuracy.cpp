@@ -14,12 +14,19 @@ TEST_CASE("float32 is no less accurate than cuBLAS", "[gpu][errors]") {
   REQUIRE_GPU();
   if (device("cuda").info().compute_capability != 90) SKIP("only Hopper splits float32");
   for (const std::string data : {"normal", "uniform"}) {
-    for (const int side : {256, 512, 1024, 2048}) {
+    for (const auto& [m, n] : {std::pair{2048, 1},
+                               {1, 2048},
+                               {2048, 8},
+                               {256, 256},
+                               {512, 512},
+                               {1024, 1024},
+                               {2048, 2048}}) {
       for (const int k : {256, 1024, 4096, 16384, 65536}) {
-        const Ran ran = run_pipeline("params: {n: " + std::to_string(side) +
-                                         ", k: " + std::to_string(k) + ", data: " + data + R"yaml(}
+        const Ran ran =
+            run_pipeline("params: {m: " + std::to_string(m) + ", n: " + std::to_string(n) +
+                             ", k: " + std::to_string(k) + ", data: " + data + R"yaml(}
 inputs:
-  a: {shape: [$n, $k], random: $data}
+  a: {shape: [$m, $k], random: $data}
   b: {shape: [$k, $n], random: $data}
 steps:
   - {op: matmul, in: [a, b], out: ours, impl: tuned}
@@ -32,11 +39,11 @@ steps:
   - {op: reduce, in: [theirs, exact, size], out: theirs, expr: (theirs - exact)^2 / size}
 outputs: {ours: print, theirs: print}
 )yaml",
-                                     "cuda");
+                         "cuda");
         const double ours = std::sqrt(values_of(ran.results.at("ours"))[0]);
         const double theirs = std::sqrt(values_of(ran.results.at("theirs"))[0]);
-        std::printf("%-8s n=%-5d k=%-6d tuned %.1e  cuBLAS %.1e\n", data.c_str(), side, k, ours,
-                    theirs);
+        std::printf("%-8s m=%-5d n=%-5d k=%-6d tuned %.1e  cuBLAS %.1e\n", data.c_str(), m, n, k,
+                    ours, theirs);
         CHECK(ours <= theirs);
       }
     }

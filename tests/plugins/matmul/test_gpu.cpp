@@ -6,7 +6,7 @@ namespace kp::test {
 namespace {
 
 constexpr std::array float_dtypes{DType::float32, DType::float64, DType::float16, DType::bfloat16};
-constexpr std::array widths{"width=64", "width=128", "width=256"};
+constexpr std::array widths{"width=64", "width=128", "width=192", "width=256"};
 
 TEST_CASE("naive, shared and cublas agree with the reference", "[gpu]") {
   REQUIRE_GPU();
@@ -23,13 +23,22 @@ TEST_CASE("naive, shared and cublas agree with the reference", "[gpu]") {
   }
 }
 
+TEST_CASE("cublas rounds a 16-bit result once, after adding c", "[gpu]") {
+  REQUIRE_GPU();
+  for (const Int64 n : {1, 40}) {
+    check_exact({.dtype = DType::bfloat16, .m = 128, .n = n, .k = 128, .c = Shape{128, 1}},
+                {.impl = "cublas"});
+  }
+}
+
 TEST_CASE("tuned agrees with naive in every configuration", "[gpu]") {
   REQUIRE_GPU();
   std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed)
   const auto size = [&] { return std::array{1, 3, 8, 16, 33, 128, 200, 261}[random() % 8]; };
   const auto depth = [&] { return std::array{0, 1, 7, 64, 131, 264, 1096}[random() % 7]; };
   for (const DType dtype : all_dtypes) {
-    for (const char* config : {"", "cores=plain", "width=64", "width=128", "width=256"}) {
+    for (const char* config :
+         {"", "cores=plain", "kernel=direct", "width=64", "width=128", "width=192", "width=256"}) {
       for (int draw = 0; draw < 6; ++draw) {
         ProductCase product = vary({dtype, size(), size(), depth()}, random);
         if (draw % 3 == 0) product.precision = "tf32";
@@ -48,6 +57,21 @@ TEST_CASE("tuned is right with more tiles than multiprocessors, and with sliced 
   }
   check_exact({DType::float32, 2047, 2000, 150, true}, {.impl = "tuned", .config = "cores=plain"},
               "naive");
+}
+
+// A few tiles more than Hopper has multiprocessors, which the plan answers by slicing the last
+// rows.
+TEST_CASE("tuned is right where only the last rows are sliced", "[gpu]") {
+  REQUIRE_GPU();
+  const auto check = [](const ProductCase& product, const char* config) {
+    check_exact(product, {.impl = "tuned", .config = config}, "naive");
+  };
+  check({DType::float64, 1500, 1536, 1001}, "width=128");
+  check({DType::float64, 700, 1535, 1000, true, true, {2}, {2}, Shape{1535}}, "width=128");
+  check({DType::bfloat16, 1500, 1536, 4000}, "width=128");
+  check({.m = 1500, .n = 1536, .k = 4000, .precision = "tf32"}, "width=128");
+  check({DType::float32, 1500, 1531, 1001}, "cores=plain");
+  check({DType::int32, 730, 1531, 1001, false, true, {2}, {}, Shape{730, 1}}, "");
 }
 
 TEST_CASE("every kernel runs at a small size", "[gpu][sanitize]") {
@@ -72,7 +96,12 @@ TEST_CASE("every kernel runs at a small size", "[gpu][sanitize]") {
     check_exact({dtype, 33, 35, 531, true, true, {}, {}, Shape{35}},
                 {.impl = "tuned", .config = "width=64"}, "cpu");
   }
-  check_exact({DType::float32, 33, 35, 131}, {.impl = "tuned"});  // widened to float64
+  for (const DType dtype : {DType::float32, DType::float64}) {
+    const StepCase direct{.impl = "tuned", .config = "kernel=direct"};
+    check_exact({dtype, 7, 132, 1100}, direct, "cpu");
+    check_exact({dtype, 4200, 15, 70, true}, direct, "cpu");
+    check_exact({dtype, 330, 351, 68, false, true}, direct, "cpu");
+  }
 }
 
 // Each element of the result is a function of its position, and a map checks all of them.

@@ -103,33 +103,49 @@ TEST_CASE("naive and shared agree with the reference on the emulator") {
   }
 }
 
-host::Offer ask_tuned(const ProductCase& product, int compute_capability = 90,
-                      std::size_t workspace_limit = host::unlimited) {
+host::Offer offer_of(const char* impl, const ProductCase& product, int compute_capability = 90,
+                     std::size_t workspace_limit = host::unlimited) {
   const host::Operation& operation = *registry().find("matmul");
   const host::Node parameters = host::parse_yaml("step", "{" + product.parameters() + "}");
   const host::Task task = host::make_task(operation,
                                           {{{product.dtype, {product.m, product.k}}, "a"},
                                            {{product.dtype, {product.k, product.n}}, "b"}},
                                           parameters.entries(), parameters.where);
-  return host::ask(*operation.find("tuned", DeviceKind::cuda), task,
+  return host::ask(*operation.find(impl, DeviceKind::cuda), task,
                    host::describe_nominal_gpu(compute_capability), "", workspace_limit);
 }
 
 TEST_CASE("tuned takes the tensor cores only where it may") {
   if (!built_with_cuda()) SKIP("built without CUDA");
   ProductCase product{DType::float32, 4096, 4096, 4096};
-  CHECK(ask_tuned(product).support.tensor_core_cost == 3);
-  CHECK(ask_tuned(product, 80).support.tensor_core_cost == 0);
-  CHECK(ask_tuned(product, 90, 0).support.tensor_core_cost == 0);
+  CHECK(offer_of("tuned", product).support.tensor_core_cost == 3);
+  CHECK(offer_of("tuned", product, 80).support.tensor_core_cost == 0);
+  CHECK(offer_of("tuned", product, 90, 0).support.tensor_core_cost ==
+        16);  // the split needs workspace
   // At this size the split would err more than a sliced float32 sum, so float64 serves.
-  CHECK(ask_tuned({DType::float32, 512, 512, 4096}).support.tensor_core_cost == 16);
+  CHECK(offer_of("tuned", {DType::float32, 512, 512, 4096}).support.tensor_core_cost == 16);
   product.precision = "tf32";
-  CHECK(ask_tuned(product).support.tensor_core_cost == 1);
+  CHECK(offer_of("tuned", product).support.tensor_core_cost == 1);
   product.precision = "strict";
-  CHECK(ask_tuned(product).support.tensor_core_cost == 0);
+  CHECK(offer_of("tuned", product).support.tensor_core_cost == 0);
 }
 
-TEST_CASE("tuned's workspace stays near the operands' size, and within any limit") {
+TEST_CASE("auto takes cublas only where it measured faster") {
+  if (!built_with_cuda()) SKIP("built without CUDA");
+  const auto takes_cublas = [](const ProductCase& product) {
+    return offer_of("cublas", product).support.priority >
+           offer_of("tuned", product).support.priority;
+  };
+  CHECK(takes_cublas({DType::bfloat16, 1024, 1024, 1024}));
+  CHECK(takes_cublas({DType::bfloat16, 255, 255, 65535}));
+  CHECK(takes_cublas({DType::bfloat16, 8192, 1, 8192}));
+  CHECK_FALSE(takes_cublas({DType::bfloat16, 1023, 1023, 1023}));
+  CHECK_FALSE(takes_cublas({DType::float32, 384, 384, 384}));
+  CHECK_FALSE(takes_cublas({DType::float32, 4096, 4096, 4096}));
+  CHECK_FALSE(takes_cublas({DType::float64, 8192, 8, 8192}));
+}
+
+TEST_CASE("tuned's workspace stays within the padded operands' size, and within any limit") {
   if (!built_with_cuda()) SKIP("built without CUDA");
   std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed)
   for (int draw = 0; draw < 400; ++draw) {
@@ -138,9 +154,11 @@ TEST_CASE("tuned's workspace stays near the operands' size, and within any limit
     const auto padded = [](Int64 length) { return length + (length < 1024 ? 8 : 64); };
     const std::size_t operands =
         size_of(product.dtype) * padded(product.k) * (product.m + padded(product.n));
+    const std::size_t scales_and_flags =
+        8 * (product.m + product.n) + ceil_div(product.m, 64) * ceil_div(product.n, 64);
     INFO(to_string(product.dtype) << " " << product.m << " " << product.n << " " << product.k);
-    CHECK(ask_tuned(product).workspace_bytes <= operands + operands / 8 + 2048);
-    CHECK(ask_tuned(product, 90, 0).workspace_bytes == 0);
+    CHECK(offer_of("tuned", product).workspace_bytes <= operands + scales_and_flags + 2048);
+    CHECK(offer_of("tuned", product, 90, 0).workspace_bytes == 0);
   }
 }
 

@@ -30,10 +30,11 @@ public:
     check(KP_FUNCTION(library(), cublasSetPointerMode_v2)(handle, scalars));
   }
 
-  /// The handle, on the call's stream and workspace, so that cuBLAS allocates nothing.
-  cublasHandle_t bind(const Call& call) const {
+  /// The handle, on the call's stream and workspace, so that cuBLAS allocates nothing. The
+  /// workspace's first `kept` bytes, a multiple of 256, stay the caller's.
+  cublasHandle_t bind(const Call& call, std::size_t kept = 0) const {
     check(set_stream_(handle_.get(), stream_of(call)));
-    check(set_workspace_(handle_.get(), call.workspace(), call.workspace_bytes()));
+    check(set_workspace_(handle_.get(), call.workspace() + kept, call.workspace_bytes() - kept));
     return handle_.get();
   }
 

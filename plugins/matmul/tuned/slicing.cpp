@@ -1,0 +1,81 @@
+#include "slicing.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace matmul {
+
+double Pace::cycles(Int64 tiles, Int64 k) const {
+  const auto steps = static_cast<double>(kp::ceil_div(k, depth));
+  const auto wave = [&](Int64 together) {
+    const double working = static_cast<double>(together) * (steps * step_cycles + tile_cycles);
+    return together == 0 ? 0 : std::max(working, steps * step_latency);
+  };
+  const Int64 full_waves = tiles / resident;
+  return static_cast<double>(full_waves) * wave(resident) + wave(tiles % resident);
+}
+
+Slicer::Slicer(const kp::Problem& problem)
+    : product_(product_of(problem)),
+      sum_bytes_(std::max<Int64>(kp::size_of(problem.input(0).dtype), sizeof(float))),
+      operand_bytes_(problem.input(0).bytes() + problem.input(1).bytes()),
+      limit_(std::min(problem.workspace_limit(), operand_bytes_)),
+      multiprocessors_(problem.device().multiprocessors) {}
+
+double Slicer::reading_cycles() const {
+  return static_cast<double>(operand_bytes_) / memory_bytes_per_cycle;
+}
+
+Int64 Slicer::bytes_per_slice(const Plan& plan) const {
+  return plan.slices.elements(product_) * sum_bytes_;
+}
+
+Int64 Slicer::most_slices(const Plan& plan) const {
+  const auto room = static_cast<Int64>(limit_) - static_cast<Int64>(plan.next_offset());
+  return std::clamp<Int64>(room / std::max<Int64>(bytes_per_slice(plan), 1), 1, 1024);
+}
+
+Plan Slicer::with_slices(Plan plan, Int64 wanted, Int64 step_depth) const {
+  const Int64 k = std::max<Int64>(product_.k, 1);
+  plan.slices.depth = kp::round_up(kp::ceil_div(k, wanted), step_depth);
+  plan.slices.count = static_cast<int>(kp::ceil_div(k, plan.slices.depth));
+  if (plan.slices.count > 1)
+    plan.partials = plan.reserve(plan.slices.count * bytes_per_slice(plan));
+  return plan;
+}
+
+Candidate Slicer::quickest(Plan plan, const Bands& bands, const Pace& pace) const {
+  Candidate best;
+  // The bands that fill whole rounds of the multiprocessors gain nothing from slices.
+  const Int64 full_rounds = bands.count * bands.tiles_each / multiprocessors_;
+  for (const Int64 rounds : {Int64{0}, full_rounds / pace.resident * pace.resident, full_rounds}) {
+    const Int64 whole_bands =
+        std::min(rounds * multiprocessors_ / bands.tiles_each, bands.count - 1);
+    const Int64 whole_tiles = whole_bands * bands.tiles_each;
+    const Int64 sliced_tiles = (bands.count - whole_bands) * bands.tiles_each;
+    const Int64 whole_each = kp::ceil_div(whole_tiles, multiprocessors_);
+    plan.slices.first_row = whole_bands * bands.rows_each;
+
+    const Int64 most = std::min(most_slices(plan),
+                                kp::ceil_div(4 * pace.resident * multiprocessors_, sliced_tiles));
+    for (Int64 wanted = 1; wanted <= most; wanted += 1 + wanted / 32) {
+      const Plan sliced = with_slices(plan, wanted, pace.depth);
+      const Slices& slices = sliced.slices;
+      if (slices.count == 1 && whole_bands > 0) continue;
+      const Int64 tasks_each =
+          kp::ceil_div(whole_tiles + sliced_tiles * slices.count, multiprocessors_);
+      const double working =
+          pace.cycles(whole_each, product_.k) + pace.cycles(tasks_each - whole_each, slices.depth);
+      // Working and reading overlap, though never fully.
+      double cycles = launch_cycles + std::hypot(working, reading_cycles());
+      if (slices.count > 1) {
+        const auto partial_bytes = static_cast<double>(slices.count * bytes_per_slice(plan));
+        cycles += launch_cycles + 2 * partial_bytes / memory_bytes_per_cycle;
+      }
+      best.keep_quicker({sliced, cycles});
+    }
+  }
+  return best;
+}
+
+}  // namespace matmul

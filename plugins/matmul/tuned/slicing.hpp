@@ -1,0 +1,63 @@
+// Whether to cut k into slices, and for which rows, so that no multiprocessor is left idle.
+#pragma once
+
+#include <limits>
+
+#include "plan.hpp"
+
+namespace matmul {
+
+inline constexpr double launch_cycles = 3500;
+inline constexpr double memory_bytes_per_cycle = 2000;
+
+/// A plan with a rough time, in clock cycles.
+struct Candidate {
+  Plan plan{};
+  double cycles = std::numeric_limits<double>::infinity();
+
+  void keep_quicker(const Candidate& other) {
+    if (other.cycles < cycles) *this = other;
+  }
+};
+
+/// A kernel's tiles, in bands of rows that span the result and all its batches.
+struct Bands {
+  Int64 count;
+  Int64 tiles_each;
+  Int64 rows_each = 0;
+};
+
+/// How a kernel works through one tile.
+struct Pace {
+  Int64 depth;              ///< of k, in a step
+  double step_cycles;       ///< with a multiprocessor to itself
+  double tile_cycles;       ///< starting and storing
+  double step_latency = 0;  ///< the least that a step takes, however few tiles there are
+  Int64 resident = 1;       ///< tiles that share a multiprocessor
+
+  /// For one multiprocessor to take `tiles` tiles through so much of k.
+  double cycles(Int64 tiles, Int64 k) const;
+};
+
+class Slicer {
+public:
+  explicit Slicer(const kp::Problem& problem);
+
+  double reading_cycles() const;
+  /// As many slices as the workspace has room for, which is at most the operands' size.
+  Int64 most_slices(const Plan& plan) const;
+  /// No slice is empty, and all but the last are whole steps.
+  Plan with_slices(Plan plan, Int64 wanted, Int64 step_depth) const;
+  Candidate quickest(Plan plan, const Bands& bands, const Pace& pace) const;
+
+private:
+  Int64 bytes_per_slice(const Plan& plan) const;
+
+  Product product_;
+  Int64 sum_bytes_;
+  std::size_t operand_bytes_;
+  std::size_t limit_;
+  Int64 multiprocessors_;
+};
+
+}  // namespace matmul
