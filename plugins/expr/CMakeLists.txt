@@ -3,8 +3,8 @@ kernelpipe_add_plugin(expr
           language/builder.cpp language/formula.cpp language/lower.cpp language/program.cpp
           language/typing.cpp cpu/cpu.cpp cpu/instructions.cpp
   CUDA gpu/generate.cpp gpu/tiling.cpp gpu/tuned.cpp
-  EMBED operators.hpp kernels/access.cuh kernels/totals.cuh kernels/sweep.cuh
-        kernels/map.cu kernels/reduce.cu kernels/transpose.cu)
+  EMBED operators.hpp kernels/access.cuh kernels/totals.cuh kernels/mailbox.cuh
+        kernels/partials.cuh kernels/sweep.cuh kernels/map.cu kernels/reduce.cu kernels/transpose.cu)
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 target_link_libraries(expr PRIVATE OpenMP::OpenMP_CXX)

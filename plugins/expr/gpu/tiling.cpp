@@ -13,6 +13,7 @@ using kp::ceil_div;
 constexpr Int64 warp_threads = 32;
 constexpr Int64 packet_bytes = 16;
 constexpr Int64 most_lanes = 8;
+constexpr Int64 most_waves = 8;
 constexpr Int64 most_blocks = 1 << 30;
 
 Int64 power_of_two(Int64 at_least, Int64 at_most) {
@@ -57,7 +58,8 @@ Int64 depth_of(const Program& program, Int64 lanes) {
   for (const Node& node : program.nodes) {
     if (!is_streamed(node)) continue;
     const Int64 bytes = lanes * static_cast<Int64>(size_of(node.dtype));
-    held += bytes;
+    // A lone value costs more than its size, since it needs an address of its own.
+    held += lanes == 1 ? std::min<Int64>(2 * bytes, 8) : bytes;
     if (program.inputs[node.input].size() >= program.size() && seen.insert(node.input).second)
       fresh += bytes;
   }
@@ -94,19 +96,59 @@ Tiling tile_sweep(const Program& program, Int64 lanes, Int64 depth) {
           .blocks = tiles};
 }
 
+// How many blocks should share a sum of `turns` tiles. Several waves of them even out the
+// multiprocessors, but each block must load enough to repay adding up its totals.
+Int64 blocks_to_sum(Int64 turns, Int64 multiprocessors) {
+  const Int64 wave = resident_blocks * multiprocessors;
+  return wave * std::clamp<Int64>(turns / (wave * 8), 1, most_waves);
+}
+
 Tiling tile_map(const Program& program, Int64 multiprocessors, Int64 depth) {
   const Int64 lanes = lanes_of(program, program.domain.size() == 1);
   const Int64 leaves_none_idle = program.size() / (lanes * block_threads * multiprocessors * 2);
   if (depth == 0) depth = std::clamp<Int64>(leaves_none_idle, 1, depth_of(program, lanes));
   Tiling tiling = tile_sweep(program, lanes, depth);
-  if (program.totals().empty()) {
-    tiling.blocks = std::min(tiling.blocks, most_blocks);
-  } else {
-    // Many short blocks even out the multiprocessors, but one block must add up their totals.
-    const Int64 turns = ceil_div(tiling.blocks, multiprocessors * 32);
-    tiling.partials = tiling.blocks = ceil_div(tiling.blocks, turns);
-  }
+  const Int64 tiles = tiling.blocks;
+  tiling.blocks = program.totals().empty()
+                      ? std::min(tiles, most_blocks)
+                      : ceil_div(tiles, ceil_div(tiles, blocks_to_sum(tiles, multiprocessors)));
+  tiling.constants.emplace_back("blocks", tiling.blocks);
   return tiling;
+}
+
+/// How a block's threads share a tile of a reduction: `team` along its length, `width` across it.
+struct Seating {
+  Int64 team, width;
+};
+
+Seating seating_for(Int64 columns, Int64 steps, Int64 lanes, Int64 depth) {
+  // Each thread should have a few turns, to pay for joining its team.
+  const Int64 largest_team = steps / (depth * 4);
+  // Many short rows are taken whole, so that a block reads one stretch of memory.
+  if (columns > 4 && columns <= block_threads / 3 && largest_team >= block_threads) {
+    return {block_threads / columns, columns};
+  }
+  // Lone values need two warps' width for the cache lines at a tile's ragged ends not to matter.
+  const Int64 coalesced =
+      power_of_two(columns, lanes == 1 && columns >= 512 ? 2 * warp_threads : warp_threads);
+  const Int64 sectors =
+      std::min(steps / (lanes * coalesced == 1 ? 4 : 2), warp_threads / (lanes * coalesced));
+  const Int64 team = power_of_two(std::max(largest_team, sectors), block_threads / coalesced);
+  return {team, power_of_two(columns, block_threads / team)};
+}
+
+// Cuts a reduction's length so that its blocks come in whole waves. A team takes `turn` steps at
+// once.
+Int64 steps_in_a_piece(Int64 tiles, Int64 steps, Int64 turn, Int64 results, Int64 multiprocessors) {
+  const Int64 wave = resident_blocks * multiprocessors;
+  // A team joins the pieces alone, so that must not take longer than a piece does.
+  const Int64 shortest =
+      2 * std::max(turn, static_cast<Int64>(std::sqrt(static_cast<double>(steps))));
+  Int64 blocks = tiles > wave ? most_waves * wave
+                              : blocks_to_sum(tiles * steps / (turn * results), multiprocessors);
+  blocks = std::min(blocks, tiles * ceil_div(steps, shortest));
+  if (tiles <= wave && blocks > wave) blocks -= blocks % wave;
+  return kp::round_up(ceil_div(steps, std::max<Int64>(blocks / tiles, 1)), turn);
 }
 
 Tiling tile_reduce(const Program& program, Int64 multiprocessors, Int64 depth) {
@@ -114,37 +156,33 @@ Tiling tile_reduce(const Program& program, Int64 multiprocessors, Int64 depth) {
   const bool along_rows = program.inner == 1;
   const Int64 columns = along_rows ? 1 : program.inner / lanes;
   const Int64 steps = along_rows ? program.length / lanes : program.length;
-  if (depth == 0) depth = std::min(steps, depth_of(program, lanes));
-
-  // Each thread should have a few turns, to pay for joining its team.
-  const Int64 coalesced = power_of_two(columns, warp_threads);
-  const Int64 sectors = along_rows ? std::min(steps / 2, warp_threads / lanes) : 1;
-  const Int64 team =
-      power_of_two(std::max(steps / (depth * 4), sectors), block_threads / coalesced);
-  const Int64 width = power_of_two(columns, block_threads / team);
+  const Int64 in_flight = depth_of(program, lanes);
+  if (depth == 0) depth = std::min(steps, in_flight);
+  const auto [team, width] = seating_for(columns, steps, lanes, depth);
   const Int64 tiles =
       ceil_div(program.outer, block_threads / (team * width)) * ceil_div(columns, width);
   depth = std::min(depth, ceil_div(steps, team));
 
-  const Int64 turn = team * depth;
-  const Int64 wanted_pieces = std::max<Int64>(multiprocessors * 32 / tiles, 1);
-  // A team joins the pieces alone, so that must not take longer than a piece does.
-  const auto balanced = static_cast<Int64>(std::sqrt(static_cast<double>(steps))) * 2;
-  const Int64 piece_steps =
-      kp::round_up(std::max({ceil_div(steps, wanted_pieces), 2 * turn, balanced}), turn);
+  const Int64 results = along_rows ? 1 : lanes;  // of each thread
+  const Int64 piece_steps = steps_in_a_piece(tiles, steps, team * depth, results, multiprocessors);
   const Int64 pieces = ceil_div(steps, piece_steps);
+  const Int64 stack =
+      std::max<Int64>(std::min({in_flight / depth, 8 / results,
+                                tiles / (most_waves * resident_blocks * multiprocessors)}),
+                      1);
   return {.kernel = Kernel::reduce,
           .constants = {{"outer", program.outer},
                         {"length", program.length},
                         {"inner", program.inner},
                         {"lanes", lanes},
                         {"depth", depth},
+                        {"stack", stack},
                         {"team", team},
                         {"tile_width", width},
                         {"tiles", tiles},
                         {"pieces", pieces},
                         {"piece_steps", piece_steps}},
-          .blocks = std::min(tiles * pieces, most_blocks),
+          .blocks = std::min(ceil_div(tiles, stack) * pieces, most_blocks),
           .partials = pieces > 1 ? pieces * program.outer * program.inner : 0};
 }
 

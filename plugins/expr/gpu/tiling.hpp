@@ -7,7 +7,9 @@
 
 namespace expr::gpu {
 
-inline constexpr Int64 block_threads = 256;  // as in kernels/access.cuh
+// As in kernels/access.cuh.
+inline constexpr Int64 block_threads = 256;
+inline constexpr Int64 resident_blocks = 4;
 
 enum class Kernel : std::uint8_t { map, reduce, transpose };
 

@@ -69,7 +69,7 @@ kp::Launcher prepare(const Program& program, const kp::Problem& problem) {
   return [kernel, kind = tiling.kernel, blocks = tiling.blocks](const kp::Call& call) {
     if (kind == Kernel::transpose) return launch(call, kernel, blocks);
     if (kind == Kernel::reduce) return launch(call, kernel, blocks, call.workspace());
-    launch(call, kernel, blocks, call.workspace(), blocks > 1 && next_sweep_goes_backward());
+    launch(call, kernel, blocks, blocks > 1 && next_sweep_goes_backward());
   };
 }
 

@@ -46,10 +46,17 @@ struct Position {
   static constexpr int last = Extents::rank - 1;
 
   Index start;  ///< row-major
+  /// How far that is from the thread's first packet. It is a constant once loops are unrolled, so
+  /// packets that lie whole rows apart share their divisions, and their tests of the columns.
+  Index moved = 0;
 
   Index coordinate(int axis, int lane = 0) const {
     using Unsigned = kp::Compute<Index>;  // divides faster
-    const Unsigned rest = Unsigned(start) / Unsigned(Extents::after(axis));
+    const Unsigned stride = Extents::after(axis);
+    const Unsigned first = Unsigned(start - moved) / stride;
+    const Unsigned rest = axis > 0 && moved % Extents::after(axis - 1) == 0 ? first
+                          : moved % stride == 0 ? first + moved / stride
+                                                : Unsigned(start) / stride;
     return (axis == 0 ? rest : rest % Unsigned(Extents::at(axis))) + (axis == last ? lane : 0);
   }
 };

@@ -1,26 +1,32 @@
 // The kernel of a map, of a reduction over every axis, and of a fused group of those.
+#include "kernels/mailbox.cuh"
 #include "kernels/sweep.cuh"
 // Defines Body.
 #include "generated.cuh"
 
 using namespace expr;
 
-__device__ unsigned arrivals;
+template <class Body>
+__device__ Mailbox<typename Body::Totals> mailboxes[Body::blocks];
+
+/// True in one block alone, whose totals are then those of all the blocks.
+template <class Body>
+bool gather(typename Body::Totals& totals, unsigned block) {
+  if constexpr (Body::has_totals) {
+    join_team<1, block_threads>(totals);
+    if constexpr (Body::blocks > 1) {
+      if (threadIdx.x == 0) mailboxes<Body>[block].post(totals);
+      // The last block to start has the least to wait for.
+      if (blockIdx.x == Body::blocks - 1) totals = collect(mailboxes<Body>);
+    }
+  }
+  return blockIdx.x == Body::blocks - 1;
+}
 
 extern "C" __global__ void __launch_bounds__(block_threads, resident_blocks)
-    map(const Body::Tensors tensors, Body::Totals* partials, bool backward) {
+    map(const Body::Tensors tensors, bool backward) {
   wait_for_previous_kernel();
   const unsigned block = backward ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
   Body::Totals totals = sweep<Body>(tensors, block);
-  if constexpr (Body::has_totals) {
-    join_team<1, block_threads>(totals);
-    if (gridDim.x > 1) {
-      if (threadIdx.x == 0) partials[block] = totals;
-      if (!is_last_to_arrive(&arrivals, gridDim.x)) return;
-      totals = join_blocks(partials);
-    }
-  } else if (block != 0) {
-    return;
-  }
-  if (threadIdx.x == 0) finish<Body>(tensors, totals);
+  if (gather<Body>(totals, block) && threadIdx.x == 0) finish<Body>(tensors, totals);
 }

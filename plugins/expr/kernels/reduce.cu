@@ -3,8 +3,9 @@
 // A block's threads are arranged the same way, with the fastest along memory, and those that
 // differ only along `length` form a team. Packets lie along `inner`, or along `length` if inner is
 // 1. Where the results are too few to fill the chip, `length` is cut in pieces, a block each, and
-// the last block to finish joins them.
-#include "kernels/totals.cuh"
+// the last block to finish joins them. Where `length` is so short that a tile would leave a block
+// with next to nothing to load, it takes a stack of tiles at once.
+#include "kernels/partials.cuh"
 // Defines Body.
 #include "generated.cuh"
 
@@ -17,81 +18,110 @@ constexpr int lanes = Body::lanes;
 constexpr int results = Body::inner > 1 ? lanes : 1;  // of each thread
 constexpr Index columns = Body::inner / results;
 constexpr Index steps = Body::length * results / lanes;
+constexpr int depth = Body::depth;
+constexpr int stack = Body::stack;
 constexpr int team = Body::team;
 constexpr int width = Body::tile_width;
 constexpr int height = block_threads / (team * width);
 constexpr Index across = kp::ceil_div(columns, width);
+static_assert(stack == 1 || Body::pieces == 1);
 
 __device__ unsigned arrivals[Body::pieces > 1 ? Body::tiles : 1];
 
-void accumulate(const Body& body, Index first_packet, Index begin, Index end,
-                Totals (&totals)[results]) {
-  for (Index step = begin; step < end; step += team * Body::depth) {
-    const auto position = [&](int k) {
-      return At{(first_packet + min(step + k * team, end - 1) * columns) * lanes};
+/// A thread's place in a tile. One past an edge reads what the first does, and writes nothing.
+struct Seat {
+  Seat() = default;
+  explicit Seat(Index tile) {
+    const Index outer = tile / across * height + threadIdx.x / (team * width);
+    const Index column = tile % across * width + threadIdx.x % width;
+    valid = outer < Body::outer && column < columns && threadIdx.x < height * team * width;
+    first_packet = valid ? outer * steps * columns + column : 0;
+    first_result = (outer * columns + column) * results;
+  }
+
+  bool valid;
+  Index first_packet, first_result;
+};
+
+void accumulate(const Body& body, const Seat (&seats)[stack], Index begin, Index end,
+                Totals* totals) {
+  for (Index step = begin; step < end; step += team * depth) {
+    const auto position = [&](int i) {
+      return At{(seats[i / depth].first_packet + min(step + i % depth * team, end - 1) * columns) *
+                lanes};
     };
-    Body::Loaded<lanes> loaded[Body::depth];
+    Body::Loaded<lanes> loaded[stack * depth];
 #pragma unroll
-    for (int k = 0; k < Body::depth; ++k) loaded[k] = Body::load(body.tensors, position(k));
+    for (int i = 0; i < stack * depth; ++i) loaded[i] = Body::load(body.tensors, position(i));
 #pragma unroll
-    for (int k = 0; k < Body::depth; ++k) {
+    for (int i = 0; i < stack * depth; ++i) {
 #pragma unroll
       for (int lane = 0; lane < lanes; ++lane) {
-        const Body::Element element = body.compute(position(k), loaded[k], lane);
-        if (step + k * team < end) totals[lane % results].take(element);
+        const Body::Element element = body.compute(position(i), loaded[i], lane);
+        if (step + i % depth * team < end)
+          totals[i / depth * results + lane % results].take(element);
       }
     }
   }
 }
 
-void join_teams(Totals (&totals)[results]) {
+int member() { return threadIdx.x / width % team; }
+
+void join_teams(Totals* totals) {
 #pragma unroll
-  for (Totals& own : totals) join_team<width, team>(own);
+  for (int i = 0; i < results; ++i) join_team<width, team>(totals[i]);
+}
+
+/// True in the last of a tile's blocks to finish, whose totals are then those of all the pieces.
+bool join_pieces(Totals* partials, const Seat& seat, Index tile, Index piece, Totals* totals) {
+  const auto partial = [&](Index of_piece, int i) -> Totals& {
+    return partials[of_piece * Body::outer * Body::inner + seat.first_result + i];
+  };
+#pragma unroll
+  for (int i = 0; i < results; ++i) {
+    if (seat.valid && member() == 0) partial(piece, i) = totals[i];
+    totals[i] = {};
+  }
+  if (!is_last_to_arrive(&arrivals[tile], Body::pieces)) return false;
+  if (seat.valid) {
+#pragma unroll
+    for (int i = 0; i < results; ++i) {
+      totals[i] = join_partials<Totals, team>(
+          member(), Body::pieces, [&](Index other) -> Totals& { return partial(other, i); });
+    }
+  }
+  join_teams(totals);
+  return true;
 }
 
 extern "C" __global__ void __launch_bounds__(block_threads, resident_blocks)
     reduce(const Body::Tensors tensors, Totals* partials) {
   wait_for_previous_kernel();
   const Body body{tensors};
-  const int member = threadIdx.x / width % team;
-  for (Index task = blockIdx.x; task < Body::tiles * Body::pieces; task += gridDim.x) {
-    const Index tile = task % Body::tiles;
-    const Index piece = task / Body::tiles;
-    const Index outer = tile / across * height + threadIdx.x / (team * width);
-    const Index column = tile % across * width + threadIdx.x % width;
-    const bool valid = outer < Body::outer && column < columns;
-    const Index first_result = (outer * columns + column) * results;
-
-    Totals totals[results];
-    if (valid) {
-      accumulate(body, outer * steps * columns + column, piece * Body::piece_steps + member,
-                 min((piece + 1) * Body::piece_steps, steps), totals);
-    }
-    join_teams(totals);
-
-    if constexpr (Body::pieces > 1) {
-      const auto partial = [&](Index of_piece, int i) -> Totals& {
-        return partials[of_piece * Body::outer * Body::inner + first_result + i];
-      };
+  constexpr Index stacks = kp::ceil_div(Body::tiles, stack);
+  for (Index task = blockIdx.x; task < stacks * Body::pieces; task += gridDim.x) {
+    const Index tile = task % stacks * stack;
+    const Index piece = Body::pieces > 1 ? task / stacks : 0;
+    Seat seats[stack];
 #pragma unroll
-      for (int i = 0; i < results; ++i) {
-        if (valid && member == 0) partial(piece, i) = totals[i];
-        totals[i] = {};
-      }
-      if (!is_last_to_arrive(&arrivals[tile], Body::pieces)) continue;
-#pragma unroll 4
-      for (Index other = member; valid && other < Body::pieces; other += team) {
-#pragma unroll
-        for (int i = 0; i < results; ++i) merge_partial(totals[i], partial(other, i));
-      }
-      join_teams(totals);
-    }
+    for (int s = 0; s < stack; ++s) seats[s] = Seat(tile + s);
 
-    if (valid && member == 0) {
+    Totals
+        totals[stack * results];  // flat, since NVRTC 13.0 miscompiles the zeroing of a nested one
+    accumulate(body, seats, piece * Body::piece_steps + member(),
+               min((piece + 1) * Body::piece_steps, steps), totals);
+#pragma unroll
+    for (int s = 0; s < stack; ++s) {
+      Totals* const own = totals + s * results;
+      join_teams(own);
+      if constexpr (Body::pieces > 1) {
+        if (!join_pieces(partials, seats[s], tile, piece, own)) continue;
+      }
+      if (!seats[s].valid || member() != 0) continue;
       Body::Finished finished[results];
 #pragma unroll
-      for (int i = 0; i < results; ++i) finished[i] = body.finish(totals[i]);
-      body.store(first_result, finished);
+      for (int i = 0; i < results; ++i) finished[i] = body.finish(own[i]);
+      body.store(seats[s].first_result, finished);
     }
   }
 }

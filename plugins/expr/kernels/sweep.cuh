@@ -14,7 +14,8 @@ namespace expr {
 template <class Body, int lanes, int depth>
 void compute_packets(const Body& body, typename Body::Index first, typename Body::Totals& totals) {
   using At = Position<typename Body::Extents, typename Body::Index, lanes>;
-  const auto position = [&](int k) { return At{(first + k * Body::pitch) * lanes}; };
+  constexpr typename Body::Index hop = Body::pitch * lanes;
+  const auto position = [&](int k) { return At{first * lanes + k * hop, k * hop}; };
   typename Body::template Loaded<lanes> loaded[depth];
 #pragma unroll
   for (int k = 0; k < depth; ++k) loaded[k] = Body::load(body.tensors, position(k));
@@ -63,26 +64,6 @@ typename Body::Totals sweep(const typename Body::Tensors& tensors, unsigned bloc
       compute_packets<Body, 1, 1>(body, packets * lanes + threadIdx.x, totals);
     }
   }
-  return totals;
-}
-
-/// Gives every thread the totals of all the blocks.
-template <class Totals>
-Totals join_blocks(const Totals* partials) {
-  Totals totals;
-  constexpr int in_flight = 8;
-  for (unsigned first = threadIdx.x; first < gridDim.x; first += in_flight * block_threads) {
-    Totals some[in_flight];
-#pragma unroll
-    for (int k = 0; k < in_flight; ++k) {
-      merge_partial(some[k], partials[min(first + k * block_threads, gridDim.x - 1)]);
-    }
-#pragma unroll
-    for (int k = 0; k < in_flight; ++k) {
-      if (first + k * block_threads < gridDim.x) merge(totals, some[k]);
-    }
-  }
-  join_team<1, block_threads>(totals);
   return totals;
 }
 

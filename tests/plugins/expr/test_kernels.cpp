@@ -22,6 +22,7 @@ std::vector<Case> small_cases() {
       {"reduce", "", {{i32, {5003}}}},
       {"reduce", "axis: 1", {{i32, {3, 40'000}}}},
       {"reduce", "axis: 0, kind: max", {{f32, {700, 36}}}},
+      {"reduce", "axis: 0", {{i32, {17'001, 5}}}},  // whole rows, which leave a thread spare
       {"transpose", "", {{f32, {70, 132}}}},
   };
 }
@@ -41,9 +42,14 @@ std::vector<Case> large_cases() {
       {"reduce", "expr: a * b, kind: mean", {{f32, {1'000'003}}, {f32, {1'000'003}}}, 1e-9},
       {"reduce", "kind: min", {{bf16, {300, 1000}}}},
       {"reduce", "axis: 1", {{i32, {20'001, 3}}}},
+      {"reduce", "axis: 1", {{i32, {600'011, 7}}}},  // stacks of tiles
+      {"reduce", "axis: 0, kind: max", {{f16, {2, 2'200'001}}}},
       {"reduce", "axis: 1, kind: max", {{f64, {1001, 100}}}},
       {"reduce", "axis: 1", {{f32, {70, 2049}}}, 2e-5},
       {"reduce", "axis: 0", {{i32, {100'001, 3}}}},
+      {"reduce", "axis: 0", {{i32, {40'001, 33}}}},
+      {"reduce", "axis: 1, kind: min", {{f32, {3, 9001, 100}}}},
+      {"reduce", "axis: 0", {{i32, {300, 1001}}}},
       {"reduce", "axis: 0", {{i64, {2, 5001}}}},
       {"reduce", "axis: 0, kind: min", {{f16, {600, 1104}}}},
       {"reduce", "axis: 1, expr: a * b", {{i32, {37, 50, 12}}, {i32, {50, 1}}}},
