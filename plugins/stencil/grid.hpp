@@ -75,36 +75,42 @@ struct Tap {
   Number weight;
 };
 
+template <class Number>
+struct PlacedTap : Tap<Number> {
+  Int64 distance;  ///< in memory, where no boundary is in the way
+};
+
+/// Whether the window round the cell at `at` leaves the grid.
+KP_HOST_DEVICE constexpr bool is_on_rim(const Grid& grid, const Int64 (&at)[3]) {
+  return grid.axes[0].on_rim(at[0]) || grid.axes[1].on_rim(at[1]) || grid.axes[2].on_rim(at[2]);
+}
+
 /// The weighted sum round one cell, whose coordinates are `at`, with the boundary applied.
 template <class Sum, class T, class Number>
-KP_HOST_DEVICE Sum window_sum(const Grid& grid, const Tap<Number>* taps, Int64 tap_count,
+KP_HOST_DEVICE Sum window_sum(const Grid& grid, const PlacedTap<Number>* taps, int tap_count,
                               Number cval, const T* cell, const Int64 (&at)[3]) {
-  const bool on_rim =
-      grid.axes[0].on_rim(at[0]) || grid.axes[1].on_rim(at[1]) || grid.axes[2].on_rim(at[2]);
   Sum sum = 0;
-  for (Int64 t = 0; t < tap_count; ++t) {
-    const Tap<Number> tap = taps[t];
+  if (!is_on_rim(grid, at)) {
+    for (int t = 0; t < tap_count; ++t)
+      sum += taps[t].weight * kp::cast<Sum>(cell[taps[t].distance]);
+    return sum;
+  }
+  for (int t = 0; t < tap_count; ++t) {
     Int64 distance = 0;
     bool inside = true;
     for (int k = 0; k < 3; ++k) {
-      const Axis& axis = grid.axes[k];
-      if (on_rim) {
-        const Int64 i = resolve(grid.boundary, at[k] + tap.offset[k], axis.extent);
-        inside = inside && i != outside;
-        distance += (i - at[k]) * axis.stride;
-      } else {
-        distance += tap.offset[k] * axis.stride;
-      }
+      const Int64 i = resolve(grid.boundary, at[k] + taps[t].offset[k], grid.axes[k].extent);
+      inside = inside && i != outside;
+      distance += (i - at[k]) * grid.axes[k].stride;
     }
-    sum += tap.weight * (inside ? kp::cast<Sum>(cell[distance]) : cval);
+    sum += taps[t].weight * (inside ? kp::cast<Sum>(cell[distance]) : cval);
   }
   return sum;
 }
 
 /// Whether the boundary leaves the cell at `at` as it is.
 KP_HOST_DEVICE constexpr bool is_kept(const Grid& grid, const Int64 (&at)[3]) {
-  return grid.boundary == Boundary::fixed &&
-         (grid.axes[0].on_rim(at[0]) || grid.axes[1].on_rim(at[1]) || grid.axes[2].on_rim(at[2]));
+  return grid.boundary == Boundary::fixed && is_on_rim(grid, at);
 }
 
 }  // namespace stencil

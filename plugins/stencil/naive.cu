@@ -1,15 +1,15 @@
 // The stencil through global memory alone: one thread a cell, one launch an iteration. Neighbouring
 // threads read the same cells again and again, and only the caches keep that from costing dearly.
+#include "blocks.cuh"
 #include "upload.cuh"
 
 namespace stencil {
 namespace {
 
-constexpr int block_threads = 256;
-
 template <class T, class Number = kp::Compute<T>>
-__global__ void update(const Grid grid, const Tap<Number>* taps, int tap_count, Number cval,
-                       const T* from, const T* source, T* to) {
+__global__ void __launch_bounds__(block_threads, resident_blocks)
+    update(const Grid grid, const PlacedTap<Number>* taps, int tap_count, Number cval,
+           const T* from, const T* source, T* to) {
   // Widened before the multiplication, which would overflow 32 bits.
   const Int64 cell = Int64{blockIdx.x} * block_threads + threadIdx.x;
   if (cell >= grid.cells) return;
@@ -27,7 +27,7 @@ __global__ void update(const Grid grid, const Tap<Number>* taps, int tap_count, 
 template <class T>
 void run(const kp::Call& call, const Window& window) {
   using Number = kp::Compute<T>;
-  auto* taps = reinterpret_cast<Tap<Number>*>(call.workspace() + tables_offset(window));
+  auto* taps = reinterpret_cast<PlacedTap<Number>*>(call.workspace() + tables_offset(window));
   upload(call, window.taps_as<Number>(), taps);
   const kp::Grid launch{kp::blocks_for(window.grid.cells, block_threads), block_threads};
   alternate<T>(call, window.iterations, [&](const T* from, T* to, Int64) {
@@ -38,7 +38,7 @@ void run(const kp::Call& call, const Window& window) {
 
 std::size_t workspace(const kp::Problem& problem) {
   const Window window = window_of(problem);
-  return tables_offset(window) + window.taps.size() * sizeof(Tap<double>);
+  return tables_offset(window) + window.taps.size() * sizeof(PlacedTap<double>);
 }
 
 kp::Launcher prepare(const kp::Problem& problem) {

@@ -11,7 +11,7 @@ void run(const kp::Call& call, const Window& window) {
   using Wide = kp::Wide<T>;
   using Sum = std::conditional_t<std::is_same_v<T, double>, long double, Wide>;
   const Grid& grid = window.grid;
-  const std::vector<Tap<Wide>> taps = window.taps_as<Wide>();
+  const std::vector<PlacedTap<Wide>> taps = window.taps_as<Wide>();
   const T* source = source_of<T>(call);
   Wide* now = call.workspace<Wide>();
   Wide* next = now + grid.cells;
@@ -22,8 +22,8 @@ void run(const kp::Call& call, const Window& window) {
     for (Int64 i = 0; i < grid.cells; ++i) {
       const Int64 at[3]{grid.axes[0].coordinate_of(i), grid.axes[1].coordinate_of(i),
                         grid.axes[2].coordinate_of(i)};
-      Sum sum =
-          window_sum<Sum>(grid, taps.data(), std::ssize(taps), window.cval_as<Wide>(), now + i, at);
+      Sum sum = window_sum<Sum>(grid, taps.data(), static_cast<int>(taps.size()),
+                                window.cval_as<Wide>(), now + i, at);
       if (source != nullptr) sum += kp::cast<Sum>(source[i]);
       next[i] = is_kept(grid, at) ? now[i] : static_cast<Wide>(sum);
     }

@@ -1,6 +1,7 @@
 // The classic shared-memory stencil: a block copies its tile and a halo into shared memory, waits
 // at one barrier, and then each thread sums its window from there. The boundary is applied once, as
 // the halo is loaded, so the sum itself tests nothing.
+#include "blocks.cuh"
 #include "upload.cuh"
 
 namespace stencil {
@@ -60,8 +61,9 @@ __device__ void load_tile(const Grid& grid, const Tiles& tiles, const Int64 (&co
 }
 
 template <class T, class Number = kp::Compute<T>>
-__global__ void update(const Grid grid, const Tiles tiles, const Tables<Number> tables,
-                       const T* from, const T* source, T* to) {
+__global__ void __launch_bounds__(block_threads, resident_blocks)
+    update(const Grid grid, const Tiles tiles, const Tables<Number> tables, const T* from,
+           const T* source, T* to) {
   Number* held = kp::dynamic_shared<Number>();
   const unsigned thread[3]{threadIdx.z, threadIdx.y, threadIdx.x};
   const Number* mine = held + (thread[0] * tiles.held[1] + thread[1]) * tiles.held[2] + thread[2];

@@ -36,11 +36,14 @@ struct Window {
     return std::is_integral_v<Number> ? static_cast<Number>(whole_cval) : static_cast<Number>(cval);
   }
   template <class Number>
-  std::vector<Tap<Number>> taps_as() const {
-    std::vector<Tap<Number>> converted;
+  std::vector<PlacedTap<Number>> taps_as() const {
+    std::vector<PlacedTap<Number>> converted;
     converted.reserve(taps.size());
-    for (const auto& [at, weight] : taps) {
-      converted.push_back({{at[0], at[1], at[2]}, convert<Number>(weight)});
+    for (const Tap<double>& tap : taps) {
+      const auto& [z, y, x] = tap.offset;
+      converted.push_back(
+          {{{z, y, x}, convert<Number>(tap.weight)},
+           z * grid.axes[0].stride + y * grid.axes[1].stride + x * grid.axes[2].stride});
     }
     return converted;
   }

@@ -31,6 +31,17 @@ int shuffles(const Plan& plan) {
   return (s.rows + 2 * plan.view->corner_reach) * 2 * s.reach_x;
 }
 
+// A lone iteration waits for memory alone, so finer things show in a tile of several rows. Padded
+// planes load more slowly, many small blocks keep memory busier, and a tile that marches far drifts
+// from the neighbours whose halos it would have found in the cache.
+double lone_scatter(const Plan& plan) {
+  const TileShape& s = plan.shape;
+  if (s.reach_y == 0) return 0;
+  if (s.columns > s.packet()) return 0.3;
+  return plan.kernel == Kernel::march ? 0.15 * std::min(plan.pass.z.pitch / 64.0, 1.0)
+                                      : -0.03 * std::min(s.blocks, 7);
+}
+
 }  // namespace
 
 Estimator::Estimator(const Window& window, const kp_device& device)
@@ -142,7 +153,8 @@ double Estimator::tiled_cycles(const Plan& plan) const {
     const double scatter =
         1.02 + idling + 48 / row_bytes + 0.15 / static_cast<double>(std::max<Int64>(full_waves, 1));
     return launch_cycles * (blocks_each == 1 ? 0.6 : 1) +
-           overlapped(busy, scatter * memory_cycles(cells_read));
+           overlapped(busy, (scatter + (window_.iterations == 1 ? lone_scatter(plan) : 0)) *
+                                memory_cycles(cells_read));
   };
   const Int64 full_passes = window_.iterations / pass.depth;
   const Int64 rest = window_.iterations % pass.depth;

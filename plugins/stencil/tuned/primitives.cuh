@@ -113,12 +113,14 @@ inline constexpr bool copies_async =
     false;
 #endif
 
-/// Starts a copy from global to shared memory.
-template <int bytes>
+/// Starts a copy from global to shared memory, and may ask the L2 cache to read ahead.
+template <int bytes, bool reads_ahead>
 __forceinline__ void start_copy(void* to, const void* from) {
   const auto address = static_cast<unsigned>(__cvta_generic_to_shared(to));
-  if constexpr (bytes == 16) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
+  if constexpr (reads_ahead) {
+    asm volatile("cp.async.ca.shared.global.L2::256B [%0], [%1], %2;" ::"r"(address), "l"(from),
+                 "n"(bytes)
+                 : "memory");
   } else {
     asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(from), "n"(bytes)
                  : "memory");

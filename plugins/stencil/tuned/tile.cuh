@@ -102,7 +102,8 @@ public:
     if constexpr (copies_async) {
       for_each_vector([&](int r, int i) {
         const Stored* from = address(offset, r, i);
-        if (is_wanted(r, i)) start_copy<vector * sizeof(Cell)>(place(plane, r, i), from);
+        if (is_wanted(r, i))
+          start_copy<vector * sizeof(Cell), reads_ahead>(place(plane, r, i), from);
       });
     } else {
       Word<Stored, vector> words[shape.rows][per_row];
@@ -132,6 +133,8 @@ private:
   static constexpr int per_row = kp::ceil_div(shape.width(), step);
   static constexpr bool wraps_y = is_load && wraps && shape.reach_y > 0;
   static constexpr bool wraps_x = is_load && wraps && shape.reach_x > 0;
+  // A wide window's tile has short rows, and the tile alongside soon wants what follows them.
+  static constexpr bool reads_ahead = shape.reach_y > 1;
   static_assert(shape.rows * per_row <= 32, "one bit a vector");
 
   static __forceinline__ bool wants(const Cut& cut, const Stretch& stretch, int i) {

@@ -65,6 +65,20 @@ TEST_CASE("the marching kernel applies each boundary at every level, in three di
   }
 }
 
+TEST_CASE("a three-dimensional star is right in deep passes, at each boundary", "[stencil][gpu]") {
+  REQUIRE_GPU();
+  for (std::size_t i = 0; i < boundaries.size(); ++i) {
+    const bool is_odd = i % 2 == 1;
+    check_tuned(is_odd ? "depth=4" : "depth=2", {{{DType::int32, {70, 90, 75}},
+                                                  {0, 1, 2},
+                                                  {is_odd ? 1 : 2, 1, 1},
+                                                  star,
+                                                  boundaries[i],
+                                                  7,
+                                                  i % 3 == 0}});
+  }
+}
+
 TEST_CASE("the five-point window with equal neighbours is right at each boundary",
           "[stencil][gpu]") {
   REQUIRE_GPU();
