@@ -32,14 +32,14 @@ int shuffles(const Plan& plan) {
 }
 
 // A lone iteration waits for memory alone, so finer things show in a tile of several rows. Padded
-// planes load more slowly, many small blocks keep memory busier, and a tile that marches far drifts
+// planes load more slowly, more warps keep memory busier, and a tile that marches far drifts
 // from the neighbours whose halos it would have found in the cache.
 double lone_scatter(const Plan& plan) {
   const TileShape& s = plan.shape;
   if (s.reach_y == 0) return 0;
   if (s.columns > s.packet()) return 0.3;
   return plan.kernel == Kernel::march ? 0.15 * std::min(plan.pass.z.pitch / 64.0, 1.0)
-                                      : -0.03 * std::min(s.blocks, 7);
+                                      : -0.008 * std::min(s.blocks * s.threads() / 32, 28);
 }
 
 }  // namespace
