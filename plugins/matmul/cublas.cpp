@@ -36,9 +36,10 @@ bool beats_tuned(const kp::Problem& problem) {
     const bool is_read_across = product.m == 1 ? matrix.column == 1 : matrix.row == 1;
     return !is_odd(matrix.pitch()) && (bytes == 2 || (bytes == 4 && is_read_across));
   }
-  // Copies of both operands leave `tuned` no workspace for the slices that a small result needs.
+  // Where both operands are odd, `tuned` copies them, which a small result does not repay.
   if (is_odd(product.a.pitch()) && is_odd(product.b.pitch())) {
-    return narrow > 64 && product.elements() <= 1 << 18 && product.k >= 8192;
+    return narrow > 100 && product.k >= 8192 &&
+           product.elements() <= (bytes == 2 ? 1 << 16 : 1 << 19);
   }
   if (is_odd(product.a.pitch()) || is_odd(product.b.pitch()) || is_odd(product.n)) return false;
 

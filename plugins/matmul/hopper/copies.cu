@@ -9,32 +9,47 @@ namespace {
 
 constexpr int pad_threads = 256;
 
-// Lengthens each row to `pitch`, a multiple of 16 bytes, of which each thread writes 16.
 template <class Bits>
-__global__ void pad_rows(const Bits* from, Int64 rows, Int64 length, Bits* to, Int64 pitch) {
+struct Rows {
+  Bits* data;
+  Int64 count, length, pitch;
+};
+
+// Copies rows to a pitch that is a multiple of 16 bytes, of which each thread writes 16. Zeros fill
+// whatever the source does not.
+template <class Bits>
+__global__ void pad_rows(const Rows<const Bits> from, const Rows<Bits> to) {
   constexpr int count = 16 / sizeof(Bits);
   const Int64 first = (Int64{blockIdx.x} * pad_threads + threadIdx.x) * count;
-  const Int64 row = first / pitch;
-  const Int64 column = first - row * pitch;
+  const Int64 row = first / to.pitch;
+  const Int64 column = first - row * to.pitch;
+  const Int64 length = row < from.count ? from.length : 0;
   join_chain();
-  if (row >= rows) return;
+  if (row >= to.count) return;
   alignas(16) Bits values[count];
 #pragma unroll
   for (int i = 0; i < count; ++i) {
-    values[i] = column + i < length ? from[row * length + column + i] : 0;
+    values[i] = column + i < length ? from.data[row * from.pitch + column + i] : 0;
   }
-  *reinterpret_cast<int4*>(to + first) = *reinterpret_cast<const int4*>(values);
+  *reinterpret_cast<int4*>(to.data + first) = *reinterpret_cast<const int4*>(values);
 }
 
 template <class Bits>
-void launch_pad(const kp::Call& call, const Plan& plan, int input) {
+void launch_pad(const kp::Call& call, const Plan& plan, int input, int part) {
   const Factor& factor = plan.factors[input];
   const Copy& copy = plan.copies[input];
-  const Int64 rows = factor.matrices * factor.outer();
-  const unsigned blocks = kp::blocks_for(rows * copy.pitch, pad_threads * 16 / sizeof(Bits));
-  launch_chained(call, pad_rows<Bits>, {blocks, pad_threads}, no_cluster, call.in<Bits>(input),
-                 rows, factor.inner(), reinterpret_cast<Bits*>(call.workspace() + copy.values),
-                 copy.pitch);
+  const Rows<Bits> to{reinterpret_cast<Bits*>(call.workspace() + copy.values),
+                      factor.matrices * factor.outer(), factor.inner(), copy.pitch};
+  const Int64 k = product_of(call).k;
+  const Int64 start = part * factor.k;
+  const Int64 present = std::min(factor.k, k - start);
+  const Bits* const data = call.in<Bits>(input);
+  const auto from = factor.along_k
+                        ? Rows<const Bits>{data + start, to.count, present, k}
+                        : Rows<const Bits>{data + start * to.length, factor.matrices * present,
+                                           to.length, to.length};
+  const unsigned blocks = kp::blocks_for(to.count * to.pitch, pad_threads * 16 / sizeof(Bits));
+  launch_chained(call, pad_rows<Bits>, {blocks, pad_threads}, no_cluster, from, to);
 }
 
 SplitJob split_job(const kp::Call& call, const Plan& plan, int input) {
@@ -82,7 +97,7 @@ void launch_split(const kp::Call& call, const SplitJob& job) {
 
 }  // namespace
 
-void launch_copies(const kp::Call& call, const Plan& plan) {
+void launch_copies(const kp::Call& call, const Plan& plan, int part) {
   for (const int input : {0, 1}) {
     if (plan.copies[input].pitch == 0) continue;
     if (plan.planes == 2) {
@@ -90,11 +105,11 @@ void launch_copies(const kp::Call& call, const Plan& plan) {
     } else if (plan.planes == 1) {
       launch_split<1>(call, split_job(call, plan, input));
     } else if (call.input(0).dtype == kp::DType::float64) {
-      launch_pad<std::uint64_t>(call, plan, input);
+      launch_pad<std::uint64_t>(call, plan, input, part);
     } else if (call.input(0).dtype == kp::DType::float32) {
-      launch_pad<std::uint32_t>(call, plan, input);
+      launch_pad<std::uint32_t>(call, plan, input, part);
     } else {
-      launch_pad<std::uint16_t>(call, plan, input);
+      launch_pad<std::uint16_t>(call, plan, input, part);
     }
   }
 }

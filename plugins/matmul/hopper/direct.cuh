@@ -122,7 +122,7 @@ public:
     for (int column = 0; column < 2 * b_lines; ++column) {
       double sum = 0;
 #pragma unroll
-      for (int other = 0; other < warps; ++other) sum += shared[other][warp()][column][lane()];
+      for (const auto& of_a_warp : shared) sum += of_a_warp[warp()][column][lane()];
       const T rounded[] = {static_cast<T>(sum)};
       sink.write(rounded, tile.row + lane() / 4 * 4 + warp(), 1,
                  tile.column + lane() % 4 * 2 * b_lines + column);

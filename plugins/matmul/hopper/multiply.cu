@@ -29,10 +29,10 @@ Source source_of(const kp::Call& call, const Plan& plan, int input, int stored_b
 }
 
 template <class Method>
-void launch(const kp::Call& call, const Plan& plan) {
+void launch(const kp::Call& call, const Plan& plan, int part) {
   using T = typename Method::Element;
   constexpr int stored_bytes = sizeof(typename Method::Stored);
-  const Job<T> job = job_of<T>(call, plan);
+  const Job<T> job = job_of<T>(call, plan, part);
   const bool by_copy_engine = job.c_data == nullptr && job.n * sizeof(T) % 16 == 0;
   const MatrixStack out{job.out, sizeof(T), job.batches, job.m, job.n, job.n};
   const Arguments<T> arguments{source_of(call, plan, 0, stored_bytes),
@@ -53,28 +53,28 @@ void launch(const kp::Call& call, const Plan& plan) {
 }
 
 template <class T>
-void launch_one_product(const kp::Call& call, const Plan& plan) {
-  if (plan.width == 64) return launch<OneProduct<T, 64>>(call, plan);
-  if (plan.width == 128) return launch<OneProduct<T, 128>>(call, plan);
-  if (plan.width == 192) return launch<OneProduct<T, 192>>(call, plan);
-  launch<OneProduct<T, 256>>(call, plan);
+void launch_one_product(const kp::Call& call, const Plan& plan, int part) {
+  if (plan.width == 64) return launch<OneProduct<T, 64>>(call, plan, part);
+  if (plan.width == 128) return launch<OneProduct<T, 128>>(call, plan, part);
+  if (plan.width == 192) return launch<OneProduct<T, 192>>(call, plan, part);
+  launch<OneProduct<T, 256>>(call, plan, part);
 }
 
 }  // namespace
 
-void launch_tensor_cores(const kp::Call& call, const Plan& plan) {
+void launch_tensor_cores(const kp::Call& call, const Plan& plan, int part) {
   const bool narrow = plan.width == 64;
   switch (call.input(0).dtype) {
-    case kp::DType::float16: return launch_one_product<kp::Half>(call, plan);
-    case kp::DType::bfloat16: return launch_one_product<kp::BFloat16>(call, plan);
+    case kp::DType::float16: return launch_one_product<kp::Half>(call, plan, part);
+    case kp::DType::bfloat16: return launch_one_product<kp::BFloat16>(call, plan, part);
     case kp::DType::float64:
-      return narrow ? launch<Doubles<double, 64>>(call, plan)
-                    : launch<Doubles<double, 128>>(call, plan);
+      return narrow ? launch<Doubles<double, 64>>(call, plan, part)
+                    : launch<Doubles<double, 128>>(call, plan, part);
     default:
-      if (plan.in_float64) return launch<Doubles<float, 64>>(call, plan);
-      if (plan.planes == 1) return launch_one_product<float>(call, plan);
-      return narrow ? launch<ThreeProducts<64>>(call, plan)
-                    : launch<ThreeProducts<128>>(call, plan);
+      if (plan.in_float64) return launch<Doubles<float, 64>>(call, plan, part);
+      if (plan.planes == 1) return launch_one_product<float>(call, plan, part);
+      return narrow ? launch<ThreeProducts<64>>(call, plan, part)
+                    : launch<ThreeProducts<128>>(call, plan, part);
   }
 }
 

@@ -37,10 +37,12 @@ struct Job : Operands<T> {
 };
 
 template <class T>
-Job<T> job_of(const kp::Call& call, const Plan& plan) {
+Job<T> job_of(const kp::Call& call, const Plan& plan, int part = 0) {
   Job<T> job{operands_of<T>(call), plan.slices};
+  job.k = plan.k_of_a_part();
   if (plan.slices.count > 1) {
-    job.partials = reinterpret_cast<kp::Compute<T>*>(call.workspace() + plan.partials);
+    job.partials = reinterpret_cast<kp::Compute<T>*>(call.workspace() + plan.partials) +
+                   part * plan.slices.count * plan.slices.elements(job);
   }
   return job;
 }

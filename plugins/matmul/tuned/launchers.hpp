@@ -16,8 +16,8 @@ void launch_finish(const kp::Call& call, std::byte* sums);
 void launch_addend(const kp::Call& call, double beta);
 
 // In ../hopper.
-void launch_copies(const kp::Call& call, const Plan& plan);
+void launch_copies(const kp::Call& call, const Plan& plan, int part);
 void launch_direct(const kp::Call& call, const Plan& plan);
-void launch_tensor_cores(const kp::Call& call, const Plan& plan);
+void launch_tensor_cores(const kp::Call& call, const Plan& plan, int part);
 
 }  // namespace matmul

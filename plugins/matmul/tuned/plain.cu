@@ -57,7 +57,8 @@ void launch_plain(const kp::Call& call, const Plan& plan) {
 
 void launch_sum_slices(const kp::Call& call, const Plan& plan) {
   kp::visit(call.input(0).dtype, [&]<class T>(T) {
-    const Job<T> job = job_of<T>(call, plan);
+    Job<T> job = job_of<T>(call, plan);
+    job.slices.count *= plan.parts;
     launch_sums(call, job, rescaling_of(call, plan, job));
   });
 }

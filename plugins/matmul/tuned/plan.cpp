@@ -145,9 +145,12 @@ private:
     Plan plan = blank_;
     plan.kernel = Kernel::direct;
     plan.in_float64 = true;
+    // Rows that do not start on a multiple of four are loaded one value at a time.
+    const bool is_ragged = plan.factors[0].inner() % 4 != 0 && plan.factors[1].inner() % 4 != 0;
+    const double slowing = !is_ragged ? 1 : is_float64() ? 1.55 : 1.25;
     for (const int width : {8, 16, 32}) {
       plan.width = width;
-      const double step_cycles = (is_float64() ? 260 + 19.0 * width : 260 + 13.0 * width);
+      const double step_cycles = slowing * (260 + (is_float64() ? 19.0 : 13.0) * width);
       const Pace pace{direct_depth, step_cycles, 75.0 * width, 1200 + 30.0 * width,
                       direct_resident_blocks(width)};
       best.keep_quicker(slicer_.quickest(plan, tall_tiles(direct_rows, width), pace));
@@ -168,23 +171,25 @@ private:
 
   // float32 goes through float16 copies unless it is widened. Otherwise an operand is copied only
   // if it lies in host memory or its rows are not multiples of 16 bytes, as the copy engine needs.
-  Plan with_copies(bool in_float64) const {
+  Plan with_copies(bool in_float64, int parts) const {
     Plan plan = blank_;
     plan.kernel = Kernel::tensor_cores;
     plan.in_float64 = in_float64;
+    plan.parts = parts;
     if (dtype_ == kp::DType::float32 && !in_float64) plan.planes = is_full_float32() ? 2 : 1;
     const auto padded = [](Int64 length, Int64 bytes) {
       return kp::round_up(length, (length < 1024 ? 16 : 128) / bytes);
     };
     for (const int input : {0, 1}) {
-      const Factor& factor = plan.factors[input];
+      Factor& factor = plan.factors[input];
+      factor.k = kp::ceil_div(factor.k, parts);
       Copy& copy = plan.copies[input];
       if (plan.planes > 0) {
         const Int64 lines = factor.matrices * factor.lines;
         copy.pitch = padded(factor.k, 2);
         copy.values = plan.reserve(plan.planes * lines * copy.pitch * 2);
         copy.scales = plan.reserve(lines * static_cast<Int64>(sizeof(LineScale)));
-      } else if (factor.mapped || factor.inner() * element_bytes_ % 16 != 0) {
+      } else if (parts > 1 || factor.mapped || factor.inner() * element_bytes_ % 16 != 0) {
         copy.pitch = padded(factor.inner(), element_bytes_);
         copy.values = plan.reserve(factor.matrices * factor.outer() * copy.pitch * element_bytes_);
       }
@@ -211,15 +216,24 @@ private:
   }
 
   Candidate tensor_cores(bool in_float64) const {
+    if (!ring_applies()) return {};
+    const Plan whole = with_copies(in_float64, 1);
+    Candidate best = with_best_tiles(whole);
+    const bool pads_both =
+        whole.planes == 0 && whole.copies[0].pitch > 0 && whole.copies[1].pitch > 0;
+    if (pads_both && product_.batches == 1)
+      best.keep_quicker(with_best_tiles(with_copies(in_float64, 2)));
+    return best;
+  }
+
+  Candidate with_best_tiles(Plan plan) const {
     Candidate best;
-    if (!ring_applies()) return best;
-    Plan plan = with_copies(in_float64);
     if (plan.workspace_bytes > limit_) return best;
 
     // Split float32 and float64 hold two registers for each element of a tile.
-    const int widest = in_float64 && !is_float64()      ? 64
-                       : in_float64 || plan.planes == 2 ? 128
-                                                        : 256;
+    const int widest = plan.in_float64 && !is_float64()      ? 64
+                       : plan.in_float64 || plan.planes == 2 ? 128
+                                                             : 256;
     const int pinned = pinned_width();
     for (plan.width = widest; plan.width >= 64; plan.width -= 64) {
       if (pinned != 0 && plan.width != std::min(pinned, widest)) continue;
@@ -235,7 +249,7 @@ private:
     }
     if (plan.workspace_bytes > 0) {
       const auto copied = static_cast<double>(plan.workspace_bytes) * (plan.planes == 1 ? 1.5 : 1);
-      best.cycles += 3 * launch_cycles + 2 * copied / memory_bytes_per_cycle;
+      best.cycles += plan.parts * (3 * launch_cycles + 2 * copied / memory_bytes_per_cycle);
     }
     // A float32 sum errs little if k is short, or sliced as a library does for a modest result.
     best.plan.short_runs =

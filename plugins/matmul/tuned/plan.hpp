@@ -89,6 +89,9 @@ struct Plan {
   bool in_float64 = false;  ///< on the float64 tensor cores, whatever the dtype
   int cluster_rows = 1;     ///< tiles, one above the other, whose blocks share their loads of b
   int cluster_columns = 1;  ///< likewise side by side, sharing a
+  /// 2 where whole copies would leave no room for slices: k is then copied and multiplied a half at
+  /// a time, and `factors` and `slices` describe one half.
+  int parts = 1;
   Factor factors[2]{};
   Copy copies[2]{};
 
@@ -97,6 +100,7 @@ struct Plan {
   std::size_t doubts = 0;
   std::size_t workspace_bytes = 0;
 
+  Int64 k_of_a_part() const { return factors[0].k; }
   bool uses_tensor_cores() const {
     return kernel == Kernel::direct || kernel == Kernel::tensor_cores;
   }

@@ -27,7 +27,7 @@ double Slicer::reading_cycles() const {
 }
 
 Int64 Slicer::bytes_per_slice(const Plan& plan) const {
-  return plan.slices.elements(product_) * sum_bytes_;
+  return plan.parts * plan.slices.elements(product_) * sum_bytes_;
 }
 
 Int64 Slicer::most_slices(const Plan& plan) const {
@@ -36,7 +36,7 @@ Int64 Slicer::most_slices(const Plan& plan) const {
 }
 
 Plan Slicer::with_slices(Plan plan, Int64 wanted, Int64 step_depth) const {
-  const Int64 k = std::max<Int64>(product_.k, 1);
+  const Int64 k = std::max<Int64>(plan.k_of_a_part(), 1);
   plan.slices.depth = kp::round_up(kp::ceil_div(k, wanted), step_depth);
   plan.slices.count = static_cast<int>(kp::ceil_div(k, plan.slices.depth));
   if (plan.slices.count > 1)
@@ -62,12 +62,15 @@ Candidate Slicer::quickest(Plan plan, const Bands& bands, const Pace& pace) cons
       const Plan sliced = with_slices(plan, wanted, pace.depth);
       const Slices& slices = sliced.slices;
       if (slices.count == 1 && whole_bands > 0) continue;
+      // Parts meet in the partial sums, so every row must have those.
+      if (plan.parts > 1 && (slices.count == 1 || whole_bands > 0)) continue;
       const Int64 tasks_each =
           kp::ceil_div(whole_tiles + sliced_tiles * slices.count, multiprocessors_);
       const double working =
           pace.cycles(whole_each, product_.k) + pace.cycles(tasks_each - whole_each, slices.depth);
       // Working and reading overlap, though never fully.
-      double cycles = launch_cycles + std::hypot(working, reading_cycles());
+      double cycles =
+          plan.parts * launch_cycles + std::hypot(plan.parts * working, reading_cycles());
       if (slices.count > 1) {
         const auto partial_bytes = static_cast<double>(slices.count * bytes_per_slice(plan));
         cycles += launch_cycles + 2 * partial_bytes / memory_bytes_per_cycle;

@@ -17,8 +17,10 @@ kp::Launcher prepare(const kp::Problem& problem) {
       throw std::logic_error("the workspace is smaller than matmul asked for");
     }
     if (plan.kernel == Kernel::tensor_cores) {
-      launch_copies(call, plan);
-      launch_tensor_cores(call, plan);
+      for (int part = 0; part < plan.parts; ++part) {
+        launch_copies(call, plan, part);
+        launch_tensor_cores(call, plan, part);
+      }
     } else if (plan.kernel == Kernel::direct) {
       launch_direct(call, plan);
     } else {

@@ -74,6 +74,17 @@ TEST_CASE("tuned is right where only the last rows are sliced", "[gpu]") {
   check({DType::int32, 730, 1531, 1001, false, true, {2}, {}, Shape{730, 1}}, "");
 }
 
+TEST_CASE("tuned is right where odd operands are copied half of k at a time", "[gpu]") {
+  REQUIRE_GPU();
+  const StepCase step{.impl = "tuned", .config = "width=64"};
+  for (const DType dtype : float_dtypes) {
+    check_exact({dtype, 67, 131, 20'001}, step, "naive");
+    check_exact({dtype, 131, 67, 20'001, true, true, {}, {}, Shape{67}}, step, "naive");
+    check_exact({dtype, 67, 131, 20'000, true}, step, "naive");
+  }
+  check_exact({DType::float32, 383, 383, 16'383}, {.impl = "tuned"}, "naive");
+}
+
 TEST_CASE("every kernel runs at a small size", "[gpu][sanitize]") {
   REQUIRE_GPU();
   const StepCase plain{.impl = "tuned", .config = "cores=plain"};
@@ -96,6 +107,8 @@ TEST_CASE("every kernel runs at a small size", "[gpu][sanitize]") {
     check_exact({dtype, 33, 35, 531, true, true, {}, {}, Shape{35}},
                 {.impl = "tuned", .config = "width=64"}, "cpu");
   }
+  check_exact({DType::float64, 33, 35, 4001}, {.impl = "tuned", .config = "width=64"},
+              "cpu");  // in halves
   for (const DType dtype : {DType::float32, DType::float64}) {
     const StepCase direct{.impl = "tuned", .config = "kernel=direct"};
     check_exact({dtype, 7, 132, 1100}, direct, "cpu");

@@ -137,12 +137,21 @@ TEST_CASE("auto takes cublas only where it measured faster") {
            offer_of("tuned", product).support.priority;
   };
   CHECK(takes_cublas({DType::bfloat16, 1024, 1024, 1024}));
-  CHECK(takes_cublas({DType::bfloat16, 255, 255, 65535}));
   CHECK(takes_cublas({DType::bfloat16, 8192, 1, 8192}));
   CHECK_FALSE(takes_cublas({DType::bfloat16, 1023, 1023, 1023}));
   CHECK_FALSE(takes_cublas({DType::float32, 384, 384, 384}));
   CHECK_FALSE(takes_cublas({DType::float32, 4096, 4096, 4096}));
   CHECK_FALSE(takes_cublas({DType::float64, 8192, 8, 8192}));
+}
+
+TEST_CASE("odd operands with a long k are copied by halves, which leaves room for slices") {
+  if (!built_with_cuda()) SKIP("built without CUDA");
+  for (const DType dtype : {DType::bfloat16, DType::float64}) {
+    const std::size_t one_operand = size_of(dtype) * 255 * 65535;
+    const std::size_t workspace = offer_of("tuned", {dtype, 255, 255, 65535}).workspace_bytes;
+    CHECK(workspace > one_operand);
+    CHECK(workspace < one_operand * 3 / 2);
+  }
 }
 
 TEST_CASE("tuned's workspace stays within the padded operands' size, and within any limit") {
