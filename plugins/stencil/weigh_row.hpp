@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 
 #include "grid.hpp"
 
@@ -22,21 +23,29 @@ struct RowSum {
   Number* to;
 };
 
-/// The sums of `width` cells stay in vector registers while the taps go by.
+/// The sums of `width` cells stay in vector registers while the taps go by. The vectors are spelled
+/// out, since gcc left to itself keeps float64 scalar.
 template <int width, class Number>
 [[gnu::always_inline]] inline void weigh_cells(const RowSum<Number>& row, Int64 first) {
-  Number sums[width];
-#pragma GCC unroll 64
-  for (int i = 0; i < width; ++i) sums[i] = 0;
+  constexpr std::size_t vector_bytes = std::min<std::size_t>(32, width * sizeof(Number));
+  constexpr Int64 lanes = vector_bytes / sizeof(Number);
+  using Vector [[gnu::vector_size(vector_bytes)]] = Number;
+  Vector sums[width / lanes]{};
   for (Int64 tap = 0; tap < row.taps; ++tap) {
     const Number weight = row.weights[tap];
-    const Number* cells = row.from + first + row.distances[tap];
-#pragma GCC unroll 64
-    for (int i = 0; i < width; ++i) sums[i] += weight * cells[i];
+    const Number* from = row.from + first + row.distances[tap];
+#pragma GCC unroll 8
+    for (int i = 0; i < width / lanes; ++i) {
+      Vector cells;
+      std::memcpy(&cells, from + i * lanes, vector_bytes);
+      sums[i] += weight * cells;
+    }
   }
-  Number* to = row.to + first;
-#pragma GCC unroll 64
-  for (int i = 0; i < width; ++i) to[i] = sums[i];
+#pragma GCC unroll 8
+  for (int i = 0; i < width / lanes; ++i) {
+    const Vector sum = sums[i];
+    std::memcpy(row.to + first + i * lanes, &sum, vector_bytes);
+  }
 }
 
 /// The last group overlaps the one before it, so there is no scalar tail.
