@@ -38,8 +38,7 @@ bool beats_tuned(const kp::Problem& problem) {
   }
   // Where both operands are odd, `tuned` copies them, which a small result does not repay.
   if (is_odd(product.a.pitch()) && is_odd(product.b.pitch())) {
-    return narrow > 100 && product.k >= 8192 &&
-           product.elements() <= (bytes == 2 ? 1 << 16 : 1 << 19);
+    return narrow > 100 && product.elements() <= (bytes == 2 ? 256 * 256 : 768 * 768);
   }
   if (is_odd(product.a.pitch()) || is_odd(product.b.pitch()) || is_odd(product.n)) return false;
 
