@@ -6,10 +6,12 @@ since they compile only with generated code; the tests compile those.
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -27,6 +29,16 @@ def preprocessor_flags(command: str) -> Flags:
         for previous, word in zip(words, words[1:])
         if word.startswith(("-D", "-I", "-isystem", "-fopenmp")) or previous == "-isystem"
     ]
+
+
+def built_sources(build: Path) -> dict[Path, Flags]:
+    built = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        file = Path(entry["file"])
+        merged = file.parent.name == "Unity"
+        for name in re.findall(r'#include "(.*)"', file.read_text()) if merged else [file]:
+            built[Path(name)] = preprocessor_flags(entry["command"])
+    return built
 
 
 def cache_entry(build: Path, name: str) -> str:
@@ -61,13 +73,31 @@ def language_flags(source: Path, cuda_headers: Path, stubs: str) -> Flags:
     ]
 
 
+def findings(source: Path, flags: Flags) -> str:
+    command = ["clang-tidy", "--quiet", "--config-file=.clang-tidy", str(source), "--", *flags]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    return "" if done.returncode == 0 else done.stdout or done.stderr or f"{source}: failed"
+
+
+def findings_of_each(sources: list[Path], flags: Flags) -> list[str]:
+    """Reads a folder's sources as one file, since their headers take most of the time.
+
+    Only if that fails are they read singly, which gives true places and forgives clashing names.
+    """
+    if len(sources) > 1:
+        with tempfile.NamedTemporaryFile(suffix=sources[0].suffix) as joined:
+            Path(joined.name).write_bytes(b"\n".join(path.read_bytes() for path in sources))
+            if not findings(Path(joined.name), [*flags, f"-iquote{sources[0].parent}"]):
+                return []
+    return [found for source in sources if (found := findings(source, flags))]
+
+
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
     sources = [
         Path(name).resolve() for name in sys.argv[2:] if name.endswith((".c", ".cpp", ".cu"))
     ]
-    entries = json.loads((build / "compile_commands.json").read_text())
-    built = {Path(entry["file"]): preprocessor_flags(entry["command"]) for entry in entries}
+    built = built_sources(build)
     plugins = Path("plugins").resolve()
     sources = [path for path in sources if path in built or plugins not in path.parents]
     # Templates, examples and fuzzers are built apart; they get the paths of the whole project.
@@ -78,19 +108,15 @@ def main() -> int:
 
     with tempfile.TemporaryDirectory() as stubs:
         Path(stubs, UNUSED_CUDA_HEADER).touch()
-
-        def is_clean(source: Path) -> bool:
+        alike: dict[tuple[Path, tuple[str, ...]], list[Path]] = defaultdict(list)
+        for source in sources:
             flags = built.get(source, everything) + language_flags(source, cuda_headers, stubs)
-            command = ["clang-tidy", "--quiet", str(source), "--", *flags, *toolchain]
-            done = subprocess.run(command, capture_output=True, text=True, check=False)
-            if done.returncode != 0:
-                print(done.stdout or done.stderr, flush=True)
-            return done.returncode == 0
-
+            alike[source.parent, (*flags, *toolchain)].append(source)
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            clean = sum(pool.map(is_clean, sources))
-    print(f"clang-tidy: {clean} of {len(sources)} files are clean")
-    return 0 if clean == len(sources) else 1
+            groups = pool.map(findings_of_each, alike.values(), [list(flags) for _, flags in alike])
+            faults = [found for group in groups for found in group]
+    print(*faults, f"clang-tidy: {len(sources) - len(faults)} of {len(sources)} files are clean")
+    return 1 if faults else 0
 
 
 if __name__ == "__main__":
