@@ -4,6 +4,7 @@ project(kernelpipe VERSION 0.1.0 LANGUAGES C CXX
 
 option(KERNELPIPE_TESTS "Build the Catch2 suite" ${PROJECT_IS_TOP_LEVEL})
 option(KERNELPIPE_WERROR "Treat warnings as errors" OFF)
+option(KERNELPIPE_UNITY "Compile each folder of the host and the tests as one file" OFF)
 option(KERNELPIPE_SANITIZE "Build host code with ASan and UBSan" OFF)
 
 include(cmake/toolchain.cmake)

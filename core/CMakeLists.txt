@@ -31,3 +31,5 @@ set_target_properties(kernelpipe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_B
 
 kernelpipe_precompile(kernelpipe_core)
 kernelpipe_precompile(kernelpipe)
+kernelpipe_merge_folders(kernelpipe_core)
+kernelpipe_merge_folders(kernelpipe)

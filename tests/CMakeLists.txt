@@ -7,6 +7,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support OBJECT ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC kernelpipe_core Catch2::Catch2)
+kernelpipe_merge_folders(test_support)
 
 # Every test_*.cpp in `folder` becomes one program, bin/test_NAME.
 function(kernelpipe_add_suite folder)
@@ -14,6 +15,7 @@ function(kernelpipe_add_suite folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/test_*.cpp)
   add_executable(test_${name} ${sources})
   target_link_libraries(test_${name} PRIVATE test_support)
+  kernelpipe_merge_folders(test_${name})
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   # A suite that needs more, such as plugins of its own, says so in its CMakeLists.txt.
@@ -34,3 +36,6 @@ foreach(folder IN LISTS folders)
   endif()
   kernelpipe_add_suite(${folder})
 endforeach()
+
+# The longest suite starts first, so that the others run beside it.
+set_tests_properties(sdk PROPERTIES COST 100)

@@ -12,13 +12,13 @@ namespace {
 
 using Status = Verdict::Status;
 
-struct CheckFlags : VerdictFlags {
+struct PluginCheckFlags : VerdictFlags {
   std::string library;
   std::string operation;
   std::string seed = "1";
 };
 
-Exit run(const CheckFlags& flags) {
+Exit run(const PluginCheckFlags& flags) {
   std::error_code error;
   if (!std::filesystem::is_regular_file(flags.library, error)) {
     reject({}, in_quotes(flags.library) + " is not a file",
@@ -61,7 +61,7 @@ Exit run(const CheckFlags& flags) {
 }  // namespace
 
 Command plugin_check_command() {
-  const auto flags = std::make_shared<CheckFlags>();
+  const auto flags = std::make_shared<PluginCheckFlags>();
   flags->timeout = "60";
   return {"plugin check", "Check every implementation in a plugin against its reference",
           "  kernelpipe plugin check build/libsmooth.so\n"

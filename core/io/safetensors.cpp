@@ -16,7 +16,7 @@ using Json = nlohmann::json;
 using Kind = StoredType::Kind;
 
 constexpr std::size_t length_bytes = 8;
-constexpr std::size_t longest_header = std::size_t{16} << 20U;
+constexpr std::size_t longest_json_header = std::size_t{16} << 20U;
 constexpr std::string_view metadata_key = "__metadata__";
 
 constexpr std::pair<std::string_view, StoredType> element_types[] = {
@@ -149,9 +149,9 @@ std::unique_ptr<TensorReader> open_safetensors(std::unique_ptr<InputFile> file,
                                                const ReadOptions& options) {
   const Location location = file->location();
   const std::size_t length = file->read_little_endian(length_bytes);
-  if (length > longest_header) {
+  if (length > longest_json_header) {
     reject(location, fmt::format("the safetensors header claims {} bytes, and the limit is {}",
-                                 length, format_bytes(longest_header)));
+                                 length, format_bytes(longest_json_header)));
   }
   const std::vector<Entry> entries =
       entries_of(parse_header(file->read_text(length), location), location);

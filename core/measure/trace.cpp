@@ -5,16 +5,15 @@
 namespace kp::host {
 
 std::string format_trace(const std::vector<Span>& spans, const DeviceInfo& device) {
-  using Json = nlohmann::json;
   constexpr int host_track = 1;
   constexpr int device_track = 2;
   const auto naming = [](const char* kind, int track, const std::string& name) {
-    return Json{
+    return nlohmann::json{
         {"ph", "M"}, {"name", kind}, {"pid", 1}, {"tid", track}, {"args", {{"name", name}}}};
   };
-  Json events = {naming("process_name", host_track, "kernelpipe"),
-                 naming("thread_name", host_track, "host"),
-                 naming("thread_name", device_track, device.name)};
+  nlohmann::json events = {naming("process_name", host_track, "kernelpipe"),
+                           naming("thread_name", host_track, "host"),
+                           naming("thread_name", device_track, device.name)};
   for (const Span& span : spans) {
     events.push_back({{"ph", "X"},
                       {"name", span.name},
@@ -23,7 +22,9 @@ std::string format_trace(const std::vector<Span>& spans, const DeviceInfo& devic
                       {"ts", span.start * 1e3},
                       {"dur", span.duration * 1e3}});
   }
-  return Json{{"traceEvents", events}}.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+  return nlohmann::json{{"traceEvents", events}}.dump(-1, ' ', false,
+                                                      nlohmann::json::error_handler_t::replace) +
+         "\n";
 }
 
 }  // namespace kp::host

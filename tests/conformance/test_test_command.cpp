@@ -4,7 +4,7 @@
 namespace kp::test {
 namespace {
 
-const std::string faulty =
+const std::string with_faulty =
     " --plugin-path '" + (build_folder() / "test_plugins/faulty").string() + "'";
 
 std::string sum_of_ones(const std::string& expected, const std::string& more = {}) {
@@ -21,7 +21,7 @@ TEST_CASE("test runs each implementation, at the sizes of x-test unless --set sa
   folder.write("suite/plain.yaml",
                "inputs: {x: 1}\nsteps: [{op: sum, in: x, out: y}]\noutputs: {y: print}");
   folder.write("suite/.hidden/ci.yaml", "not: a pipeline");
-  const Finished run = folder.shell("kernelpipe test suite --device cpu" + faulty);
+  const Finished run = folder.shell("kernelpipe test suite --device cpu" + with_faulty);
   CHECK(run.status == 0);
   CHECK_CONTAINS(run.out, "ok    suite/deep/a.yml in_float on cpu");
   CHECK_CONTAINS(run.out, "skip  suite/plain.yaml: it has no `expect`");
@@ -30,7 +30,7 @@ TEST_CASE("test runs each implementation, at the sizes of x-test unless --set sa
 
   folder.write("long.yaml", sum_of_ones("$n"));
   const Finished longer =
-      folder.shell("kernelpipe test long.yaml --device cpu --set n=2000" + faulty);
+      folder.shell("kernelpipe test long.yaml --device cpu --set n=2000" + with_faulty);
   CHECK(longer.status == 1);
   CHECK_CONTAINS(longer.out, "FAIL  long.yaml drops_a_term on cpu");
   CHECK_CONTAINS(longer.out, "2 passed, 1 failed");
@@ -42,14 +42,16 @@ TEST_CASE("test goes on after a crash, a hang and an invalid file") {
   folder.write("b.yaml",
                "inputs: {x: {shape: [30], fill: 0}}\nsteps: [{op: scan, in: x, out: y}]\nexpect: "
                "{y: {value: 0}}");
-  const Finished crash = folder.shell("kernelpipe test . --device cpu --impl crashes" + faulty);
+  const Finished crash =
+      folder.shell("kernelpipe test . --device cpu --impl crashes" + with_faulty);
   CHECK(crash.status == 2);
   CHECK_CONTAINS(crash.out, "ERROR ./a.yaml");
   CHECK_CONTAINS(crash.out, "the run crashed (Aborted)");
   CHECK_CONTAINS(
-      folder.shell("kernelpipe test b.yaml --device cpu --impl hangs --timeout 1" + faulty).out,
+      folder.shell("kernelpipe test b.yaml --device cpu --impl hangs --timeout 1" + with_faulty)
+          .out,
       "the run hung");
-  CHECK_CONTAINS(folder.shell("kernelpipe test b.yaml --device cpu --impl picky" + faulty).out,
+  CHECK_CONTAINS(folder.shell("kernelpipe test b.yaml --device cpu --impl picky" + with_faulty).out,
                  "skip  b.yaml picky on cpu");
   CHECK(folder.shell("kernelpipe test absent").status == 2);
   CHECK(folder.shell("mkdir empty && kernelpipe test empty").status == 2);
@@ -74,9 +76,10 @@ TEST_CASE("with no GPU, test uses the emulator and says what it skipped") {
 TEST_CASE("a user's text stays text in JUnit XML") {
   const Scratch folder;
   folder.write("<a> & \"b\"\xff\x01.yaml", sum_of_ones("6"));
-  CHECK(
-      folder.shell("kernelpipe test . --device cpu --impl reference --junit out/junit.xml" + faulty)
-          .status == 1);
+  CHECK(folder
+            .shell("kernelpipe test . --device cpu --impl reference --junit out/junit.xml" +
+                   with_faulty)
+            .status == 1);
   const auto xml = [&] { return folder.read("out/junit.xml"); };
   CHECK_CONTAINS(xml(), R"(tests="1" failures="1" errors="0" skipped="0")");
   CHECK_CONTAINS(xml(), "classname=\"./&#60;a&#62; &#38; &#34;b&#34;\uFFFD .yaml\"");
