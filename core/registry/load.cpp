@@ -1,5 +1,6 @@
 #include "registry/load.hpp"
 
+#include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -47,6 +48,17 @@ void check_elf_bounds(const fs::path& library) {
   }
 }
 
+// An exception that unwinds through the loader leaves it locked, so it must count as a crash.
+void run_static_initialisers_or_abort(const fs::path& library) {
+  // dlopen is declared not to throw; called directly, it would get no handler.
+  void* (*volatile const open_library)(const char*, int) = dlopen;
+  try {
+    open_library(fs::absolute(library).c_str(), RTLD_NOW | RTLD_LOCAL);
+  } catch (...) {
+    std::abort();
+  }
+}
+
 }  // namespace
 
 const kp_plugin* load_plugin(const fs::path& library, const kp_host& host) {
@@ -86,6 +98,7 @@ void try_loading_in_child(const fs::path& library, const kp_host& host) {
     dup2(nowhere, STDOUT_FILENO);
     dup2(nowhere, STDERR_FILENO);
     alarm(seconds_to_load);
+    run_static_initialisers_or_abort(library);
     try {
       load_plugin(library, host);
     } catch (const std::exception&) {

@@ -28,7 +28,8 @@ TEST_CASE("bad libraries are refused with their reasons, and stop nothing") {
   for (const std::string& reason : std::initializer_list<std::string>{
            "libjunk.so: not a 64-bit ELF", "libcut.so: the library is truncated",
            "wrong_abi.so: it needs plugin ABI 99.0",
-           "entry_throws.so: it threw while loading: out of cheese", "load_throws.so: it ",
+           "entry_throws.so: it threw while loading: out of cheese",
+           "load_throws.so: it crashes or throws while loading",
            "'repeat' of one is a key that belongs to the host",
            "operation one is in both extra/libtwin.so and " + loadable}) {
     CHECK_CONTAINS(listing.out, reason);
