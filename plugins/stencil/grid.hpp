@@ -1,32 +1,18 @@
 // How a window lies on a grid. Plain data, for the host compiler, nvcc and NVRTC alike.
 #pragma once
 
-#include <kernelpipe/scalar.hpp>
+#include <kernelpipe/boundary.hpp>
 
 namespace stencil {
 
+using kp::Boundary;
 using kp::Int64;
-
-enum class Boundary { constant, nearest, wrap, reflect, mirror, fixed };
-
-/// What resolve() gives for a cell that takes `cval`.
-inline constexpr Int64 outside = -1;
+using kp::outside;
+using kp::resolve;
 
 KP_HOST_DEVICE constexpr Int64 modulo(Int64 i, Int64 period) {
   const Int64 rest = i % period;
   return rest < 0 ? rest + period : rest;
-}
-
-/// The cell that position `i` reads on an axis of `n` cells, however far outside it lies.
-KP_HOST_DEVICE constexpr Int64 resolve(Boundary boundary, Int64 i, Int64 n) {
-  if (i >= 0 && i < n) return i;
-  if (boundary == Boundary::constant || boundary == Boundary::fixed) return outside;
-  if (boundary == Boundary::nearest || n == 1) return i < 0 ? 0 : n - 1;
-  // wrap: a b c | a b c     reflect: a b c | c b a     mirror: a b c | b a
-  const bool repeats_edge = boundary == Boundary::reflect;
-  const Int64 period = boundary == Boundary::wrap ? n : repeats_edge ? 2 * n : 2 * n - 2;
-  const Int64 phase = modulo(i, period);
-  return phase < n ? phase : period - phase - (repeats_edge ? 1 : 0);
 }
 
 struct Axis {

@@ -55,7 +55,7 @@ struct Position {
     const Unsigned stride = Extents::after(axis);
     const Unsigned first = Unsigned(start - moved) / stride;
     const Unsigned rest = axis > 0 && moved % Extents::after(axis - 1) == 0 ? first
-                          : moved % stride == 0 ? first + moved / stride
+                          : moved % stride == 0                             ? first + moved / stride
                                                 : Unsigned(start) / stride;
     return (axis == 0 ? rest : rest % Unsigned(Extents::at(axis))) + (axis == last ? lane : 0);
   }
@@ -71,18 +71,6 @@ Packet<T, lanes> read_packet(const T* first) {
   } else {
     return *reinterpret_cast<const Packet<T, lanes>*>(first);
   }
-}
-
-/// Moves along an axis, and tests only the edge that it moves toward.
-template <Boundary boundary, class Index>
-Index neighbour(Index index, Index offset, Index extent, bool& inside) {
-  const Index moved = index + offset;
-  const bool within = offset == 0 || (offset < 0 ? moved >= 0 : moved < extent);
-  if (boundary == Boundary::constant) inside = inside && within;
-  const Index beyond = period(boundary, extent) == 0 ? (offset < 0 ? 0 : extent - 1)
-                       : boundary == Boundary::wrap  ? moved + (offset < 0 ? extent : -extent)
-                                                     : fold(boundary, moved, extent);
-  return within ? moved : beyond;
 }
 
 /// Always loads from inside the tensor and chooses afterwards, so that no load waits on a branch.
@@ -121,7 +109,7 @@ Packet<T, At::lanes> read(const T* tensor, At at, T outside) {
 
 /// Stores one field of each lane's results as a packet.
 template <class T, class Results, int lanes>
-void write(T* to, const Results (&results)[lanes], T Results::* field) {
+void write(T* to, const Results (&results)[lanes], T Results::*field) {
   Packet<T, lanes> packet;
 #pragma unroll
   for (int lane = 0; lane < lanes; ++lane) packet.values[lane] = results[lane].*field;

@@ -8,14 +8,9 @@ inline constexpr int loaded = kp::round_up(run + span_width - 1, vector);
 
 // resolve() without its division, and so without a branch to keep loads from overlapping.
 __forceinline__ Int64 resolve_nearby(Int64 i, Int64 n) {
-  const auto image = [n](Int64 before) {
-    return boundary == Boundary::wrap ? before + n
-           : is_folding(boundary)     ? image_of(before)
-                                      : outside;
-  };
-  const Int64 after =
-      is_folding(boundary) || boundary == Boundary::wrap ? n - 1 - image(n - 1 - i) : outside;
-  return select(i < 0, image(i), select(i < n, i, after));
+  const Int64 before = has_images(boundary) ? fold_before(boundary, i, n) : outside;
+  const Int64 after = has_images(boundary) ? fold_after(boundary, i, n) : outside;
+  return select(i < 0, before, select(i < n, i, after));
 }
 
 // Fills `values` from position `first` of the line that starts at `line`, if there is one.

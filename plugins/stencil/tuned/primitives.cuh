@@ -9,7 +9,7 @@ namespace stencil {
 /// same, counted backwards.
 template <class Integer>
 constexpr Integer image_of(Integer i) {
-  return boundary == Boundary::nearest ? 0 : boundary == Boundary::reflect ? -1 - i : -i;
+  return kp::fold_before<Integer>(boundary, i, 0);  // only `wrap` needs the extent
 }
 
 template <int i>
