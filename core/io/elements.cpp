@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <kernelpipe/rounding.hpp>
 #include <limits>
 
 namespace kp::host {
@@ -46,15 +47,6 @@ void widen(const std::byte* stored, StoredType type, std::span<Int64> run) {
   for (Int64& value : run) value = value != 0 ? 1 : 0;
 }
 
-// Rounds to the neighbour whose last bit is odd, so that a second rounding to 16 bits gives what
-// a single one would.
-float rounded_to_odd(double value) {
-  const auto nearest = static_cast<float>(value);
-  const auto bits = bits_as<unsigned>(nearest);
-  if (nearest == value || std::isnan(value) || (bits & 1U) != 0) return nearest;
-  return bits_as<float>(std::abs(nearest) > std::abs(value) ? bits - 1 : bits + 1);
-}
-
 template <class T, class Wide>
 bool holds(Wide value) {
   constexpr auto least = static_cast<Wide>(std::numeric_limits<T>::min());
@@ -72,11 +64,7 @@ std::size_t narrow(std::span<const Wide> run, T* converted) {
     if constexpr (is_integer<T>) {
       if (!holds<T>(run[i])) return i;
     }
-    if constexpr (is_16_bit<T>) {
-      converted[i] = T(rounded_to_odd(static_cast<double>(run[i])));
-    } else {
-      converted[i] = static_cast<T>(run[i]);
-    }
+    converted[i] = round_to<T>(run[i]);
   }
   return run.size();
 }

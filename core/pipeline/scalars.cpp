@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <kernelpipe/expression/parse.hpp>
+#include <kernelpipe/rounding.hpp>
 #include <numbers>
 #include <utility>
 
@@ -204,7 +205,8 @@ HostTensor as_tensor(const Node& node, DType dtype) {
         }
         *element++ = static_cast<T>(value);
       } else {
-        *element++ = cast<T>(as_number(*scalar).real);
+        const Number number = as_number(*scalar);
+        *element++ = number.is_integer ? round_to<T>(number.integer) : round_to<T>(number.real);
       }
     }
   });

@@ -43,10 +43,14 @@ Generator integer_generator(const GeneratedSource& source, DType dtype, const Lo
   return generator;
 }
 
-Generator float_generator(const GeneratedSource& source, const Location& where) {
+Generator float_generator(const GeneratedSource& source, DType dtype, const Location& where) {
   Generator generator{.kind = source.kind, .seed = source.seed};
   if (source.first) generator.offset = as_number(*source.first).real;
-  if (source.kind == Generator::Kind::fill) return generator;
+  if (source.kind == Generator::Kind::fill) {
+    // Rounded here, so that the device's own conversion is exact.
+    if (source.first) generator.offset = value_at(as_tensor(*source.first, dtype), 0);
+    return generator;
+  }
   if (source.second) generator.scale = as_number(*source.second).real;
   const bool uniform = source.kind == Generator::Kind::uniform;
   if (uniform) generator.scale -= generator.offset;
@@ -91,7 +95,7 @@ void plan_input(Plan& plan, const Input& input, const Notes& notes) {
   } else {
     const auto& source = std::get<GeneratedSource>(input.source);
     type.shape = *shape;
-    planned.source = is_float(type.dtype) ? float_generator(source, input.name.where)
+    planned.source = is_float(type.dtype) ? float_generator(source, type.dtype, input.name.where)
                                           : integer_generator(source, type.dtype, input.name.where);
   }
   type.shape = reshaped(type.shape, input, shape);

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "plan/liveness.hpp"
 #include "plan/passes.hpp"
+#include "registry/advice.hpp"
 
 namespace kp::host {
 namespace {
@@ -105,6 +106,8 @@ private:
       operands.back().name = name.text;
     }
     compute.task = make_task(operation, std::move(operands), step.parameters, step.where);
+    if (const std::string advice = advice_on(compute.task); !advice.empty())
+      notes_(fmt::format("{}: {}", to_string(step.where), advice));
     if (step.out.size() != compute.task.outputs.size()) {
       reject(step.where, fmt::format("{} needs {} name(s) under `out`, not {}", operation.name,
                                      compute.task.outputs.size(), step.out.size()));

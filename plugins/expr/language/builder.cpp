@@ -43,7 +43,10 @@ Id Builder::add(Node node) {
   if (node.kind == Kind::total || reads(Rate::total)) node.rate = Rate::total;
 
   const auto [entry, is_new] = known_.try_emplace(node, nodes_.size());
-  if (is_new) nodes_.push_back(std::move(node));
+  if (is_new) {
+    bounds_.push_back(bounds_of(node, bounds_));
+    nodes_.push_back(std::move(node));
+  }
   return entry->second;
 }
 
@@ -56,6 +59,10 @@ Id Builder::convert(DType dtype, Id value) {
   if (node.dtype == dtype) return value;
   if (node.kind == Kind::constant) {
     return constant(dtype, expr::convert(dtype, node.dtype, node.number()));
+  }
+  if (node.kind == Kind::convert && size_of(dtype) == 2 && is_float(node.dtype) &&
+      nodes_[node.arguments[0]].dtype == dtype) {
+    return node.arguments[0];  // widened and narrowed again
   }
   if (node.kind == Kind::convert && kp::expression::makes_truth(nodes_[node.arguments[0]].op)) {
     return convert(dtype, node.arguments[0]);  // 0 and 1 survive any conversion
@@ -72,6 +79,11 @@ Id Builder::apply(Op op, std::vector<Id> arguments) {
     std::ranges::transform(arguments, numbers.begin(), [&](Id id) { return nodes_[id].number(); });
     return constant(dtype, expr::apply(op, dtype, numbers));
   }
+  if (op == Op::where && is_constant(arguments[0]))
+    return arguments[equals(arguments[0], 0) ? 2 : 1];
+  if (const auto truth = decided(op, arguments.front(), arguments.back())) {
+    return constant(dtype, *truth ? 1 : 0);
+  }
   if (op == Op::multiply && equals(arguments[0], 1)) return arguments[1];
   if (op == Op::multiply && equals(arguments[1], 1)) return arguments[0];
   if (op == Op::power && equals(arguments[1], 2)) {
@@ -80,7 +92,21 @@ Id Builder::apply(Op op, std::vector<Id> arguments) {
   return add({.kind = Kind::apply, .dtype = dtype, .op = op, .arguments = std::move(arguments)});
 }
 
+// The outcome of a comparison of integers, if their bounds settle it.
+std::optional<bool> Builder::decided(Op op, Id a, Id b) const {
+  if (is_float(nodes_[a].dtype) || !kp::expression::makes_truth(op)) return {};
+  if (a == b) return op == Op::equal || op == Op::less_equal;
+  const Interval left = bounds(a);
+  const Interval right = bounds(b);
+  if (left.high < right.low) return op != Op::equal;
+  if (left.low > right.high) return op == Op::not_equal;
+  if (op == Op::less && left.low == right.high) return false;
+  if (op == Op::less_equal && left.high == right.low) return true;
+  return {};
+}
+
 Id Builder::fold(Boundary boundary, Id index, Int64 extent) {
+  if (bounds(index).within(0, extent - 1)) return index;
   return add(
       {.kind = Kind::fold, .arguments = {index}, .bits = extent, .access = {.boundary = boundary}});
 }

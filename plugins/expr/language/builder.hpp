@@ -3,13 +3,15 @@
 
 #include <map>
 
-#include "program.hpp"
+#include "bounds.hpp"
 
 namespace expr {
 
 class Builder {
 public:
   const Node& operator[](Id id) const { return nodes_[id]; }
+  /// Of an integer node.
+  Interval bounds(Id id) const { return bounds_[id].value_or(Interval{}); }
   std::vector<Node> take() && { return std::move(nodes_); }
 
   /// Works out the node's rate. Refuses one that needs a total at every element.
@@ -24,7 +26,10 @@ public:
   Id if_inside(Id index, Int64 extent, Id value, Id otherwise);
 
 private:
+  std::optional<bool> decided(Op op, Id a, Id b) const;
+
   std::vector<Node> nodes_;
+  std::vector<Bounds> bounds_;
   std::map<Node, Id> known_;
 };
 

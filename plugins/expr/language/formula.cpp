@@ -46,6 +46,7 @@ void choose_types(Formula& formula, std::optional<DType> widen_to) {
       formula.has_float = true;
     }
   }
+  formula.wants_float = formula.has_float || (widen_to && is_float(*widen_to));
   formula.widest_float = of_tensors.value_or(of_scalars.value_or(DType::float64));
   formula.float_type = formula.widest_float == DType::float64 ? DType::float64 : DType::float32;
   formula.widest_integer = of_integers.value_or(DType::int64);

@@ -25,6 +25,7 @@ struct Formula {
 
   std::vector<bool> is_subject;  ///< by position: the tensor that a `shift` or an `at` reads
   bool has_float = false;        ///< false if it is made of integers alone
+  bool wants_float = false;      ///< it has a float, or its `dtype` is one
   DType widest_float = DType::float64;
   DType float_type = DType::float64;    ///< what floats are computed in
   DType least_integer = DType::int32;   ///< what integer inputs are widened to

@@ -93,7 +93,7 @@ private:
 
   // Not yet folded back into the axis.
   Id moved_coordinate(std::size_t axis, Int64 offset) {
-    const Id own = builder_.add({.kind = Kind::coordinate, .axis = axis});
+    const Id own = builder_.add({.kind = Kind::coordinate, .bits = domain_[axis], .axis = axis});
     return offset == 0 ? own : builder_.apply(Op::add, {own, integer(offset)});
   }
 
@@ -210,52 +210,89 @@ private:
     const Formula& formula = member.formula;
     const auto& node = formula.tree[position];
     const auto real = [&](double value) {
-      return Typed{builder_.constant(DType::float64, value), true};
+      return Typed{builder_.constant(DType::float64, value), true, true};
+    };
+    const auto from = [&](std::size_t input, Id value) {
+      const DType dtype = formula.inputs[input].dtype;
+      return Typed{.id = value,
+                   .stored = size_of(dtype) == 2 ? std::optional(dtype) : std::nullopt};
     };
     switch (node.op) {
-      case Op::integer: return {integer(node.integer), true};
+      case Op::integer: return {integer(node.integer), true, true};
       case Op::real: return real(node.real);
       case Op::name:
         if (const auto input = formula.input_at(position)) {
-          return {widened(formula, read(member.operands[*input], place))};
+          const Id value = read(member.operands[*input], place);
+          // A bare conversion rounds once, even of a scalar that is wider than the formula's type.
+          const bool is_bare = formula.tree.size() == 1 && builder_[value].dtype == DType::float64;
+          return from(*input, is_bare ? value : widened(formula, value));
         }
         return real(node.name == "pi" ? std::numbers::pi : highest<double>());
       case Op::index:
       case Op::size: {
         const Int64 given = whole_constant(arguments[0], "the axis of index or size");
         const std::size_t axis = checked_axis(given, member.domain.size(), "expr");
-        return {node.op == Op::size ? integer(member.domain[axis])
-                                    : coordinate(member.domain, axis, place)};
+        if (node.op == Op::size) return {.id = integer(member.domain[axis]), .fixed = true};
+        return {coordinate(member.domain, axis, place)};
       }
       case Op::shift:
       case Op::at: {
         const std::size_t input = *formula.input_at(node.arguments[0]);
         arguments.erase(arguments.begin());
-        return {node.op == Op::shift ? shift(member, input, arguments, place)
-                                     : gather(member, input, std::move(arguments))};
+        return from(input, node.op == Op::shift ? shift(member, input, arguments, place)
+                                                : gather(member, input, std::move(arguments)));
       }
       default: return apply_typed(builder_, formula, node.op, std::move(arguments));
     }
   }
 
-  Id evaluate(const Member& member, const Place& place) {
+  // The root's value. `unsound` learns where a power of integers is no integer, though floats are
+  // wanted; with `float_powers`, every power that may be such is taken in floats.
+  Typed evaluate_tree(const Member& member, const Place& place, Id& unsound, bool float_powers) {
     const Formula& formula = member.formula;
+    const auto is_integer = [&](Typed value) { return !is_float(builder_[value.id].dtype); };
     std::vector<Typed> values(formula.tree.size());
     for (std::size_t position = 0; position < values.size(); ++position) {
       if (formula.is_subject[position]) continue;
       std::vector<Typed> arguments;
       for (const std::size_t at : formula.tree[position].arguments) arguments.push_back(values[at]);
+      if (formula.tree[position].op == Op::power && formula.wants_float && !arguments[1].fixed &&
+          std::ranges::all_of(arguments, is_integer)) {
+        const Id leaves = leaves_integers(builder_, arguments[0], arguments[1]);
+        unsound = builder_.apply(Op::max, {unsound, leaves});
+        if (float_powers) arguments[1].id = builder_.convert(formula.float_type, arguments[1].id);
+      }
       values[position] = evaluate_node(member, position, std::move(arguments), place);
     }
+    return values.back();
+  }
 
-    auto [result, weak] = values.back();
-    const Node& root = builder_[result];
-    DType dtype = formula.has_float ? formula.widest_float : root.dtype;
-    if (!formula.has_float && weak &&
-        (root.kind != Kind::constant || root.bits == Int32(root.bits))) {
+  Id evaluate(const Member& member, const Place& place) {
+    const Formula& formula = member.formula;
+    const bool reduces = formula.reduction != kp::Reduction::none;
+    const Id never = builder_.constant(DType::int32, 0);
+    Id unsound = never;
+    const Typed value = evaluate_tree(member, place, unsound, false);
+    const Node root = builder_[value.id];
+    DType dtype = root.dtype;
+    if (formula.has_float || is_float(dtype)) {
+      dtype = formula.widest_float;
+    } else if (value.weak && (!value.fixed || root.bits == Int32(root.bits))) {
       dtype = formula.widest_integer;
     }
-    if (formula.reduction != kp::Reduction::none) result = reduce(member, result, dtype);
+
+    Id result = value.id;
+    if (unsound != never) {
+      // The other elements keep their exact integers.
+      const Id in_floats = evaluate_tree(member, place, unsound, true).id;
+      const DType kept = reduces ? DType::float64 : member.dtype.value_or(dtype);
+      const auto as_kept = [&](Id id) {
+        return builder_.convert(size_of(kept) == 2 ? DType::float32 : kept,
+                                builder_.convert(kept, id));
+      };
+      result = builder_.apply(Op::where, {as_kept(unsound), as_kept(in_floats), as_kept(result)});
+    }
+    if (reduces) result = reduce(member, result, dtype);
     return builder_.convert(member.dtype.value_or(dtype), result);
   }
 
@@ -275,11 +312,16 @@ private:
     if (kind == kp::Reduction::min || kind == kp::Reduction::max) {
       return total(kind == kp::Reduction::min ? Op::min : Op::max, builder_[value].dtype);
     }
-    if (!is_float(dtype)) dtype = kind == kp::Reduction::mean ? DType::float64 : DType::int64;
-    const Id sum = total(Op::add, is_float(dtype) ? DType::float64 : DType::int64);
-    if (kind == kp::Reduction::sum) return sum;
     const Int64 length =
         kp::element_count(domain_) / std::max<Int64>(kp::element_count(member.shape), 1);
+    // Integers that go to a float are summed as integers only where that cannot wrap.
+    const bool may_wrap = builder_[value].dtype != DType::int32 || length > Int64{1} << 32;
+    if (!is_float(dtype)) {
+      const bool floats = kind == kp::Reduction::mean || (member.formula.wants_float && may_wrap);
+      dtype = floats ? DType::float64 : DType::int64;
+    }
+    const Id sum = total(Op::add, is_float(dtype) ? DType::float64 : DType::int64);
+    if (kind == kp::Reduction::sum) return sum;
     return builder_.apply(Op::divide, {sum, builder_.constant(DType::float64, length)});
   }
 

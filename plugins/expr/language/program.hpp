@@ -25,7 +25,7 @@ static_assert(std::numeric_limits<Number>::digits >= 64);
 
 enum class Kind : std::uint8_t {
   constant,    ///< `bits`
-  coordinate,  ///< along `axis`
+  coordinate,  ///< along `axis`, whose extent is `bits`
   load,        ///< from `input`, as `access` says; `bits` beyond a constant boundary
   gather,      ///< from `input`, at a row-major index that is in range
   fold,        ///< an index into an axis whose extent is `bits`, by `access.boundary`

@@ -1,43 +1,76 @@
 #include "typing.hpp"
 
 #include <algorithm>
+#include <cmath>
+
+#include "apply.hpp"
 
 namespace expr {
 namespace {
 
 using Arguments = std::vector<Typed>;
 
-bool is_literal(const Builder& builder, Typed value) {
-  return value.weak && builder[value.id].kind == Kind::constant;
-}
+bool is_literal(Typed value) { return value.weak && value.fixed; }
 
 // Literals among themselves keep float64, as Python's numbers do before NumPy meets them.
-DType float_type(const Builder& builder, const Formula& formula, const Arguments& arguments) {
-  const bool literal =
-      std::ranges::all_of(arguments, [&](Typed a) { return is_literal(builder, a); });
-  return literal ? DType::float64 : formula.float_type;
+DType float_type(const Formula& formula, const Arguments& arguments) {
+  return std::ranges::all_of(arguments, is_literal) ? DType::float64 : formula.float_type;
 }
 
 DType common_type(const Builder& builder, const Formula& formula, const Arguments& arguments) {
   bool wide = std::ranges::all_of(arguments, &Typed::weak);
   for (const Typed argument : arguments) {
     const Node& node = builder[argument.id];
-    if (is_float(node.dtype)) return float_type(builder, formula, arguments);
-    wide |= argument.weak ? is_literal(builder, argument) && node.bits != Int32(node.bits)
+    if (is_float(node.dtype)) return float_type(formula, arguments);
+    wide |= argument.weak ? argument.fixed && node.bits != Int32(node.bits)
                           : node.dtype == DType::int64;
   }
   return wide ? DType::int64 : DType::int32;
 }
 
-// Among floats, `x * 2^-3` and `x / 10^20` mean what they do in Python.
-bool leaves_integers(const Builder& builder, Op op, const Arguments& arguments) {
-  if (op != Op::power && op != Op::multiply) return false;
-  if (!is_literal(builder, arguments[1])) return false;
-  const Number b = builder[arguments[1].id].number();
-  if (op == Op::power && b < 0) return true;
-  if (!is_literal(builder, arguments[0])) return false;
-  const Number a = builder[arguments[0].id].number();
-  return std::abs(op == Op::power ? std::pow(a, b) : a * b) >= 0x1p63;
+// Whether an operator on fixed integers has a result that int64 cannot hold.
+bool overflows(const Builder& builder, Op op, const Arguments& arguments) {
+  const auto is_whole = [&](Typed a) { return a.fixed && !is_float(builder[a.id].dtype); };
+  if (!std::ranges::all_of(arguments, is_whole)) return false;
+  const Number a = builder[arguments.front().id].number();
+  const Number b = builder[arguments.back().id].number();
+  const Number exact = op == Op::add                       ? a + b
+                       : op == Op::subtract                ? a - b
+                       : op == Op::multiply                ? a * b
+                       : op == Op::power && b >= 0         ? std::pow(a, b)
+                       : op == Op::negate || op == Op::abs ? -a
+                       : op == Op::floor_divide && b == -1 ? -a
+                                                           : 0;
+  return exact < -0x1p63L || exact >= 0x1p63L;
+}
+
+// A literal that float32 would turn into infinity, or into zero or few digits.
+bool is_beyond_float32(const Builder& builder, Typed value) {
+  const auto number = static_cast<double>(builder[value.id].number());
+  return is_literal(value) && std::isnormal(number) && !std::isnormal(static_cast<float>(number));
+}
+
+// The dtype that a value keeps through the operators that only pick a value or change its sign.
+std::optional<DType> stored_after(Op op, const Arguments& arguments) {
+  if (op != Op::negate && (op < Op::where || op > Op::round)) return {};
+  std::optional<DType> stored;
+  for (const Typed argument : std::span(arguments).subspan(op == Op::where ? 1 : 0)) {
+    if (is_literal(argument)) continue;
+    if (!argument.stored || (stored && stored != argument.stored)) return {};
+    stored = argument.stored;
+  }
+  return stored;
+}
+
+// NumPy compares a 16-bit tensor with a literal in 16 bits, so `x == 0.1` finds a stored 0.1.
+void round_for_comparison(Builder& builder, Arguments& arguments) {
+  const auto tensor = std::ranges::find_if_not(arguments, is_literal);
+  if (tensor == arguments.end() || std::ranges::none_of(arguments, is_literal)) return;
+  const std::optional<DType> stored = tensor->stored;
+  if (!stored) return;
+  for (Typed& argument : arguments) {
+    argument.id = builder.convert(DType::float32, builder.convert(*stored, argument.id));
+  }
 }
 
 Id apply_in(Builder& builder, DType dtype, Op op, const Arguments& arguments) {
@@ -54,11 +87,9 @@ Typed compare_with_zero(Builder& builder, Op op, Typed value) {
   return {builder.convert(DType::int32, builder.apply(op, {value.id, zero})), true};
 }
 
-}  // namespace
-
-Typed apply_typed(Builder& builder, const Formula& formula, Op op, Arguments arguments) {
+Typed promote_and_apply(Builder& builder, const Formula& formula, Op op, Arguments arguments) {
   const auto as = [&](Op other, Arguments others) {
-    return apply_typed(builder, formula, other, std::move(others));
+    return promote_and_apply(builder, formula, other, std::move(others));
   };
   const auto truth = [&](std::size_t i) {
     return compare_with_zero(builder, Op::not_equal, arguments[i]);
@@ -83,13 +114,50 @@ Typed apply_typed(Builder& builder, const Formula& formula, Op op, Arguments arg
     default: break;
   }
 
-  const bool needs_float = kp::expression::makes_float(op) ||
-                           (formula.has_float && leaves_integers(builder, op, arguments));
-  const DType dtype = (needs_float ? float_type : common_type)(builder, formula, arguments);
+  // `x / 10^20` and `n * 2^-3` mean what they do in Python.
+  if (formula.wants_float && overflows(builder, op, arguments)) {
+    return {apply_in(builder, DType::float64, op, arguments), true};
+  }
+  const bool is_fraction =
+      op == Op::power && arguments[1].fixed && builder[arguments[1].id].number() < 0;
+  if (kp::expression::makes_truth(op)) round_for_comparison(builder, arguments);
+  const DType dtype = kp::expression::makes_float(op) || is_fraction
+                          ? float_type(formula, arguments)
+                          : common_type(builder, formula, arguments);
   if (!is_float(dtype) && op >= Op::floor && op <= Op::round) return arguments[0];
-  const Id result = apply_in(builder, dtype, op, arguments);
+
+  const bool scales_far =
+      dtype == DType::float32 && (op == Op::multiply || op == Op::divide) &&
+      std::ranges::any_of(arguments, [&](Typed a) { return is_beyond_float32(builder, a); });
+  const Id result =
+      builder.convert(dtype, apply_in(builder, scales_far ? DType::float64 : dtype, op, arguments));
   if (kp::expression::makes_truth(op)) return {builder.convert(DType::int32, result), true};
   return {result, std::ranges::all_of(arguments, &Typed::weak)};
+}
+
+}  // namespace
+
+Typed apply_typed(Builder& builder, const Formula& formula, Op op, Arguments arguments) {
+  const bool fixed = std::ranges::all_of(arguments, &Typed::fixed);
+  const std::optional<DType> stored = stored_after(op, arguments);
+  const Typed result = promote_and_apply(builder, formula, op, std::move(arguments));
+  return {result.id, result.weak, fixed, stored};
+}
+
+Id leaves_integers(Builder& builder, Typed base, Typed exponent) {
+  const Id given = builder.convert(DType::int64, exponent.id);
+  const auto less = [&](Id a, Id b) {
+    return builder.convert(DType::int32, builder.apply(Op::less, {a, b}));
+  };
+  const Id negative = less(given, builder.constant(DType::int64, 0));
+  const Number magnitude = std::abs(builder[base.id].number());
+  if (!base.fixed || magnitude < 2) return negative;
+
+  const bool narrow = base.weak && !exponent.weak && builder[exponent.id].dtype == DType::int32 &&
+                      builder.bounds(base.id).within(-0x1p31, 0x1p31 - 1);
+  Int64 most = 0;
+  while (std::pow(magnitude, most + 1) < (narrow ? 0x1p31L : 0x1p63L)) ++most;
+  return builder.apply(Op::max, {negative, less(builder.constant(DType::int64, most), given)});
 }
 
 }  // namespace expr

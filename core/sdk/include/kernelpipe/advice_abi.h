@@ -1,0 +1,26 @@
+/* A plugin extension through which an operation remarks on a step that is valid, but may not do
+ * what its author meant. The host asks once, after `infer`, and shows the answer as a note. */
+#ifndef KERNELPIPE_ADVICE_ABI_H
+#define KERNELPIPE_ADVICE_ABI_H
+
+/* NOLINTBEGIN(modernize-*): this header is C. */
+#include <kernelpipe/abi.h>
+
+#define KP_EXTENSION_ADVICE "kernelpipe.advice/1"
+
+typedef struct kp_advise_args {
+  size_t struct_size;
+  const void* context;       /* the operation's */
+  const kp_problem* problem; /* with its outputs' types */
+  kp_message* message;
+  const char* operation; /* one of the plugin's own */
+  const char* note;      /* out, preset to NULL: the plugin's, until it is next called */
+} kp_advise_args;
+
+typedef struct kp_advice_extension {
+  size_t struct_size;
+  kp_status (*advise)(kp_advise_args*);
+} kp_advice_extension;
+
+/* NOLINTEND(modernize-*) */
+#endif
