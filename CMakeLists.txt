@@ -25,6 +25,7 @@ foreach(plugin_list IN LISTS plugin_lists)
 endforeach()
 
 add_executable(kernelpipe::kernelpipe ALIAS kernelpipe)
+include(cmake/emulator_kit.cmake)
 include(cmake/scaffold.cmake)
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/install.cmake)

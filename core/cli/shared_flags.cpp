@@ -14,7 +14,8 @@ std::vector<Flag> SharedFlags::with_basic_flags(std::vector<Flag> own) {
 std::vector<Flag> SharedFlags::with_pipeline_flags(std::vector<Flag> own) {
   own.insert(
       own.end(),
-      {{"--device", &device, "auto (the default), cpu, cuda, cuda:N or emulator", "DEVICE"},
+      {{"--device", &device, "auto (the default), cpu, cuda, cuda:N, emulator or emulator:jit",
+        "DEVICE"},
        {"--impl", &impl, "Use this implementation in every step that has it", "NAME"},
        {"--set", &given.params, "Override a param", "NAME=VALUE"},
        {"--input", &given.inputs, "Read an input from this file", "NAME=PATH"},

@@ -117,7 +117,7 @@ Int64 parse_count(const std::string& text, const char* flag, Int64 least) {
 
 std::vector<Flag> VerdictFlags::with_verdict_flags(std::vector<Flag> own) {
   own.insert(own.end(),
-             {{"--device", &device, "Only cpu, cuda, cuda:N or emulator", "DEVICE"},
+             {{"--device", &device, "Only cpu, cuda, cuda:N, emulator or emulator:jit", "DEVICE"},
               {"--impl", &impl, "Only this implementation", "NAME"},
               {"--require-gpu", &require_gpu, "Fail if there is no GPU, instead of skipping"},
               {"--timeout", &timeout, "Count a run that takes longer than this as hung", "SECONDS"},

@@ -5,8 +5,10 @@
 #include <cstring>
 #include <numeric>
 
+#include "base/emulator_mode.hpp"
 #include "base/threads.hpp"
 #include "device/device.hpp"
+#include "device/emulator/emulator.hpp"
 
 namespace kp::host {
 namespace {
@@ -111,5 +113,11 @@ private:
 
 std::unique_ptr<Device> open_cpu() { return std::make_unique<CpuDevice>(describe_cpu()); }
 std::unique_ptr<Device> open_emulator() { return std::make_unique<CpuDevice>(describe_emulator()); }
+
+std::unique_ptr<Device> open_jit_emulator() {
+  DeviceInfo emulator = describe_emulator();
+  emulator.ordinal = jit_emulator_ordinal;
+  return std::make_unique<CpuDevice>(emulator);
+}
 
 }  // namespace kp::host

@@ -2,8 +2,10 @@
 
 #include <charconv>
 
+#include "base/emulator_mode.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "device/emulator/emulator.hpp"
 
 namespace kp::host {
 
@@ -27,6 +29,7 @@ DeviceRequest parse_device(const std::string& text) {
   for (const DeviceKind kind : {DeviceKind::cpu, DeviceKind::cuda, DeviceKind::emulator}) {
     if (word == to_string(kind)) return {kind};
   }
+  if (word == "emulator:jit") return {DeviceKind::emulator, jit_emulator_ordinal};
   if (const std::string_view prefix = "cuda:"; word.starts_with(prefix)) {
     int ordinal = -1;
     const char* end = word.data() + word.size();
@@ -34,12 +37,14 @@ DeviceRequest parse_device(const std::string& text) {
       return {DeviceKind::cuda, ordinal};
     }
   }
-  reject({}, "unknown device " + in_quotes(text), "choose from auto, cpu, cuda, cuda:N, emulator");
+  reject({}, "unknown device " + in_quotes(text),
+         "choose from auto, cpu, cuda, cuda:N, emulator, emulator:jit");
 }
 
 std::unique_ptr<Device> open_device(const DeviceRequest& request, const Notes& notes) {
   if (request.kind == DeviceKind::cpu) return open_cpu();
-  if (request.kind == DeviceKind::emulator) return open_emulator();
+  if (request.kind == DeviceKind::emulator)
+    return request.ordinal == jit_emulator_ordinal ? open_jit_emulator() : open_emulator();
   if (!request.kind) {
     if (const std::optional<std::string> reason = why_no_gpu()) {
       notes("running on the CPU, with `cpu` in place of GPU implementations: " + *reason);

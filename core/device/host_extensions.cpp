@@ -3,13 +3,14 @@
 #include <string_view>
 
 #include "device/emulator/emulator.hpp"
+#include "device/jit.hpp"
 
 namespace kp::host {
 namespace {
 
 const void* find_extension(const char* id) {
   const std::string_view wanted = id;
-  if (wanted == KP_EXTENSION_JIT) return jit_extension();
+  if (wanted == KP_EXTENSION_JIT) return &jit_extension();
   if (wanted == KP_EXTENSION_EMULATOR) return &emulator_extension();
   return nullptr;
 }

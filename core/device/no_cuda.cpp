@@ -1,7 +1,7 @@
 // Takes the place of device/cuda in a build without the CUDA toolkit.
 #include "base/error.hpp"
 #include "device/device.hpp"
-#include "device/host_extensions.hpp"
+#include "device/jit.hpp"
 #include "device/profiler_range.hpp"
 
 namespace kp::host {
@@ -14,7 +14,7 @@ std::unique_ptr<Device> open_cuda(int /*ordinal*/) {
   fail("no CUDA device: " + *why_no_gpu(), "build with nvcc on the PATH, or use --device cpu");
 }
 
-const kp_jit_extension* jit_extension() { return nullptr; }
+const JitBackend& cuda_jit() { fail("cannot compile for a GPU: " + *why_no_gpu()); }
 
 ProfilerRange::ProfilerRange(const std::string& /*name*/) {}
 ProfilerRange::~ProfilerRange() = default;

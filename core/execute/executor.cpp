@@ -1,15 +1,18 @@
 #include "execute/executor.hpp"
 
+#include "device/jit.hpp"
 #include "device/profiler_range.hpp"
 
 namespace kp::host {
 
 Executor::Executor(const Plan& plan, Device& device, ExecutorOptions options)
     : plan_(plan), device_(device), options_(std::move(options)), storage_(plan, device) {
-  for (const Compute* step : computes_in(plan.actions)) {
+  const auto computes = computes_in(plan.actions);
+  prepare_side_by_side(computes.size(), [&](std::size_t i) {
+    const Compute* step = computes[i];
     steps_[step] = {describe(plan, *step) + " " + step->offer.label(),
                     std::make_unique<PreparedStep>(step->task, step->offer, device.info())};
-  }
+  });
   add_loops(plan.actions, true);
   for (const Action& action : plan.actions) {
     if (const auto* loop = std::get_if<Loop>(&action)) loops_.at(loop->id).record_ahead();

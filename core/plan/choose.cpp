@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/emulator_mode.hpp"
 #include "base/text.hpp"
 #include "plan/passes.hpp"
 #include "plan/tuning_record.hpp"
@@ -79,6 +80,7 @@ private:
 
   bool take_best(DeviceKind kind, const std::string& reason) {
     for (const Implementation& candidate : operation_.implementations) {
+      if (candidate.has(KP_FLAG_JIT) && !compiles_unasked(kind, options_.device.ordinal)) continue;
       if (candidate.device() == kind) take(&candidate, "", reason);
     }
     return step_.offer.implementation != nullptr;

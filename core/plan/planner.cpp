@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/emulator_mode.hpp"
 #include "base/text.hpp"
 #include "plan/passes.hpp"
 
@@ -53,7 +54,7 @@ void refuse_if_too_large(const Plan& plan) {
 
 Plan with_memory(Plan plan, const Registry& registry, const PlanOptions& options,
                  std::size_t workspace_limit) {
-  if (options.fuse) fuse(plan, registry);
+  if (options.fuse && compiles_unasked(plan.device.kind, plan.device.ordinal)) fuse(plan, registry);
   choose_implementations(plan, options, workspace_limit);
   assign_buffers(plan, options);
   return plan;

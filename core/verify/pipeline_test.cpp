@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/emulator_mode.hpp"
 #include "base/text.hpp"
 #include "plan/planner.hpp"
 #include "verify/checked_run.hpp"
@@ -162,6 +163,13 @@ private:
     }
     if (variant.impl.empty() && repeats_a_named_variant(planned)) return std::nullopt;
 
+    const auto compiles = [](const Compute* step) {
+      return step->offer.implementation->has(KP_FLAG_JIT);
+    };
+    if (scope_.impl.empty() && !compiles_unasked(variant.device, scope_.device.ordinal) &&
+        std::ranges::any_of(computes_in(planned.actions), compiles)) {
+      return {{Status::skipped, needs_jit_emulator}};
+    }
     const auto is_emulated = [](const Implementation& any) {
       return any.device() == DeviceKind::emulator;
     };

@@ -2,7 +2,7 @@ kernelpipe_add_plugin(expr
   SOURCES plugin.cpp map_reduce.cpp views.cpp reference.cpp groups.cpp advice.cpp
           language/bounds.cpp language/builder.cpp language/formula.cpp language/lower.cpp language/program.cpp
           language/typing.cpp cpu/cpu.cpp cpu/instructions.cpp
-  CUDA gpu/generate.cpp gpu/tiling.cpp gpu/tuned.cpp
+  JIT gpu/generate.cpp gpu/tiling.cpp gpu/tuned.cpp
   EMBED operators.hpp kernels/access.cuh kernels/totals.cuh kernels/mailbox.cuh
         kernels/partials.cuh kernels/sweep.cuh kernels/map.cu kernels/reduce.cu kernels/transpose.cu)
 

@@ -1,4 +1,4 @@
-kernelpipe_add_plugin(planted SOURCES planted.cpp EMULATED kernels.cu)
+kernelpipe_add_plugin(planted SOURCES planted.cpp EMULATED kernels.cu JIT compiled.cpp EMBED compiled.cuh)
 set_target_properties(planted PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test_plugins/planted)
 add_dependencies(test_emulator planted)

@@ -54,6 +54,10 @@ void check_sound_kernels(const std::string& device) {
     }
   }
   CHECK(numbers_in(run_kernel("like", "intrinsics", 512, device).out) == expected);
+
+  expected.clear();
+  for (int i = 0; i < 256; ++i) expected.push_back(2 * (i ^ 127) + 0.5);
+  CHECK(numbers_in(run_kernel("like", "compiled", 256, device).out) == expected);
 }
 
 }  // namespace
@@ -115,6 +119,36 @@ TEST_CASE("the emulator refuses launches that a GPU would refuse or get wrong") 
 
 TEST_CASE("the emulator runs shuffles, votes, atomics and fences with no false alarm") {
   check_sound_kernels("emulator");
+}
+
+TEST_CASE("the emulator checks a kernel that is compiled at run time") {
+  const Finished race = run_kernel("like", "compiled_race", 128, "emulator");
+  CHECK(race.status == 3);
+  CHECK_CONTAINS(race.err, "race in shared memory, in kernel reverse\n");
+  CHECK_CONTAINS(race.err, "compiled.cuh:17\n");
+  const Finished typo = run_kernel("like", "compiled_typo", 128, "emulator");
+  CHECK(typo.status == 3);
+  CHECK_CONTAINS(typo.err, "__sinkthreads");
+}
+
+TEST_CASE("only emulator:jit, or a named implementation, needs a compiler") {
+  const Scratch folder;
+  folder.write("p.yaml", R"(
+inputs: {x: {shape: [100], fill: 3}}
+steps: [{op: map, in: x, out: y, expr: x + 1}, {op: reduce, in: y, out: z}]
+expect: {z: {value: 400}}
+)");
+  for (const std::string command : {"run", "test"})
+    CHECK(folder.shell("CXX=absent kernelpipe " + command + " p.yaml --device emulator").status ==
+          0);
+  for (const std::string flags : {"emulator:jit", "emulator --impl tuned"}) {
+    const Finished run = folder.shell("CXX=absent kernelpipe run p.yaml --device " + flags);
+    CHECK(run.status == 3);
+    CHECK_CONTAINS(run.err, "needs a C++ compiler");
+  }
+  const Finished fused = folder.shell("kernelpipe run p.yaml --device emulator:jit");
+  CHECK(fused.status == 0);
+  CHECK_CONTAINS(fused.out, "fused");
 }
 
 TEST_CASE("a GPU gives what the emulator gives", "[gpu]") {

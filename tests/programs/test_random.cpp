@@ -43,6 +43,10 @@ TEST_CASE("random pipelines give on the GPU what their steps give one by one", "
   check_random_pipelines("cuda", 8);
 }
 
+TEST_CASE("random pipelines give on the emulator what their steps give one by one", "[emulator]") {
+  check_random_pipelines("emulator:jit", 4);
+}
+
 TEST_CASE("a name that only an early pass of an inner loop writes outlives the outer loop") {
   const Ran ran = run_pipeline(R"(
 inputs: {x: 1, go: 1}

@@ -1,4 +1,6 @@
-// The JIT extension: NVRTC behind a disk cache, and the loading of what it makes.
+// Run-time kernels on a GPU: NVRTC behind a disk cache, and the loading of what it makes.
+#include "device/jit.hpp"
+
 #include <fmt/format.h>
 #include <nvrtc.h>
 
@@ -11,12 +13,11 @@
 #include "base/device_info.hpp"
 #include "base/text.hpp"
 #include "device/cuda/handles.hpp"
-#include "device/host_extensions.hpp"
 
 namespace kp::host {
 namespace {
 
-using Sources = std::span<const kp_source* const>;
+using Sources = std::span<const JitFile>;
 
 // Loaded only on a cache miss.
 const Library& nvrtc() {
@@ -40,14 +41,14 @@ std::string fetch(nvrtcProgram program, nvrtcResult (*size_of)(nvrtcProgram, std
 std::string compile_cubin(Sources sources, const std::vector<std::string>& options) {
   std::vector<const char*> names;
   std::vector<const char*> texts;
-  for (const kp_source* header : sources.subspan(1)) {
-    names.push_back(header->name);
-    texts.push_back(header->text);
+  for (const JitFile& header : sources.subspan(1)) {
+    names.push_back(header.name.c_str());
+    texts.push_back(header.text.c_str());
   }
   nvrtcProgram program = nullptr;
-  check(KP_FUNCTION(nvrtc(), nvrtcCreateProgram)(&program, sources[0]->text, sources[0]->name,
-                                                 static_cast<int>(names.size()), texts.data(),
-                                                 names.data()));
+  check(KP_FUNCTION(nvrtc(), nvrtcCreateProgram)(
+      &program, sources[0].text.c_str(), sources[0].name.c_str(), static_cast<int>(names.size()),
+      texts.data(), names.data()));
   const std::shared_ptr<nvrtcProgram> owner(&program, KP_FUNCTION(nvrtc(), nvrtcDestroyProgram));
   std::vector<const char*> flags(options.size());
   std::ranges::transform(options, flags.begin(), &std::string::c_str);
@@ -79,37 +80,30 @@ std::string cached_cubin(const std::string& key, Sources sources,
   return cubin;
 }
 
-struct Module {
-  std::string cubin;
-  cudaLibrary_t library = nullptr;
-};
-
-Module& module_for(const kp_jit_args& args) {
-  const int capability = args.device->compute_capability;
+std::string cubin_of(const JitUnit& unit) {
+  const int capability = unit.compute_capability;
   std::vector<std::string> options{
       fmt::format("-arch=sm_{}{}", capability, capability == 90 ? "a" : ""), "-std=c++20",
       "-default-device"};
-  options.insert(options.end(), args.options, args.options + args.option_count);
-  const Sources sources(args.sources, args.source_count);
+  options.insert(options.end(), unit.options.begin(), unit.options.end());
   std::string key = fmt::format("cubin 1, CUDA {}\n{}\n", CUDART_VERSION, joined(options, "\n"));
-  for (const kp_source* source : sources)
-    key += fmt::format("{}\n{}{}", source->name, source->text, '\0');
-
-  static std::map<std::string, Module> modules;
-  Module& module = modules[key];
-  if (module.cubin.empty()) module.cubin = cached_cubin(key, sources, options);
-  return module;
+  for (const JitFile& file : unit.files) key += fmt::format("{}\n{}{}", file.name, file.text, '\0');
+  return cached_cubin(key, unit.files, options);
 }
 
-void load(Module& module, kp_jit_args& args) {
+void load_cubin(const std::string& cubin, kp_jit_args& args) {
+  args.blocks_per_multiprocessor = 1;
+  if (args.device->ordinal == nominal_ordinal) return;
   constexpr const char* loading = "loading a compiled kernel";
-  if (module.library == nullptr) {
-    cuda::check(cudaLibraryLoadData(&module.library, module.cubin.data(), nullptr, nullptr, 0,
-                                    nullptr, nullptr, 0),
-                loading);
+  static std::map<const void*, cudaLibrary_t> libraries;
+  cudaLibrary_t& library = libraries[&cubin];
+  if (library == nullptr) {
+    cuda::check(
+        cudaLibraryLoadData(&library, cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+        loading);
   }
   cudaKernel_t kernel = nullptr;
-  cuda::check(cudaLibraryGetKernel(&kernel, module.library, args.kernel_name), loading);
+  cuda::check(cudaLibraryGetKernel(&kernel, library, args.kernel_name), loading);
   args.kernel = kernel;
   // Only ever raised: another step may use the same kernel with more.
   cudaFuncAttributes attributes{};
@@ -125,23 +119,26 @@ void load(Module& module, kp_jit_args& args) {
       loading);
 }
 
-kp_status compile(kp_jit_args* args) noexcept {
-  try {
-    Module& module = module_for(*args);
-    args->blocks_per_multiprocessor = 1;
-    if (args->device->ordinal != nominal_ordinal) load(module, *args);
-    return KP_OK;
-  } catch (const std::exception& error) {
-    std::snprintf(args->message->text, sizeof args->message->text, "%s", error.what());
-    return KP_FAILED;
-  }
+void launch_on_gpu(const kp_jit_launch_args& args) {
+  cudaLaunchAttribute pdl{};
+  pdl.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  pdl.val.programmaticStreamSerializationAllowed = 1;
+  const bool starts_early = args.pdl != 0 && args.problem->device->compute_capability >= 90;
+  const cudaLaunchConfig_t config{{args.blocks[0], args.blocks[1], args.blocks[2]},
+                                  static_cast<unsigned>(args.block_threads),
+                                  static_cast<std::size_t>(args.dynamic_shared_bytes),
+                                  static_cast<cudaStream_t>(args.stream),
+                                  &pdl,
+                                  starts_early ? 1U : 0U};
+  cuda::check(cudaLaunchKernelExC(&config, args.kernel, const_cast<void**>(args.arguments)),
+              "launching a compiled kernel");
 }
 
 }  // namespace
 
-const kp_jit_extension* jit_extension() {
-  static const kp_jit_extension extension{sizeof(kp_jit_extension), compile};
-  return &extension;
+const JitBackend& cuda_jit() {
+  static constexpr JitBackend backend{cubin_of, load_cubin, launch_on_gpu};
+  return backend;
 }
 
 }  // namespace kp::host

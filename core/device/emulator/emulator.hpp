@@ -3,7 +3,14 @@
 
 #include <kernelpipe/emulator_abi.h>
 
+#include <memory>
+
 namespace kp::host {
+
+class Device;
+
+/// The device `emulator:jit`.
+std::unique_ptr<Device> open_jit_emulator();
 
 /// What plugins get for KP_EXTENSION_EMULATOR.
 const kp_emulator_extension& emulator_extension();

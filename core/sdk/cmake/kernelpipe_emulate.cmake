@@ -1,3 +1,19 @@
+# Sets `result` to the flags with which `compiler`, GNU or Clang, reports every load and store.
+function(_kernelpipe_emulator_checks compiler result)
+  # Higher optimisation invents loads that the source does not make, and they would look like races.
+  # With DWARF 5, binutils 2.40's addr2line names the wrong file.
+  set(checks -O1 -gdwarf-4 -g1 -fno-strict-aliasing -fno-builtin-memcpy -fno-builtin-memmove
+    -fno-builtin-memset -fsanitize=thread,alignment,signed-integer-overflow,integer-divide-by-zero
+    -fsanitize-recover=all)
+  if(compiler STREQUAL GNU)
+    list(APPEND checks -fsanitize=bounds-strict -fno-tree-loop-im -Wno-tsan
+      --param=tsan-instrument-func-entry-exit=0)
+  else()
+    list(APPEND checks -fsanitize=array-bounds -Wno-pass-failed)
+  endif()
+  set(${result} ${checks} PARENT_SCOPE)
+endfunction()
+
 # Adds to the plugin `name` a second copy of its .cu files, built by the host compiler with every
 # load and store reported to the emulator.
 function(_kernelpipe_emulate name)
@@ -30,17 +46,7 @@ function(_kernelpipe_emulate name)
     -fno-sanitize=all -fno-lto -U_FORTIFY_SOURCE -Wno-unknown-pragmas
     $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
 
-  # Higher optimisation invents loads that the source does not make, and they would look like races.
-  # With DWARF 5, binutils 2.40's addr2line names the wrong file.
-  set(checks -O1 -gdwarf-4 -g1 -fno-strict-aliasing -fno-builtin-memcpy -fno-builtin-memmove
-    -fno-builtin-memset -fsanitize=thread,alignment,signed-integer-overflow,integer-divide-by-zero
-    -fsanitize-recover=all)
-  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-    list(APPEND checks -fsanitize=bounds-strict -fno-tree-loop-im -Wno-tsan
-      --param=tsan-instrument-func-entry-exit=0)
-  else()
-    list(APPEND checks -fsanitize=array-bounds -Wno-pass-failed)
-  endif()
+  _kernelpipe_emulator_checks(${CMAKE_CXX_COMPILER_ID} checks)
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${checks}")
   set_source_files_properties(${emulator}/hooks.cpp PROPERTIES COMPILE_OPTIONS -O2)
 

@@ -11,10 +11,13 @@
 #define __grid_constant__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
+#define __maxnreg__(...)
+#define __builtin_assume(...) static_cast<void>(0)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __shared__ thread_local __align__(KP_EMULATOR_SHARED_ALIGNMENT)
 
 #include <kp_emulator/atomics.hpp>
+#include <kp_emulator/cache_hints.hpp>
 #include <kp_emulator/math.hpp>
 #include <kp_emulator/threads.hpp>
 #include <kp_emulator/vectors.hpp>

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/emulator_mode.hpp"
 #include "base/text.hpp"
 #include "verify/conformance/examiner.hpp"
 
@@ -88,6 +89,12 @@ private:
     if (implementation.device() == DeviceKind::cuda && !scope_.no_gpu.empty()) {
       verdicts_.push_back(
           {operation.name, implementation.name, "cuda", Status::skipped, scope_.no_gpu});
+      return;
+    }
+    if (implementation.has(KP_FLAG_JIT) && scope_.impl.empty() &&
+        !compiles_unasked(implementation.device(), scope_.device.ordinal)) {
+      verdicts_.push_back(
+          {operation.name, implementation.name, "emulator", Status::skipped, needs_jit_emulator});
       return;
     }
     subjects_.push_back({&operation, {&implementation}});

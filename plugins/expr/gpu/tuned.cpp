@@ -21,8 +21,7 @@ kp::JitKernel compile(const kp_device& device, const std::string& name, std::str
   return {device, request};
 }
 
-// A kernel's first parameter is a struct of pointers to the inputs and then the outputs. From
-// Hopper on, it may start while the kernel before it still runs.
+// A kernel's first parameter is a struct of pointers to the inputs and then the outputs.
 template <class... Arguments>
 void launch(const kp::Call& call, const kp::JitKernel& kernel, Int64 blocks, Arguments... rest) {
   std::vector<const void*> tensors(call.input_count() + call.output_count());
@@ -30,17 +29,7 @@ void launch(const kp::Call& call, const kp::JitKernel& kernel, Int64 blocks, Arg
     tensors[i] = i < call.input_count() ? call.in<void>(i) : call.out<void>(i - call.input_count());
   }
   std::array arguments{static_cast<void*>(tensors.data()), static_cast<void*>(&rest)...};
-
-  cudaLaunchAttribute early{};
-  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early.val.programmaticStreamSerializationAllowed = 1;
-  cudaLaunchConfig_t config{};
-  config.gridDim = static_cast<unsigned>(blocks);
-  config.blockDim = block_threads;
-  config.stream = kp::stream_of(call);
-  config.attrs = &early;
-  config.numAttrs = call.device().compute_capability >= 90 ? 1 : 0;
-  kp::check(cudaLaunchKernelExC(&config, kernel.handle(), arguments.data()), "launching a kernel");
+  kernel.launch_packed(call, {.blocks = blocks, .pdl = true}, arguments.data());
 }
 
 Tiling tiling_of(const Program& program, const kp::Problem& problem) {
@@ -78,18 +67,26 @@ double seconds(const Program& program, const kp_device& device) {
   return launch_seconds + busy_seconds(program, device);
 }
 
-const Backend backend{
-    .spec = {.name = "tuned",
-             .summary = "one kernel, compiled for the expression and its shapes",
-             .device = kp::gpu,
-             .priority = 40,
-             .flags = kp::loop_safe | kp::repeatable | kp::in_place,
-             .configs = {"depth=1", "depth=2", "depth=4", "depth=8"}},
-    .workspace = workspace,
-    .prepare = prepare,
-    .seconds = seconds,
-};
-const Implementations<backend> implementations;
+Backend backend_on(kp::DeviceKind device) {
+  return {
+      .spec = {.name = "tuned",
+               .summary = "one kernel, compiled for the expression and its shapes",
+               .device = device,
+               .priority = 40,
+               .flags = kp::loop_safe | kp::repeatable | kp::in_place | kp::jit,
+               .configs = {"depth=1", "depth=2", "depth=4", "depth=8"}},
+      .workspace = workspace,
+      .prepare = prepare,
+      .seconds = seconds,
+  };
+}
+
+const Backend on_emulator = backend_on(kp::DeviceKind::emulator);
+const Implementations<on_emulator> emulated;
+#ifdef KP_WITH_CUDA
+const Backend on_gpu = backend_on(kp::DeviceKind::cuda);
+const Implementations<on_gpu> native;
+#endif
 
 }  // namespace
 }  // namespace expr::gpu

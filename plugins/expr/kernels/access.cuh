@@ -2,6 +2,8 @@
 // loops are unrolled, only the index arithmetic that an access really needs is left.
 #pragma once
 
+#include <kernelpipe/kernel.hpp>
+
 #include "operators.hpp"
 
 namespace expr {
@@ -116,13 +118,10 @@ void write(T* to, const Results (&results)[lanes], T Results::*field) {
   *reinterpret_cast<Packet<T, lanes>*>(to) = packet;
 }
 
-/// From Hopper on, a kernel is put in place while the one before it still runs, which hides its
-/// launch. It must not touch memory before this returns.
+/// Every kernel is launched with PDL, and calls this before it touches memory.
 inline void wait_for_previous_kernel() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
-  asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
+  kp::let_next_kernel_start();
+  kp::wait_for_previous_kernel();
 }
 
 }  // namespace expr

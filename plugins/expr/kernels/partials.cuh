@@ -36,10 +36,15 @@ inline bool is_last_to_arrive(unsigned* counter, unsigned blocks) {
   __syncthreads();
   unsigned before = 0;
   if (threadIdx.x == 0) {
+#ifdef KP_EMULATOR
+    __threadfence();
+    before = atomicInc(counter, blocks - 1);
+#else
     asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
                  : "=r"(before)
                  : "l"(counter), "r"(blocks - 1)
                  : "memory");
+#endif
   }
   return __syncthreads_or(threadIdx.x == 0 && before == blocks - 1) != 0;
 }

@@ -69,13 +69,13 @@ std::vector<Case> large_cases() {
 }
 
 void check_against_reference(const std::string& impl, const std::vector<Case>& cases,
-                             const std::string& config = {}) {
+                             const std::string& config = {}, const std::string& device = {}) {
   for (const auto& [op, parameters, types, tolerance] : cases) {
     CAPTURE(op, parameters, to_string(types[0]), config);
     std::vector<HostTensor> inputs;
     inputs.reserve(types.size());
     for (const TensorType& type : types) inputs.push_back(random_tensor(type, inputs.size()));
-    CHECK(largest_difference(run_step({op, impl, parameters, config}, inputs),
+    CHECK(largest_difference(run_step({op, impl, parameters, config, device}, inputs),
                              run_step({op, "reference", parameters}, inputs)) <= tolerance);
   }
 }
@@ -94,6 +94,10 @@ TEST_CASE("each kernel compiles for the oldest GPU and for Hopper") {
     CHECK_NOTHROW(
         compile_step({step.op, "tuned", step.parameters}, step.inputs, compute_capability));
   }
+}
+
+TEST_CASE("tuned agrees with the reference on the emulator", "[emulator]") {
+  check_against_reference("tuned", small_cases(), "", "emulator");
 }
 
 TEST_CASE("tuned agrees with the reference on small shapes", "[gpu][sanitize]") {

@@ -1,12 +1,19 @@
-// Kernels compiled at run time, through the host's NVRTC and disk cache.
+// Kernels compiled at run time, for a GPU or for the emulator, through the host's disk cache.
 #pragma once
 
 #include <kernelpipe/jit_abi.h>
 
+#include <algorithm>
 #include <array>
+#include <kernelpipe/declare.hpp>
+#if __has_include(<cuda_runtime.h>)
 #include <kernelpipe/cuda.hpp>
+#endif
 
 namespace kp {
+
+/// The flag of an implementation that compiles in prepare.
+inline constexpr unsigned jit = KP_FLAG_JIT;
 
 struct Source {
   std::string name{};  ///< as #include spells it
@@ -23,8 +30,23 @@ struct JitRequest {
   int dynamic_shared_bytes = 0;
 };
 
-/// The files named after EMBED, with kernelpipe/scalar.hpp and kernelpipe/arithmetic.hpp.
+/// The files named after EMBED, with kernelpipe/scalar.hpp, arithmetic.hpp and kernel.hpp.
 KP_LOCAL std::vector<Source> embedded_sources();
+
+/// A grid's size: up to three numbers, or a dim3.
+struct Blocks {
+  Blocks(Int64 x = 1, Int64 y = 1, Int64 z = 1)
+      : along{static_cast<unsigned>(x), static_cast<unsigned>(y), static_cast<unsigned>(z)} {}
+  template <class Dim3, class = decltype(Dim3::z)>
+  Blocks(const Dim3& size) : Blocks(size.x, size.y, size.z) {}
+
+  std::array<unsigned, 3> along;
+};
+
+struct JitGrid {
+  Blocks blocks{};
+  bool pdl = false;  ///< the kernel calls wait_for_previous_kernel(), and so may start early
+};
 
 /// Made in prepare, and cheap to copy into the launcher.
 class JitKernel {
@@ -62,17 +84,38 @@ public:
     blocks_per_multiprocessor_ = args.blocks_per_multiprocessor;
   }
 
-  /// For cudaLaunchKernelExC, where a launch needs attributes.
+  /// On a GPU, for cudaLaunchKernelExC, where a launch needs other attributes.
   const void* handle() const { return kernel_; }
   int blocks_per_multiprocessor() const { return blocks_per_multiprocessor_; }
 
   /// The arguments must have exactly the kernel's parameter types: nothing checks them.
   template <class... Arguments>
-  void launch(const Call& call, dim3 blocks, Arguments... arguments) const {
-    std::array<void*, sizeof...(Arguments)> pointers{static_cast<void*>(&arguments)...};
-    check(cudaLaunchKernel(kernel_, blocks, dim3(static_cast<unsigned>(threads_)), pointers.data(),
-                           static_cast<std::size_t>(shared_bytes_), stream_of(call)),
-          "launching a compiled kernel");
+  void launch(const Call& call, Blocks blocks, Arguments... arguments) const {
+    const std::array<void*, sizeof...(Arguments)> pointers{static_cast<void*>(&arguments)...};
+    launch_packed(call, {blocks}, pointers.data());
+  }
+
+  /// `arguments` points to each of the kernel's parameters.
+  void launch_packed(const Call& call, const JitGrid& grid, void* const* arguments) const {
+    const auto& host = host_extension<kp_jit_extension>(KP_EXTENSION_JIT);
+    if (host.struct_size < offsetof(kp_jit_extension, launch) + sizeof host.launch) {
+      throw std::runtime_error("this plugin was built for a newer kernelpipe");
+    }
+    const auto [x, y, z] = grid.blocks.along;
+    kp_message message{sizeof(kp_message), {}, {}};
+    kp_jit_launch_args args{sizeof(kp_jit_launch_args),
+                            &message,
+                            &call.raw(),
+                            call.workspace(),
+                            call.workspace_bytes(),
+                            call.stream(),
+                            kernel_,
+                            arguments,
+                            {x, y, z},
+                            threads_,
+                            shared_bytes_,
+                            grid.pdl ? 1 : 0};
+    if (host.launch(&args) != KP_OK) throw std::runtime_error(message.text);
   }
 
 private:

@@ -1,4 +1,5 @@
-/* A host extension that compiles CUDA source with NVRTC, caches it on disk and loads it. */
+/* A host extension that compiles CUDA source, caches it on disk, loads it and launches it. NVRTC
+ * compiles for a GPU, and the host's C++ compiler for the emulator. */
 #ifndef KERNELPIPE_JIT_ABI_H
 #define KERNELPIPE_JIT_ABI_H
 
@@ -6,6 +7,10 @@
 #include <kernelpipe/abi.h>
 
 #define KP_EXTENSION_JIT "kernelpipe.jit/1"
+
+/* An implementation's flag, beside those of abi.h: its prepare compiles. On the emulator that takes
+ * a C++ compiler and some time, so there it runs only on request. */
+#define KP_FLAG_JIT 0x100U
 
 typedef struct kp_source {
   size_t struct_size;
@@ -24,13 +29,31 @@ typedef struct kp_jit_args {
   const char* kernel_name; /* declared extern "C" */
   int32_t block_threads;
   int32_t dynamic_shared_bytes;
-  const void* kernel;                /* out: a cudaKernel_t that lives as long as the process */
+  const void* kernel; /* out: on a GPU a cudaKernel_t; it lives as long as the process */
   int32_t blocks_per_multiprocessor; /* out: how many such blocks are resident at once */
 } kp_jit_args;
 
+typedef struct kp_jit_launch_args {
+  size_t struct_size;
+  kp_message* message;
+  const kp_problem* problem; /* these four are those of the call being launched */
+  void* workspace;
+  uint64_t workspace_bytes;
+  void* stream;
+  const void* kernel;
+  void* const* arguments; /* points to each of the kernel's parameters */
+  uint32_t blocks[3];
+  int32_t block_threads;
+  int32_t dynamic_shared_bytes;
+  int32_t pdl; /* not 0: programmatic dependent launch, where the device has it */
+} kp_jit_launch_args;
+
 typedef struct kp_jit_extension {
   size_t struct_size;
-  kp_status (*compile)(kp_jit_args*); /* call from prepare */
+  /* Call it from prepare, and pass its failure on. To compile the kernels of several steps side by
+   * side, the host may fail it once, and call prepare again when the kernel is ready. */
+  kp_status (*compile)(kp_jit_args*);
+  kp_status (*launch)(kp_jit_launch_args*); /* absent if struct_size ends before it */
 } kp_jit_extension;
 
 /* NOLINTEND(modernize-*) */

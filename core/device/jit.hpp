@@ -1,0 +1,48 @@
+// The JIT extension: compiles each source once a process, for whichever device asks.
+#pragma once
+
+#include <kernelpipe/jit_abi.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace kp::host {
+
+struct JitFile {
+  std::string name;
+  std::string text;
+
+  auto operator<=>(const JitFile&) const = default;
+};
+
+/// What a plugin asks to have compiled.
+struct JitUnit {
+  int compute_capability = 0;
+  std::string kernel;
+  std::vector<std::string> options;
+  std::vector<JitFile> files;  ///< the first is compiled; the rest are its headers
+
+  auto operator<=>(const JitUnit&) const = default;
+};
+
+/// One kind of device's way to do it. All three throw on failure.
+struct JitBackend {
+  /// Returns what `load` takes. Several threads may call it at once.
+  std::string (*compile)(const JitUnit&);
+  /// Sets the outputs of `args`. `binary` stays where it is for the life of the process.
+  void (*load)(const std::string& binary, kp_jit_args& args);
+  void (*launch)(const kp_jit_launch_args&);
+};
+
+const JitBackend& emulator_jit();
+/// Throws in a build without CUDA.
+const JitBackend& cuda_jit();
+
+const kp_jit_extension& jit_extension();
+
+/// Calls `prepare(i)` for each i below `count`, on this thread. A call that needs a kernel compiled
+/// is cut short and made again, once the kernels of all such calls have compiled side by side.
+void prepare_side_by_side(std::size_t count, const std::function<void(std::size_t)>& prepare);
+
+}  // namespace kp::host
