@@ -79,7 +79,10 @@ bool MemoryChecker::is_routine_read(const char* address, std::size_t bytes, cons
 
 [[gnu::noinline]] bool MemoryChecker::check(const Attempt& attempt) {
   const auto [address, bytes, kind, access] = attempt;
-  if (holds(arguments_, address, bytes) || holds(image_->memory(), address, bytes)) return true;
+  if (holds(arguments_, address, bytes) || holds(image_->memory(), address, bytes)) {
+    if (access.atomic) clock_->acquire();  // a __device__ counter can hand data over too
+    return true;
+  }
   Region* region = find(attempt);
   if (region == nullptr) {
     report_stray(attempt);

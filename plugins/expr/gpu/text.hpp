@@ -13,10 +13,10 @@ std::string substitute(std::string_view pattern, const std::vector<std::string>&
 inline std::string as_text(std::string text) { return text; }
 inline std::string as_text(long number) { return std::to_string(number); }
 
-template <class... Values>
-std::string format(std::string_view pattern, const Values&... values) {
+/// An object, so that a std::string among its arguments does not bring in std::format.
+inline constexpr auto format = [](std::string_view pattern, const auto&... values) {
   return substitute(pattern, {as_text(values)...});
-}
+};
 
 /// Adds an item to a list with commas.
 inline void append_item(std::string& list, const std::string& item) {

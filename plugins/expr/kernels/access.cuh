@@ -57,7 +57,7 @@ struct Position {
     const Unsigned stride = Extents::after(axis);
     const Unsigned first = Unsigned(start - moved) / stride;
     const Unsigned rest = axis > 0 && moved % Extents::after(axis - 1) == 0 ? first
-                          : moved % stride == 0                             ? first + moved / stride
+                          : moved % stride == 0 ? first + moved / stride
                                                 : Unsigned(start) / stride;
     return (axis == 0 ? rest : rest % Unsigned(Extents::at(axis))) + (axis == last ? lane : 0);
   }
@@ -111,7 +111,7 @@ Packet<T, At::lanes> read(const T* tensor, At at, T outside) {
 
 /// Stores one field of each lane's results as a packet.
 template <class T, class Results, int lanes>
-void write(T* to, const Results (&results)[lanes], T Results::*field) {
+void write(T* to, const Results (&results)[lanes], T Results::* field) {
   Packet<T, lanes> packet;
 #pragma unroll
   for (int lane = 0; lane < lanes; ++lane) packet.values[lane] = results[lane].*field;

@@ -19,6 +19,8 @@ bool gather(typename Body::Totals& totals, unsigned block) {
       // The last block to start has the least to wait for.
       if (blockIdx.x == Body::blocks - 1) totals = collect(mailboxes<Body>);
     }
+  } else if constexpr (Body::Extents::after(-1) == 1) {
+    __syncthreads();  // every thread has read the scalar that the result may overwrite
   }
   return blockIdx.x == Body::blocks - 1;
 }

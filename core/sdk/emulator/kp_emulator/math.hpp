@@ -24,12 +24,14 @@
 
 /// As in CUDA, a NaN gives way to a number.
 template <class A, class B, class T = std::common_type_t<A, B>>
-requires std::is_arithmetic_v<T> T min(A a, B b) {
+  requires std::is_arithmetic_v<T>
+T min(A a, B b) {
   return static_cast<T>(a) < static_cast<T>(b) || b != b ? a : b;
 }
 
 template <class A, class B, class T = std::common_type_t<A, B>>
-requires std::is_arithmetic_v<T> T max(A a, B b) {
+  requires std::is_arithmetic_v<T>
+T max(A a, B b) {
   return static_cast<T>(a) > static_cast<T>(b) || b != b ? a : b;
 }
 
