@@ -1,9 +1,22 @@
-# No include path of ours: the frozen plugin sees only its own copy of the header.
-add_library(frozen_1_0 MODULE frozen_1_0/plugin.c)
-target_include_directories(frozen_1_0 SYSTEM PRIVATE ${KERNELPIPE_DLPACK_DIR})
-set_target_properties(frozen_1_0 PROPERTIES
-  C_STANDARD 99 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test_plugins/frozen)
-add_dependencies(test_sdk frozen_1_0 kernelpipe kernelpipe_plugins)
+# A plugin from frozen_1_0/, which sees no headers of ours but those in `headers`.
+function(add_frozen_plugin name source headers)
+  add_library(${name} MODULE frozen_1_0/${source})
+  target_include_directories(${name} SYSTEM PRIVATE ${KERNELPIPE_DLPACK_DIR} ${headers})
+  set_target_properties(${name} PROPERTIES
+    C_STANDARD 99 CXX_VISIBILITY_PRESET hidden
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test_plugins/frozen)
+  if(KERNELPIPE_CUDA)
+    target_compile_definitions(${name} PRIVATE WITH_CUDA)
+    target_link_libraries(${name} PRIVATE CUDA::cudart)
+  endif()
+  add_dependencies(test_sdk ${name})
+endfunction()
+
+add_frozen_plugin(frozen_1_0 plugin.c frozen_1_0)
+add_frozen_plugin(frozen_extensions extensions.c frozen_1_0)
+add_frozen_plugin(frozen_wrapper wrapped.cpp frozen_1_0)
+add_frozen_plugin(frozen_source wrapped.cpp ${PROJECT_SOURCE_DIR}/core/sdk/include)
+add_dependencies(test_sdk kernelpipe kernelpipe_plugins)
 
 # Never built here, but known to the linter and to editors.
 add_library(template_suite OBJECT EXCLUDE_FROM_ALL

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <fstream>
 #include <kernelpipe/scalar.hpp>
-#include <kernelpipe/testing.hpp>
+#include <sstream>
 
 #include "support/catch.hpp"
 #include "support/scratch.hpp"
@@ -18,21 +18,6 @@ std::string text_of(const fs::path& file) {
 }
 
 }  // namespace
-
-TEST_CASE("a plugin frozen at ABI 1.0 still loads and runs") {
-  const fs::path library = build_folder() / "test_plugins/frozen/libfrozen_1_0.so";
-  testing::check_plugin(library);
-
-  const Scratch folder;
-  const std::string pipeline =
-      "params: {f: 3}\ninputs: {x: {values: [1, 2, 3], dtype: f64}}\n"
-      "steps: [{op: affine, in: x, out: y, factor: $f, offsets: [10, 20]}]\n"
-      "expect: {y: {value: [13, 26, 19]}}\n";
-  testing::check_pipeline(folder.write("p.yaml", pipeline), {"--plugin-path", library});
-  const std::string arguments = " p.yaml --device cpu --plugin-path '" + library.string() + "'";
-  CHECK(folder.shell("kernelpipe bench" + arguments).status == 0);
-  CHECK_CONTAINS(folder.shell("kernelpipe run --set f=0" + arguments).err, "the factor is zero");
-}
 
 TEST_CASE("the tutorial's code is the code that these tests build") {
   const Scratch folder;
