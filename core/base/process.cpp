@@ -48,6 +48,8 @@ private:
 class Child {
 public:
   explicit Child(const Job& job) {
+    // Ignoring SIGCHLD is inherited, and would discard the child's status.
+    std::signal(SIGCHLD, SIG_DFL);
     std::fflush(nullptr);
     pid_ = fork();
     if (pid_ < 0) fail(fmt::format("cannot start a process: {}", std::strerror(errno)));

@@ -16,10 +16,9 @@ void visit_steps(const Block& block, const Visitor& visitor,
   for (const Action& action : block) {
     const auto* loop = std::get_if<Loop>(&action);
     if (loop != nullptr || std::holds_alternative<Compute>(action)) visitor(action, enclosing);
-    if (loop == nullptr) continue;
-    enclosing.push_back(loop);
-    visit_steps(loop->body, visitor, enclosing);
-    enclosing.pop_back();
+    if (loop != nullptr) enclosing.push_back(loop);
+    for (const Block* inner : blocks(action)) visit_steps(*inner, visitor, enclosing);
+    if (loop != nullptr) enclosing.pop_back();
   }
 }
 
@@ -46,7 +45,7 @@ Json step_to_json(const Plan& plan, const Compute& step) {
             {"line", step.task.where.line},
             {"in", Json::array()},
             {"out", Json::array()},
-            {"fused", step.fused},
+            {"fused", member_labels(step.task)},
             {"workspace_bytes", step.offer.workspace_bytes}};
   for (const Operand& input : step.task.inputs) json["in"].push_back(operand_to_json(input));
   for (const ValueId output : step.outputs)
@@ -66,7 +65,7 @@ std::vector<Row> plan_rows(const Plan& plan, const std::function<Row(const Actio
       std::vector<std::string> types;
       types.reserve(step->task.outputs.size());
       for (const TensorType& type : step->task.outputs) types.push_back(to_string(type));
-      row = {indent + describe(plan, *step), step->fused.empty() ? joined(types) : "",
+      row = {indent + describe(plan, *step), step->task.group ? "" : joined(types),
              step->offer.label()};
     } else {
       const Loop& loop = std::get<Loop>(action);
@@ -75,7 +74,7 @@ std::vector<Row> plan_rows(const Plan& plan, const std::function<Row(const Actio
     std::ranges::move(more(action), std::back_inserter(row));
     rows.push_back(std::move(row));
     if (step == nullptr) return;
-    for (const std::string& member : step->fused)
+    for (const std::string& member : member_labels(step->task))
       rows.push_back({fmt::format("{}  | {}", indent, member)});
   });
   return rows;

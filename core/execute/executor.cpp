@@ -21,6 +21,7 @@ Executor::Executor(const Plan& plan, Device& device, ExecutorOptions options)
 
 void Executor::add_loops(const Block& block, bool outermost) {
   for (const Action& action : block) {
+    for (const Block* inner : blocks(action)) add_loops(*inner, false);
     const auto* loop = std::get_if<Loop>(&action);
     if (loop == nullptr) continue;
     const auto body = [this, loop] {
@@ -30,7 +31,6 @@ void Executor::add_loops(const Block& block, bool outermost) {
         device_.graphs() != nullptr && loop->host_reason.empty() && !options_.watcher;
     loops_.try_emplace(loop->id, plan_, *loop, device_, storage_, body, as_graph,
                        outermost ? options_.progress : Progress{});
-    add_loops(loop->body, false);
   }
 }
 
@@ -39,24 +39,26 @@ void Executor::enqueue_all() {
 }
 
 void Executor::enqueue(const Action& action) {
-  if (const auto* step = std::get_if<Compute>(&action)) {
-    enqueue(*step);
-  } else if (const auto* copy = std::get_if<Copy>(&action)) {
-    const Value& from = plan_.values[copy->from];
-    if (from.buffer == plan_.values[copy->to].buffer) return;
-    device_.copy(storage_.data(copy->to), storage_.data(copy->from), from.type.bytes());
-  } else if (const auto* append = std::get_if<Append>(&action)) {
-    device_.store_row(storage_.data(append->rows),
-                      static_cast<Int64*>(storage_.data(append->count)),
-                      storage_.data(append->from), plan_.values[append->from].type.bytes());
-  } else {
-    const Loop& loop = std::get<Loop>(action);
-    const ProfilerRange range(loop.name.empty() ? "loop" : loop.name);
-    loops_.at(loop.id).enqueue();
-  }
+  std::visit([this](const auto& kind) { perform(kind); }, action);
 }
 
-void Executor::enqueue(const Compute& step) {
+void Executor::perform(const Copy& copy) {
+  const Value& from = plan_.values[copy.from];
+  if (from.buffer == plan_.values[copy.to].buffer) return;
+  device_.copy(storage_.data(copy.to), storage_.data(copy.from), from.type.bytes());
+}
+
+void Executor::perform(const Append& append) {
+  device_.store_row(storage_.data(append.rows), static_cast<Int64*>(storage_.data(append.count)),
+                    storage_.data(append.from), plan_.values[append.from].type.bytes());
+}
+
+void Executor::perform(const Loop& loop) {
+  const ProfilerRange range(loop.name.empty() ? "loop" : loop.name);
+  loops_.at(loop.id).enqueue();
+}
+
+void Executor::perform(const Compute& step) {
   const Step& ready = steps_.at(&step);
   const Pointers inputs = storage_.data(step.inputs);
   const Pointers outputs = storage_.data(step.outputs);

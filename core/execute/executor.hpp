@@ -39,7 +39,10 @@ private:
   };
 
   void add_loops(const Block& block, bool outermost);
-  void enqueue(const Compute& step);
+  void perform(const Compute& step);
+  void perform(const Copy& copy);
+  void perform(const Append& append);
+  void perform(const Loop& loop);
 
   const Plan& plan_;
   Device& device_;

@@ -16,7 +16,7 @@ Workbench::Workbench(const Task& task, Device& device, std::size_t workspace_byt
   std::map<std::string, void*> by_name;
   for (const Operand& input : task.inputs) {
     void*& data = by_name[input.name];
-    if (data == nullptr) {
+    if (data == nullptr || task.group) {  // a group may read what one name held at two times
       data = keep(input.mapped ? device.allocate_mapped(input.bytes())
                                : device.allocate(input.bytes()));
       device.generate(test_data(input.dtype, seed * any_number + inputs_.size()), {input, data});

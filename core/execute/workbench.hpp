@@ -13,7 +13,7 @@ Generator test_data(DType dtype, std::uint64_t seed);
 
 class Workbench {
 public:
-  /// Inputs hold test data. Those of one name are one tensor, as they are in the pipeline.
+  /// Inputs hold test data. A step's inputs of one name are one tensor, as in the pipeline.
   Workbench(const Task& task, Device& device, std::size_t workspace_bytes, std::uint64_t seed = 1);
 
   void set_input(std::size_t index, const Tensor& host);

@@ -96,14 +96,10 @@ std::map<ValueId, std::vector<std::size_t>> producers(const Plan& plan) {
   // A value may pass through several copies and carries before a step reads it.
   constexpr int longest_relay = 8;
   const std::vector<const Loop*> loops = loops_in(plan.actions);
-  std::vector<const Block*> blocks{&plan.actions};
-  for (const Loop* loop : loops) blocks.push_back(&loop->body);
   for (int round = 0; round < longest_relay; ++round) {
-    for (const Block* block : blocks) {
-      for (const Action& action : *block) {
-        if (const auto* copy = std::get_if<Copy>(&action)) inherit(copy->to, copy->from);
-      }
-    }
+    for_each_action(plan.actions, [&](const Action& action) {
+      if (const auto* copy = std::get_if<Copy>(&action)) inherit(copy->to, copy->from);
+    });
     for (const Loop* loop : loops) {
       for (const Carry& carry : loop->carries) {
         if (carry.initial) inherit(carry.entry, *carry.initial);

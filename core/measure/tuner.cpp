@@ -18,7 +18,7 @@ std::vector<TunedStep> tune(const Plan& plan, Device& device, const std::string&
                                                      .label = describe(plan, *step),
                                                      .step_numbers = step->step_numbers,
                                                      .contest = entry->second,
-                                                     .is_fused = !step->fused.empty(),
+                                                     .is_fused = step->task.group != nullptr,
                                                      .is_named = step->impl.has_value()});
     const std::vector<Placing>& placings = result.contest.placings;
     const auto best = std::ranges::find_if(placings, &Placing::is_admissible);

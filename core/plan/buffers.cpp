@@ -28,8 +28,8 @@ void add_copy(Plan& plan, Block& block, ValueId& value) {
 void isolate_carries(Plan& plan, Block& block) {
   Block isolated;
   for (Action& action : block) {
+    for (Block* inner : blocks(action)) isolate_carries(plan, *inner);
     if (auto* loop = std::get_if<Loop>(&action)) {
-      isolate_carries(plan, loop->body);
       for (Carry& carry : loop->carries) {
         if (carry.initial) add_copy(plan, isolated, *carry.initial);
         add_copy(plan, loop->body, carry.yield);
@@ -111,20 +111,23 @@ private:
   void walk(Block& block) {
     for (Action& action : block) {
       const Lifetime& moment = lives_.actions.at(&action);
-      if (auto* step = std::get_if<Compute>(&action)) {
-        const std::optional<ValueId> donor = in_place_donor(*step);
-        for (const ValueId output : step->outputs) {
-          donor&& output == step->outputs[0] ? give_same(output, *donor) : give_new(output);
-        }
-        const bool borrows_host = plan_.device.kind == DeviceKind::cuda &&
-                                  step->offer.implementation->device() == DeviceKind::cpu;
-        step->workspace = add_buffer(borrows_host ? 0 : step->offer.workspace_bytes, moment);
-      } else if (const auto* copy = std::get_if<Copy>(&action)) {
-        can_donate(copy->from, copy->to) ? give_same(copy->to, copy->from) : give_new(copy->to);
-      } else if (auto* loop = std::get_if<Loop>(&action)) {
-        walk(*loop, moment);
-      }
+      match(
+          action, [&](Compute& step) { walk(step, moment); },
+          [&](Copy& copy) {
+            can_donate(copy.from, copy.to) ? give_same(copy.to, copy.from) : give_new(copy.to);
+          },
+          [](Append&) {}, [&](Loop& loop) { walk(loop, moment); });
     }
+  }
+
+  void walk(Compute& step, const Lifetime& moment) {
+    const std::optional<ValueId> donor = in_place_donor(step);
+    for (const ValueId output : step.outputs) {
+      donor&& output == step.outputs[0] ? give_same(output, *donor) : give_new(output);
+    }
+    const bool borrows_host = plan_.device.kind == DeviceKind::cuda &&
+                              step.offer.implementation->device() == DeviceKind::cpu;
+    step.workspace = add_buffer(borrows_host ? 0 : step.offer.workspace_bytes, moment);
   }
 
   void walk(Loop& loop, const Lifetime& whole) {

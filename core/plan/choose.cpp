@@ -69,9 +69,9 @@ private:
       refusals_.push_back(implementation->name + ": " + offer.refusal);
       return false;
     }
-    // Implementations come in order of name, so the first wins a tie.
+    // The first wins a tie: implementations come in order of name, and a group's in order of bid.
     if (step_.offer.implementation == nullptr ||
-        offer.support.priority > step_.offer.support.priority) {
+        (!step_.task.group && offer.support.priority > step_.offer.support.priority)) {
       step_.offer = std::move(offer);
       step_.reason = std::move(reason);
     }
@@ -136,7 +136,7 @@ private:
                   : take_recorded()) {
       return;
     }
-    if (take_best(kind_, "highest priority")) return;
+    if (take_best(kind_, step_.task.group ? "the lowest bid" : "highest priority")) return;
     if (kind_ == DeviceKind::cpu) give_up();
     take_cpu(fmt::format("no {} implementation takes this step", to_string(kind_)));
     if (!emulating) options_.notes(operation_.name + " runs on the CPU: " + step_.reason);

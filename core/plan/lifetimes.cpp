@@ -12,17 +12,13 @@ public:
   void walk(const Block& block) {
     for (const Action& action : block) {
       const std::size_t first = tick();
-      if (const auto* compute = std::get_if<Compute>(&action)) {
-        for (const ValueId input : compute->inputs) read(input);
-        for (const ValueId output : compute->outputs) write(output);
-      } else if (const auto* copy = std::get_if<Copy>(&action)) {
-        read(copy->from);
-        write(copy->to);
-      } else if (const auto* append = std::get_if<Append>(&action)) {
-        read(append->from);
-      } else {
-        walk(std::get<Loop>(action));
-      }
+      const auto at_once = [&] {
+        for (const ValueId value : reads(action)) read(value);
+        for (const ValueId value : writes(action)) write(value);
+      };
+      match(
+          action, [&](const Compute&) { at_once(); }, [&](const Copy&) { at_once(); },
+          [&](const Append&) { at_once(); }, [&](const Loop& loop) { walk(loop); });
       found.actions[&action] = {first, now_, outer_reads_.size()};
     }
   }

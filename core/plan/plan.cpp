@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "base/text.hpp"
@@ -12,17 +13,58 @@ namespace {
 template <class Wanted, class AnyBlock>
 std::vector<Wanted*> gather(AnyBlock& block) {
   std::vector<Wanted*> found;
-  for (auto& action : block) {
+  for_each_action(block, [&](auto& action) {
     if (auto* wanted = std::get_if<std::remove_const_t<Wanted>>(&action)) found.push_back(wanted);
-    if (auto* loop = std::get_if<Loop>(&action)) {
-      const std::vector<Wanted*> inner = gather<Wanted>(loop->body);
-      found.insert(found.end(), inner.begin(), inner.end());
-    }
-  }
+  });
   return found;
 }
 
 }  // namespace
+
+std::vector<ValueId> reads(const Action& action) {
+  using Values = std::vector<ValueId>;
+  return match(
+      action, [](const Compute& step) { return step.inputs; },
+      [](const Copy& copy) { return Values{copy.from}; },
+      [](const Append& append) { return Values{append.from, append.count}; },
+      [](const Loop& loop) {
+        Values values;
+        for (const Carry& carry : loop.carries) {
+          if (carry.initial) values.push_back(*carry.initial);
+          values.push_back(carry.yield);
+        }
+        if (!loop.condition) return values;
+        for (const auto& [term, value] : loop.condition->reads) values.push_back(value);
+        return values;
+      });
+}
+
+std::vector<ValueId> writes(const Action& action) {
+  using Values = std::vector<ValueId>;
+  return match(
+      action, [](const Compute& step) { return step.outputs; },
+      [](const Copy& copy) { return Values{copy.to}; },
+      [](const Append&) { return Values{}; },  // its rows are the loop's
+      [](const Loop& loop) {
+        Values values = loop.collected;
+        values.push_back(loop.count);
+        for (const Carry& carry : loop.carries)
+          values.insert(values.end(), {carry.entry, carry.result});
+        return values;
+      });
+}
+
+std::vector<Block*> blocks(Action& action) {
+  using Blocks = std::vector<Block*>;
+  return match(
+      action, [](Compute&) { return Blocks{}; }, [](Copy&) { return Blocks{}; },
+      [](Append&) { return Blocks{}; }, [](Loop& loop) { return Blocks{&loop.body}; });
+}
+
+std::vector<const Block*> blocks(const Action& action) {
+  const std::vector<Block*> inner = blocks(const_cast<Action&>(action));
+  return {inner.begin(), inner.end()};
+}
 
 Int64 Loop::period() const {
   constexpr Int64 as_good_as_never = Int64{1} << 30U;
@@ -42,6 +84,11 @@ std::vector<const Compute*> computes_in(const Block& block) { return gather<cons
 std::vector<Compute*> computes_in(Block& block) { return gather<Compute>(block); }
 std::vector<const Loop*> loops_in(const Block& block) { return gather<const Loop>(block); }
 std::vector<Loop*> loops_in(Block& block) { return gather<Loop>(block); }
+
+bool has_groups(const Plan& plan) {
+  return std::ranges::any_of(computes_in(plan.actions),
+                             [](const Compute* step) { return step->task.group != nullptr; });
+}
 
 std::string describe(const Plan& plan, const Compute& compute) {
   std::vector<std::string> inputs;

@@ -34,7 +34,6 @@ struct Compute {
   std::optional<Word> config{};
   std::string name{};
   std::vector<std::size_t> step_numbers{};  ///< the file's steps that this runs: several, if fused
-  std::vector<std::string> fused{};         ///< those steps, described, if fused
   Offer offer{};
   std::string reason{};  ///< why this implementation
   BufferId workspace = 0;
@@ -96,6 +95,32 @@ struct Action : std::variant<Compute, Copy, Append, Loop> {
   using variant::variant;
 };
 
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+
+/// Calls the case for the action's kind. With no `auto` case, a new kind fails to compile here.
+template <class AnyAction, class... Cases>
+decltype(auto) match(AnyAction& action, Cases... cases) {
+  return std::visit(Overloaded<Cases...>{cases...}, action);
+}
+
+// What an action itself reads and writes, leaving aside the blocks inside it.
+std::vector<ValueId> reads(const Action& action);
+std::vector<ValueId> writes(const Action& action);
+std::vector<const Block*> blocks(const Action& action);
+std::vector<Block*> blocks(Action& action);
+
+/// Calls `visitor` on each action, and then on those inside it.
+template <class AnyBlock, class Visitor>
+void for_each_action(AnyBlock& block, const Visitor& visitor) {
+  for (auto& action : block) {
+    visitor(action);
+    for (auto* inner : blocks(action)) for_each_action(*inner, visitor);
+  }
+}
+
 struct PlannedInput {
   ValueId value = 0;
   /// A file is opened anew for each load.
@@ -116,7 +141,6 @@ struct Plan {
   Block actions{};
   std::map<std::string, Result> results{};
   std::size_t loop_count = 0;
-  std::vector<std::shared_ptr<const Operation>> group_operations{};  ///< of the fused steps
   std::vector<Buffer> buffers{};
   std::size_t arena_bytes = 0;
 
@@ -128,6 +152,9 @@ std::vector<const Compute*> computes_in(const Block& block);
 std::vector<Compute*> computes_in(Block& block);
 std::vector<const Loop*> loops_in(const Block& block);
 std::vector<Loop*> loops_in(Block& block);
+
+/// True if some step is fused.
+bool has_groups(const Plan& plan);
 
 /// For a `needs_a_pass` whose loop made none.
 [[noreturn]] void reject_unwritten(const Word& use);

@@ -82,7 +82,7 @@ Plan make_plan(Pipeline pipeline, const Registry& registry, const PlanOptions& g
     if (plan.arena_bytes < roomy) options.notes("memory is short, so steps use less workspace");
   }
   // A group holds all of its outputs at once, where its steps may each have worked in place.
-  if (plan.arena_bytes > plan.device.free_bytes && !plan.group_operations.empty()) {
+  if (plan.arena_bytes > plan.device.free_bytes && has_groups(plan)) {
     options.fuse = false;
     Plan apart = with_memory(std::move(resolved), registry, options, 0);
     if (apart.arena_bytes < plan.arena_bytes) {

@@ -21,6 +21,18 @@ const std::string& hash_of(const Plugin& plugin) {
   return hash;
 }
 
+// Stored records are found by this text, so it cannot change.
+std::string step_as_written(const Task& task) {
+  std::string text = task.operation->name;
+  for (const Operand& input : task.inputs) {
+    text += fmt::format(" {}{}", to_string(input), input.mapped ? " mapped" : "");
+  }
+  for (const Argument& argument : task.arguments) {
+    text += fmt::format("; {}: {}", argument.name, to_string(argument));
+  }
+  return text;
+}
+
 fs::path record_path(const std::string& key) {
   return tuning_folder() / (content_hash(key) + ".json");
 }
@@ -30,18 +42,16 @@ fs::path record_path(const std::string& key) {
 fs::path tuning_folder() { return cache_folder().empty() ? "" : cache_folder() / "tuning"; }
 
 std::string tuning_key(const Task& task, const DeviceInfo& device) {
-  std::string key = task.operation->name;
-  for (const Operand& input : task.inputs) {
-    key += fmt::format(" {}{}", to_string(input), input.mapped ? " mapped" : "");
-  }
-  for (const Argument& argument : task.arguments) {
-    key += fmt::format("; {}: {}", argument.name, to_string(argument));
-  }
+  std::string key = task.group ? signature(task) : step_as_written(task);
   key += fmt::format("; on {} x{}, driver {}; plugins", device.name, device.multiprocessors,
                      device.driver_version);
   std::set<std::string> hashes{hash_of(*task.operation->plugin)};
   for (const Implementation& candidate : task.operation->implementations) {
     hashes.insert(hash_of(*candidate.plugin));
+  }
+  if (task.group) {
+    for (const FusedMember& member : task.group->members)
+      hashes.insert(hash_of(*member.task.operation->plugin));
   }
   for (const std::string& hash : hashes) key += " " + hash;
   return key;

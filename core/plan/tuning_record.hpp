@@ -14,7 +14,8 @@ struct Winner {
   double milliseconds = 0;
 };
 
-/// All that the winner depends on: plugin contents, device, driver, types and parameters.
+/// All that the winner depends on: plugin contents, device, driver, types and parameters, and
+/// for a fused task those of its members.
 std::string tuning_key(const Task& task, const DeviceInfo& device);
 
 /// Nothing for a missing, damaged or newer record.

@@ -2,16 +2,14 @@
 
 #include <dlfcn.h>
 #include <elf.h>
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <boost/dll/shared_library.hpp>
-#include <csignal>
 #include <cstring>
 #include <fstream>
 #include <vector>
+
+#include "base/process.hpp"
 
 namespace kp::host {
 namespace {
@@ -19,8 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 namespace dll = boost::dll;
 
-constexpr unsigned seconds_to_load = 10;
-constexpr int child_survived = 86;  // no status that a library calling exit() is likely to pick
+constexpr std::chrono::seconds time_to_load{10};
 
 template <class Record>
 bool read_at(std::ifstream& file, std::uint64_t offset, Record& record) {
@@ -86,36 +83,25 @@ const kp_plugin* load_plugin(const fs::path& library, const kp_host& host) {
 
 void try_loading_in_child(const fs::path& library, const kp_host& host) {
   check_elf_bounds(library);
-  std::fflush(nullptr);
-  const pid_t child = fork();
-  if (child < 0) throw std::runtime_error(fmt::format("cannot fork: {}", std::strerror(errno)));
-  if (child == 0) {
-    for (const int signal : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGALRM}) {
-      std::signal(signal, SIG_DFL);
-    }
-    std::set_terminate(std::abort);
-    const int nowhere = open("/dev/null", O_WRONLY);
-    dup2(nowhere, STDOUT_FILENO);
-    dup2(nowhere, STDERR_FILENO);
-    alarm(seconds_to_load);
-    run_static_initialisers_or_abort(library);
-    try {
-      load_plugin(library, host);
-    } catch (const std::exception&) {
-      _exit(child_survived);  // the parent meets the same refusal, and reports it
-    } catch (...) {
-      std::abort();
-    }
-    _exit(child_survived);
-  }
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (WIFEXITED(status) && WEXITSTATUS(status) == child_survived) return;
-  if (WIFEXITED(status)) throw std::runtime_error("it ends the process while loading");
-  if (WTERMSIG(status) == SIGALRM) throw std::runtime_error("it hangs while loading");
+  const ChildResult child = run_in_child(
+      [&](const Send& send) {
+        std::set_terminate(std::abort);
+        run_static_initialisers_or_abort(library);
+        try {
+          load_plugin(library, host);
+          send("loaded");
+        } catch (const std::exception&) {
+          send("refused");  // the parent meets the same refusal, and reports it
+        } catch (...) {
+          std::abort();
+        }
+      },
+      {.silence = time_to_load});
+  if (!child.messages.empty()) return;
+  if (child.hung) throw std::runtime_error("it hangs while loading");
+  if (child.signal == 0) throw std::runtime_error("it ends the process while loading");
   throw std::runtime_error(
-      fmt::format("it crashes or throws while loading ({})", strsignal(WTERMSIG(status))));
+      fmt::format("it crashes or throws while loading ({})", strsignal(child.signal)));
 }
 
 }  // namespace kp::host

@@ -28,6 +28,11 @@ std::vector<fs::path> libraries_at(const fs::path& location) {
 
 }  // namespace
 
+bool Plugin::declares(std::string_view operation) const {
+  return std::ranges::any_of(std::span(raw->operations, raw->operation_count),
+                             [&](const auto* own) { return lowercase(own->name) == operation; });
+}
+
 const Implementation* Operation::find(std::string_view implementation, DeviceKind device) const {
   const auto found = std::ranges::find_if(implementations, [&](const Implementation& candidate) {
     return candidate.name == implementation && candidate.device() == device;
@@ -73,7 +78,6 @@ void Registry::add_operations(const Plugin& plugin) {
 }
 
 void Registry::add_implementations(const Plugin& plugin) {
-  const std::span declared(plugin.raw->operations, plugin.raw->operation_count);
   for (const kp_implementation* raw :
        std::span(plugin.raw->implementations, plugin.raw->implementation_count)) {
     const Implementation implementation{raw, &plugin, lowercase(raw->name)};
@@ -85,11 +89,7 @@ void Registry::add_implementations(const Plugin& plugin) {
     }
     Operation& operation = entry->second;
     // These were written for the declaration that lost, which may mean something else.
-    const bool lost_clash =
-        operation.plugin != &plugin && std::ranges::any_of(declared, [&](const kp_operation* own) {
-          return lowercase(own->name) == operation.name;
-        });
-    if (lost_clash) continue;
+    if (operation.plugin != &plugin && plugin.declares(operation.name)) continue;
     if (const auto* first = operation.find(implementation.name, implementation.device())) {
       report_clash(operation, what, *first->plugin, plugin);
     } else {

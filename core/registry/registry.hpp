@@ -1,6 +1,8 @@
 // The plugins that were found, and the operations and implementations that they declare.
 #pragma once
 
+#include <algorithm>
+#include <cstring>
 #include <deque>
 #include <filesystem>
 #include <kernelpipe/declare.hpp>
@@ -8,6 +10,15 @@
 #include <span>
 
 namespace kp::host {
+
+/// A plugin's struct as far as its `struct_size` goes. Fields that it is too old for are zero.
+template <class Struct>
+Struct read_sized(const Struct* given) {
+  Struct known{};
+  if (given != nullptr) std::memcpy(&known, given, std::min(given->struct_size, sizeof known));
+  known.struct_size = sizeof known;
+  return known;
+}
 
 struct Plugin {
   const kp_plugin* raw = nullptr;
@@ -17,6 +28,13 @@ struct Plugin {
   const void* extension(const char* id) const {
     return raw->get_extension != nullptr ? raw->get_extension(id) : nullptr;
   }
+  /// The same, with null for each callback that the plugin lacks.
+  template <class Table>
+  Table table(const char* id) const {
+    return read_sized(static_cast<const Table*>(extension(id)));
+  }
+  /// Whether or not its declaration is the one in use. `operation` is in lower case.
+  bool declares(std::string_view operation) const;
 };
 
 struct Implementation {

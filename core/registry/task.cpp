@@ -1,8 +1,10 @@
 #include "registry/task.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "base/text.hpp"
 #include "registry/raw_problem.hpp"
@@ -31,7 +33,70 @@ std::string ignored_parameter(const Implementation& implementation, const Task& 
   return {};
 }
 
+// A member may read only part of an input, as a look-up in a table does.
+Cost cost_of_group(const Task& task) {
+  Cost total;
+  std::vector<double> touched(task.inputs.size());
+  for (const FusedMember& member : task.group->members) {
+    const Cost cost = cost_of(member.task);
+    total.flops += cost.flops;
+    for (const std::size_t value : member.operands) {
+      if (value < touched.size()) touched[value] += cost.bytes;
+    }
+  }
+  for (std::size_t i = 0; i < touched.size(); ++i)
+    total.bytes += std::min(touched[i], static_cast<double>(task.inputs[i].bytes()));
+  for (const TensorType& type : task.outputs) total.bytes += static_cast<double>(type.bytes());
+  return total;
+}
+
+std::size_t position_of(const Task& task, std::string_view name) {
+  return std::ranges::find(task.inputs, name, &Operand::name) - task.inputs.begin();
+}
+
+// Each name of an input becomes its position. A name before a bracket is a function's.
+std::string without_names(const Task& task, std::string_view expression) {
+  const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.'; };
+  std::string text;
+  while (!expression.empty()) {
+    const std::string_view word = expression.substr(
+        0, std::max<std::size_t>(std::ranges::find_if_not(expression, in_word) - expression.begin(),
+                                 1));
+    expression.remove_prefix(word.size());
+    const std::size_t position = position_of(task, word);
+    const std::size_t next = std::min(expression.find_first_not_of(' '), expression.size());
+    const bool is_input =
+        position < task.inputs.size() && !expression.substr(next).starts_with('(');
+    text += is_input ? fmt::format("#{}", position) : std::string(word);
+  }
+  return text;
+}
+
 }  // namespace
+
+std::vector<std::string> member_labels(const Task& task) {
+  if (!task.group) return {};
+  std::vector<std::string> labels(task.group->members.size());
+  std::ranges::transform(task.group->members, labels.begin(), &FusedMember::label);
+  return labels;
+}
+
+std::string signature(const Task& task) {
+  std::string text = task.operation->name;
+  for (const Operand& input : task.inputs) {
+    text += fmt::format(" {}{}", to_string(input), input.mapped ? " mapped" : "");
+    if (!task.group) text += fmt::format(" #{}", position_of(task, input.name));
+  }
+  for (const Argument& argument : task.arguments) {
+    text += fmt::format("; {}: {}", argument.name,
+                        argument.type == Type::expression ? without_names(task, argument.text)
+                                                          : to_string(argument));
+  }
+  if (!task.group) return text;
+  for (const FusedMember& member : task.group->members)
+    text += fmt::format(" | {} of {}", signature(member.task), member.operands);
+  return text + fmt::format(" | stores {}", task.group->outputs);
+}
 
 Task make_task(const Operation& operation, std::vector<Operand> inputs,
                std::span<const Entry> parameters, const Location& where) {
@@ -71,6 +136,7 @@ void infer_outputs(Task& task) {
 }
 
 Cost cost_of(const Task& task) {
+  if (task.group) return cost_of_group(task);
   const Operation& operation = *task.operation;
   kp_cost_args args{};
   if (operation.raw->cost != nullptr &&

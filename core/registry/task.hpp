@@ -11,12 +11,29 @@ struct Operand : TensorType {
   bool mapped = false;
 };
 
+struct FusedGroup;
+
 struct Task {
   const Operation* operation = nullptr;
   std::vector<Operand> inputs{};
   std::vector<Argument> arguments{};
   std::vector<TensorType> outputs{};
   Location where{};
+  std::shared_ptr<const FusedGroup> group{};  ///< what it stands for, if it is fused
+};
+
+struct FusedMember {
+  Task task{};
+  std::vector<std::size_t> operands{};  ///< an earlier value for each of its inputs
+  std::string label{};                  ///< such as "y = map(x)"
+};
+
+/// Steps that run as one. Values are numbered: first the fused task's inputs, then each member's
+/// result in turn.
+struct FusedGroup {
+  std::vector<FusedMember> members{};
+  std::vector<std::size_t> outputs{};
+  std::shared_ptr<const Operation> operation{};  ///< its implementations are bids, lowest first
 };
 
 /// Checks the inputs and parameters, and infers the outputs.
@@ -28,6 +45,12 @@ void infer_outputs(Task& task);
 
 /// The plugin's figures; for one that gives none, the bytes of the inputs and outputs.
 Cost cost_of(const Task& task);
+
+/// Empty unless the task is fused.
+std::vector<std::string> member_labels(const Task& task);
+
+/// Equal for tasks that compute the same from the same types, whatever their tensors are called.
+std::string signature(const Task& task);
 
 inline constexpr std::size_t unlimited = ~std::size_t{0};
 

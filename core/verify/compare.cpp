@@ -34,6 +34,8 @@ Comparison compare_as(const Tensor& got, const Tensor& want, Tolerance tolerance
     const double magnitude =
         std::isfinite(cast<double>(wanted)) ? std::abs(cast<double>(wanted)) : 0;
     result.largest_error = std::max(result.largest_error, error);
+    if (std::isfinite(error))
+      result.largest_finite_error = std::max(result.largest_finite_error, error);
     result.largest_wanted = std::max(result.largest_wanted, magnitude);
     const double allowed = tolerance.absolute + tolerance.relative * magnitude;
     if ((error <= allowed && std::isfinite(error)) || result.wrong++ > 0) continue;

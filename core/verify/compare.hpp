@@ -17,8 +17,10 @@ struct Comparison {
   Int64 checked = 0;
   Int64 wrong = 0;
   double largest_error = 0;
+  double largest_finite_error = 0;
   double largest_wanted = 0;
   std::string first_wrong{};
+  bool inconclusive = false;  ///< the tolerance is as large as the data, so passing proves nothing
 
   bool passed() const { return wrong == 0; }
   /// The largest error over the largest wanted magnitude.

@@ -42,14 +42,14 @@ void add_implementations(const std::vector<Step>& steps, const Registry& registr
 double work_in(const Block& block, const std::function<bool(const Implementation&)>& counts) {
   double work = 0;
   for (const Action& action : block) {
-    if (const auto* loop = std::get_if<Loop>(&action)) {
-      work +=
-          work_in(loop->body, counts) * (loop->condition ? 1 : static_cast<double>(loop->repeat));
-    } else if (const auto* step = std::get_if<Compute>(&action);
-               step != nullptr && counts(*step->offer.implementation)) {
-      const Cost cost = cost_of(step->task);
-      work += cost.flops + cost.bytes / 4;
-    }
+    const auto* loop = std::get_if<Loop>(&action);
+    const double passes =
+        loop == nullptr || loop->condition ? 1 : static_cast<double>(loop->repeat);
+    for (const Block* inner : blocks(action)) work += passes * work_in(*inner, counts);
+    const auto* step = std::get_if<Compute>(&action);
+    if (step == nullptr || !counts(*step->offer.implementation)) continue;
+    const Cost cost = cost_of(step->task);
+    work += cost.flops + cost.bytes / 4;
   }
   return work;
 }

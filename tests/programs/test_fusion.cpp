@@ -57,7 +57,8 @@ std::string kernels_of(const Plan& plan) {
   std::vector<std::string> kernels;
   for (const Compute* step : computes_in(plan.actions)) {
     std::string text;
-    for (const std::string& member : step->fused) text += member.substr(0, member.find(' ') + 1);
+    for (const std::string& member : member_labels(step->task))
+      text += member.substr(0, member.find(' ') + 1);
     text += "->";
     for (const host::ValueId output : step->outputs) text += " " + plan.values[output].type.name;
     kernels.push_back(text);

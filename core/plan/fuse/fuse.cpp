@@ -12,34 +12,26 @@ using namespace fusion;
 
 bool is_compute(const Action& action) { return std::holds_alternative<Compute>(action); }
 
-void add_reads(const Action& action, Values& reads) {
-  if (const auto* compute = std::get_if<Compute>(&action)) {
-    reads.insert(compute->inputs.begin(), compute->inputs.end());
-  } else if (const auto* append = std::get_if<Append>(&action)) {
-    reads.insert(append->from);
-  } else if (const auto* loop = std::get_if<Loop>(&action)) {
-    for (const Carry& carry : loop->carries)
-      reads.insert({carry.initial.value_or(carry.yield), carry.yield});
-    if (loop->condition) {
-      for (const auto& [term, value] : loop->condition->reads) reads.insert(value);
-    }
-    for (const Action& inner : loop->body) add_reads(inner, reads);
+void add_reads(const Action& action, Values& values) {
+  const std::vector<ValueId> own = reads(action);
+  values.insert(own.begin(), own.end());
+  for (const Block* block : blocks(action)) {
+    for (const Action& inner : *block) add_reads(inner, values);
   }
 }
 
 class Fuser {
 public:
-  explicit Fuser(const Runner& runner) : runner_(runner) {}
+  explicit Fuser(const Auction& auction) : auction_(auction) {}
 
   /// `wanted` holds what is read after the block.
   Block fuse(Block block, Values wanted) const {
     Block flat;
     for (Action& action : block) {
-      if (auto* loop = std::get_if<Loop>(&action)) {
-        fuse_loop(std::move(*loop), flat);
-      } else {
-        flat.push_back(std::move(action));
-      }
+      const auto keep = [&] { flat.push_back(std::move(action)); };
+      match(
+          action, [&](Compute&) { keep(); }, [&](Copy&) { keep(); }, [&](Append&) { keep(); },
+          [&](Loop& loop) { fuse_loop(std::move(loop), flat); });
     }
 
     std::vector<Block> pieces;
@@ -66,12 +58,12 @@ private:
     std::vector<Member> steps;
     Values own;
     for (Action& action : run) {
-      steps.push_back(described(std::move(std::get<Compute>(action)), runner_.plan().device));
+      steps.push_back(described(std::move(std::get<Compute>(action)), auction_.plan().device));
       for (const ValueId output : steps.back().compute.outputs) {
         if (wanted.contains(output)) own.insert(output);
       }
     }
-    return {runner_, std::move(steps), std::move(own)};
+    return {auction_, std::move(steps), std::move(own)};
   }
 
   void fuse_loop(Loop loop, Block& into) const {
@@ -91,23 +83,22 @@ private:
     for (const Action& append : rest) add_reads(append, wanted);
     Grouping body = group({loop.body.begin(), appends}, wanted);
     loop.body.clear();
-    compute_ahead(runner_, loop, body, wanted, into);
+    compute_ahead(auction_, loop, body, wanted, into);
     body.append_to(loop.body);
     loop.body.insert(loop.body.end(), rest.begin(), rest.end());
     into.emplace_back(std::move(loop));
   }
 
-  const Runner& runner_;
+  const Auction& auction_;
 };
 
 }  // namespace
 
 void fuse(Plan& plan, const Registry& registry) {
-  const std::optional<Runner> runner = Runner::find(plan, registry);
-  if (!runner) return;
   Values wanted;
   for (const auto& [name, result] : plan.results) wanted.insert(result.value);
-  plan.actions = Fuser(*runner).fuse(std::move(plan.actions), std::move(wanted));
+  for (const Auction& auction : Auction::all(plan, registry))
+    plan.actions = Fuser(auction).fuse(std::move(plan.actions), wanted);
 }
 
 }  // namespace kp::host

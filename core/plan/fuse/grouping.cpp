@@ -21,8 +21,8 @@ bool intersect(const Values& a, const Values& b) {
 
 }  // namespace
 
-Grouping::Grouping(const Runner& runner, std::vector<Member> steps, Values wanted)
-    : runner_(&runner), steps_(std::move(steps)), wanted_(std::move(wanted)) {
+Grouping::Grouping(const Auction& auction, std::vector<Member> steps, Values wanted)
+    : auction_(&auction), steps_(std::move(steps)), wanted_(std::move(wanted)) {
   std::vector<Group> alone;
   for (std::size_t i = 0; i < steps_.size(); ++i) {
     const Compute& step = steps_[i].compute;
@@ -37,8 +37,8 @@ Grouping::Grouping(const Runner& runner, std::vector<Member> steps, Values wante
     if (readers_[value] == 0) wanted_.insert(value);
   }
   for (Group& group : alone) {
-    if (steps_[*group.steps.begin()].description)
-      group.seconds = runner.seconds(request_for(group));
+    if (steps_[*group.steps.begin()].may_join())
+      group.seconds = auction.seconds(request_for(group));
     groups_.push_back(std::move(group));
     for (std::optional position = groups_.size() - 1; position;)
       position = merge_backward(*position);
@@ -62,7 +62,7 @@ Request Grouping::request_for(const Group& group) const {
   for (const std::size_t step : group.steps) request.members.push_back(&steps_[step]);
   // Only the first output can take over an input's memory.
   std::ranges::stable_sort(request.outputs, std::greater{}, [&](ValueId value) {
-    return runner_->plan().values[value].type.bytes();
+    return auction_->plan().values[value].type.bytes();
   });
   return request;
 }
@@ -70,7 +70,7 @@ Request Grouping::request_for(const Group& group) const {
 void Grouping::append_to(Block& block) const {
   for (const Group& group : groups_) {
     block.emplace_back(group.steps.size() == 1 ? steps_[*group.steps.begin()].compute
-                                               : runner_->bind(request_for(group)));
+                                               : auction_->bind(request_for(group)));
   }
 }
 
@@ -108,7 +108,7 @@ std::optional<double> Grouping::gain(Replacements& replacements) const {
     group = complete(group.steps, change);
     if (group.steps.empty()) continue;
     for (const ValueId input : group.inputs) ++change[input];
-    group.seconds = runner_->seconds(request_for(group));
+    group.seconds = auction_->seconds(request_for(group));
     if (!group.seconds) return std::nullopt;
     saved -= *group.seconds;
   }
@@ -117,7 +117,7 @@ std::optional<double> Grouping::gain(Replacements& replacements) const {
 
 bool Grouping::is_worth_trying(const Group& a, const Group& b) const {
   const auto is_small = [&](ValueId value) {
-    return runner_->plan().values[value].type.bytes() <= small_bytes;
+    return auction_->plan().values[value].type.bytes() <= small_bytes;
   };
   return intersect(a.outputs, b.inputs) || intersect(a.inputs, b.inputs) ||
          (std::ranges::all_of(a.outputs, is_small) && std::ranges::all_of(b.outputs, is_small));
@@ -182,7 +182,7 @@ void Grouping::recompute(std::size_t home, std::size_t step) {
   for (const std::size_t index : std::views::reverse(groups_[home].steps)) {
     if (!needed.contains(index)) continue;
     for (const ValueId input : steps_[index].compute.inputs) {
-      if (runner_->plan().values[input].type.mapped) return;  // it would cross the bus again
+      if (auction_->plan().values[input].type.mapped) return;  // it would cross the bus again
       if (groups_[home].inputs.contains(input) || groups_[home].outputs.contains(input)) continue;
       needed.insert(makers_.at(input));
     }

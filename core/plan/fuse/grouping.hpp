@@ -1,9 +1,9 @@
-// Sorts a straight run of steps into groups, by their dependencies and the runner's estimates.
+// Sorts a straight run of steps into groups, by their dependencies and the plugins' bids.
 #pragma once
 
 #include <set>
 
-#include "plan/fuse/extensions.hpp"
+#include "plan/fuse/auction.hpp"
 
 namespace kp::host::fusion {
 
@@ -20,7 +20,7 @@ struct Group {
 class Grouping {
 public:
   /// `wanted` holds the values that are read after the run.
-  Grouping(const Runner& runner, std::vector<Member> steps, Values wanted);
+  Grouping(const Auction& auction, std::vector<Member> steps, Values wanted);
 
   /// In an order that they can run in.
   const std::vector<Group>& groups() const { return groups_; }
@@ -44,7 +44,7 @@ private:
   std::optional<std::size_t> merge_backward(std::size_t position);
   void recompute(std::size_t home, std::size_t step);
 
-  const Runner* runner_;
+  const Auction* auction_;
   std::vector<Member> steps_;
   Values wanted_;
   std::map<ValueId, std::size_t> makers_;

@@ -62,9 +62,9 @@ std::vector<Member> steps_without(const Grouping& body, const Group& left_out) {
   return steps;
 }
 
-void try_ahead(const Runner& runner, Loop& loop, Grouping& body, const Group& group, Values wanted,
-               Block& before) {
-  Plan& plan = runner.plan();
+void try_ahead(const Auction& auction, Loop& loop, Grouping& body, const Group& group,
+               Values wanted, Block& before) {
+  Plan& plan = auction.plan();
   Renaming first, next;
   for (const Carry& carry : loop.carries) {
     if (carry.initial) first[carry.entry] = *carry.initial;
@@ -73,7 +73,7 @@ void try_ahead(const Runner& runner, Loop& loop, Grouping& body, const Group& gr
   std::vector<Member> steps = steps_without(body, group);
   for (Member& clone : cloned(plan, body, group, next)) steps.push_back(std::move(clone));
   for (const ValueId output : group.outputs) wanted.insert(next[output]);
-  Grouping shifted(runner, std::move(steps), std::move(wanted));
+  Grouping shifted(auction, std::move(steps), std::move(wanted));
   const double saved = (body.seconds() - shifted.seconds()) * static_cast<double>(loop.repeat);
   if (saved <= *group.seconds) return;
 
@@ -87,13 +87,13 @@ void try_ahead(const Runner& runner, Loop& loop, Grouping& body, const Group& gr
 
 }  // namespace
 
-void compute_ahead(const Runner& runner, Loop& loop, Grouping& body, const Values& wanted,
+void compute_ahead(const Auction& auction, Loop& loop, Grouping& body, const Values& wanted,
                    Block& before) {
   const auto group = std::ranges::find_if(body.groups(), [&](const Group& any) {
-    return can_go_ahead(runner.plan(), loop, body, any);
+    return can_go_ahead(auction.plan(), loop, body, any);
   });
   if (group != body.groups().end() && body.groups().size() > 1)
-    try_ahead(runner, loop, body, *group, wanted, before);
+    try_ahead(auction, loop, body, *group, wanted, before);
 }
 
 }  // namespace kp::host::fusion

@@ -264,7 +264,7 @@ kp::Launcher prepare(const Program& program, const kp::Problem& problem) {
   };
 }
 
-// One core's rates: only their ratios matter.
+// One core's rates, as in every bid on a CPU.
 double seconds(const Program& program, const kp_device& /*device*/) {
   constexpr double launch_seconds = 1e-6;
   constexpr double bytes_a_second = 8e9;

@@ -1,7 +1,7 @@
-/* Two plugin extensions that let the host run several steps as one kernel.
+/* Plugin extensions that let the host run several steps as one kernel.
  *
- * With the first, an operation describes a step as an expression. With the second, a plugin offers
- * to run a group of described steps. The host only follows dependencies and compares estimates.
+ * With `describe`, an operation gives a step as an expression. With `groups`, a plugin bids to run
+ * a group of steps. The host only follows dependencies and compares the bids.
  */
 #ifndef KERNELPIPE_FUSION_ABI_H
 #define KERNELPIPE_FUSION_ABI_H
@@ -10,7 +10,10 @@
 #include <kernelpipe/abi.h>
 
 #define KP_EXTENSION_DESCRIBE "kernelpipe.describe/1"
+/* Both have a kp_groups_extension. The first is offered only described steps, and its seconds are
+ * compared only with each other. The second is offered any step, and bids against other plugins. */
 #define KP_EXTENSION_GROUPS "kernelpipe.groups/1"
+#define KP_EXTENSION_BIDS "kernelpipe.groups/2"
 
 /* ---- Describing a step ---- */
 
@@ -62,9 +65,12 @@ typedef struct kp_describe_extension {
 /* A group's values are numbered: first its inputs, then the result of each member in turn. */
 typedef struct kp_member {
   size_t struct_size;
-  const kp_description* description;
-  const size_t* operands; /* an earlier value for each of the description's names */
+  const kp_description* description; /* under groups/2, NULL for a step that has none */
+  const size_t* operands;            /* an earlier value for each of the step's inputs */
   const kp_tensor_type* result;
+  /* Since groups/2. */
+  const char* operation;     /* in lower case */
+  const kp_problem* problem; /* the step as its own implementations would see it */
 } kp_member;
 
 typedef struct kp_group {
@@ -82,7 +88,7 @@ typedef struct kp_estimate_args {
   const kp_group* group;
   const kp_device* device;
   kp_message* message;
-  double seconds; /* out: rough, and compared only with the same plugin's other estimates */
+  double seconds; /* out: of one launch. Under groups/2: wall time on a GPU, one core's on a CPU */
 } kp_estimate_args;
 
 typedef struct kp_bind_args {

@@ -1,0 +1,178 @@
+#include "plan/fuse/auction.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "registry/raw_problem.hpp"
+
+namespace kp::host::fusion {
+
+/// A Request in the ABI's structs.
+class RawGroup {
+public:
+  RawGroup(const Plan& plan, const Request& request) : plan_(plan), device_(plan.device.raw()) {
+    for (const ValueId input : request.inputs) inputs_.push_back(add_value(input));
+    for (const Member* member : request.members) {
+      const Compute& step = member->compute;
+      const std::size_t* operands = lists_.emplace_back(numbers_of(step.inputs)).data();
+      members_.push_back({sizeof(kp_member),
+                          member->description ? &member->description->raw : nullptr, operands,
+                          add_value(step.outputs[0]), step.task.operation->name.c_str(),
+                          problems_.emplace_back(step.task, plan.device).get()});
+      member_list_.push_back(&members_.back());
+    }
+    group_ = {sizeof(kp_group),
+              inputs_.size(),
+              inputs_.data(),
+              member_list_.size(),
+              member_list_.data(),
+              request.outputs.size(),
+              lists_.emplace_back(numbers_of(request.outputs)).data()};
+  }
+
+  /// The arguments of estimate or bind.
+  template <class Args>
+  Args arguments() const {
+    Args args{};
+    args.group = &group_;
+    args.device = &device_;
+    return args;
+  }
+
+  std::vector<std::size_t> numbers_of(const std::vector<ValueId>& values) const {
+    std::vector<std::size_t> list(values.size());
+    std::ranges::transform(values, list.begin(), [&](ValueId value) { return numbers_.at(value); });
+    return list;
+  }
+
+private:
+  const kp_tensor_type* add_value(ValueId value) {
+    const TensorType& type = plan_.values[value].type;
+    numbers_[value] = types_.size();
+    types_.push_back({sizeof(kp_tensor_type), to_dlpack(type.dtype), type.rank(), {}});
+    std::ranges::copy(type.shape, types_.back().shape);
+    return &types_.back();
+  }
+
+  const Plan& plan_;
+  kp_device device_;
+  std::map<ValueId, std::size_t> numbers_;
+  std::deque<kp_tensor_type> types_;
+  std::deque<std::vector<std::size_t>> lists_;
+  std::deque<RawProblem> problems_;
+  std::deque<kp_member> members_;
+  std::vector<const kp_tensor_type*> inputs_;
+  std::vector<const kp_member*> member_list_;
+  kp_group group_{};
+};
+
+namespace {
+
+const Location& place_of(const Request& request) { return request.members[0]->compute.task.where; }
+
+/// The operation of one group. The plugins keep their implementations until this goes.
+class GroupOperation : public Operation {
+public:
+  explicit GroupOperation(const Plugin& winner) : Operation{&declaration_, &winner, "fused"} {
+    declaration_.struct_size = sizeof declaration_;
+    declaration_.name = "fused";
+  }
+
+  void add(const Plugin& bidder, std::shared_ptr<const kp_implementation> bound,
+           const Location& where) {
+    const kp_implementation& known = known_.emplace_back(read_sized(bound.get()));
+    bound_.push_back(std::move(bound));
+    if (known.launch == nullptr) blame(bidder, "a group's implementation has no launch", where);
+    std::string label = lowercase(text_or_empty(known.name));
+    // A tuning record knows its winner by name.
+    while (std::ranges::count(implementations, label, &Implementation::name) > 0)
+      label = lowercase(bidder.raw->name) + "." + label;
+    implementations.push_back({&known, &bidder, label});
+  }
+
+private:
+  kp_operation declaration_{};
+  std::deque<kp_implementation> known_;
+  std::vector<std::shared_ptr<const kp_implementation>> bound_;
+};
+
+}  // namespace
+
+std::vector<Auction> Auction::all(Plan& plan, const Registry& registry) {
+  const auto is_whole = [](const kp_groups_extension& table) {
+    return table.estimate != nullptr && table.bind != nullptr && table.unbind != nullptr;
+  };
+  std::vector<Auction> auctions;
+  std::vector<Bidder> rivals;
+  for (const Plugin& plugin : registry.plugins()) {
+    if (const auto open = plugin.table<kp_groups_extension>(KP_EXTENSION_BIDS); is_whole(open)) {
+      rivals.push_back({&plugin, open, false});
+    } else if (const auto own = plugin.table<kp_groups_extension>(KP_EXTENSION_GROUPS);
+               is_whole(own)) {
+      auctions.push_back(Auction(plan, {{&plugin, own, true}}));
+    }
+  }
+  if (!rivals.empty()) auctions.push_back(Auction(plan, std::move(rivals)));
+  return auctions;
+}
+
+// A plugin that lost a clash of names would take the step for one of its own operation.
+bool Auction::Bidder::may_see(const Member& member) const {
+  if (member.description) return true;
+  const Operation& operation = *member.compute.task.operation;
+  return member.may_join() && !needs_descriptions &&
+         (operation.plugin == plugin || !plugin->declares(operation.name));
+}
+
+std::multimap<double, const Auction::Bidder*> Auction::bids(const Request& request,
+                                                            const RawGroup& group) const {
+  std::multimap<double, const Bidder*> offered;
+  for (const Bidder& bidder : bidders_) {
+    const auto is_visible = [&](const Member* member) { return bidder.may_see(*member); };
+    auto args = group.arguments<kp_estimate_args>();
+    if (std::ranges::all_of(request.members, is_visible) &&
+        call(*bidder.plugin, bidder.table.estimate, args, place_of(request)) &&
+        std::isfinite(args.seconds)) {
+      offered.emplace(args.seconds, &bidder);
+    }
+  }
+  return offered;
+}
+
+std::optional<double> Auction::seconds(const Request& request) const {
+  const auto offered = bids(request, RawGroup(*plan_, request));
+  return offered.empty() ? std::nullopt : std::optional(offered.begin()->first);
+}
+
+Compute Auction::bind(const Request& request) const {
+  const RawGroup raw(*plan_, request);
+  const Location& where = place_of(request);
+  std::shared_ptr<GroupOperation> operation;
+  for (const auto& [price, bidder] : bids(request, raw)) {
+    auto args = raw.arguments<kp_bind_args>();
+    if (!call(*bidder->plugin, bidder->table.bind, args, where) || args.implementation == nullptr)
+      blame(*bidder->plugin, "a plugin refused a group that it had bid for", where);
+    if (!operation) operation = std::make_shared<GroupOperation>(*bidder->plugin);
+    operation->add(*bidder->plugin, {args.implementation, bidder->table.unbind}, where);
+  }
+  if (!operation) fail("a plugin withdrew its bid for a group", "--no-fuse does without");
+
+  FusedGroup group{.outputs = raw.numbers_of(request.outputs), .operation = operation};
+  Compute compute{.task = {.operation = operation.get(), .where = where},
+                  .inputs = request.inputs,
+                  .outputs = request.outputs};
+  for (const ValueId input : request.inputs)
+    compute.task.inputs.push_back(plan_->values[input].type);
+  for (const ValueId output : request.outputs)
+    compute.task.outputs.push_back(plan_->values[output].type);
+  for (const Member* member : request.members) {
+    const Compute& step = member->compute;
+    compute.step_numbers.push_back(step.step_numbers[0]);
+    group.members.push_back({step.task, raw.numbers_of(step.inputs), describe(*plan_, step)});
+  }
+  compute.task.group = std::make_shared<const FusedGroup>(std::move(group));
+  return compute;
+}
+
+}  // namespace kp::host::fusion

@@ -1,0 +1,49 @@
+// Asking plugins what they bid to run steps as one kernel, and making a step of the bids.
+#pragma once
+
+#include "plan/fuse/description.hpp"
+
+namespace kp::host::fusion {
+
+/// Steps that are to be one kernel.
+struct Request {
+  std::vector<ValueId> inputs{};
+  std::vector<const Member*> members{};
+  std::vector<ValueId> outputs{};
+};
+
+class RawGroup;
+
+/// Plugins whose estimates compare with each other.
+class Auction {
+public:
+  /// In the order to hold them. A provider of groups/1 has a unit of its own, and so an auction to
+  /// itself. The last is among all who offer groups/2.
+  static std::vector<Auction> all(Plan& plan, const Registry& registry);
+
+  /// The lowest bid; none if every plugin refuses.
+  std::optional<double> seconds(const Request& request) const;
+
+  /// A step like any other. Each bid is an implementation of its operation, so `tune` races them.
+  Compute bind(const Request& request) const;
+
+  Plan& plan() const { return *plan_; }
+
+private:
+  struct Bidder {
+    const Plugin* plugin;
+    kp_groups_extension table;
+    bool needs_descriptions;
+
+    bool may_see(const Member& member) const;
+  };
+
+  Auction(Plan& plan, std::vector<Bidder> bidders) : plan_(&plan), bidders_(std::move(bidders)) {}
+
+  std::multimap<double, const Bidder*> bids(const Request& request, const RawGroup& group) const;
+
+  Plan* plan_;
+  std::vector<Bidder> bidders_;
+};
+
+}  // namespace kp::host::fusion
