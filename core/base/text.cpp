@@ -80,21 +80,26 @@ std::string in_quotes(std::string_view text) {
   return fmt::format("'{}{}'", text.substr(0, longest), text.size() > longest ? "..." : "");
 }
 
-std::string suggestion(std::string_view word, const std::vector<std::string>& known) {
-  constexpr std::size_t longest_compared = 64;
-  constexpr std::size_t most_listed = 24;
-  if (known.empty()) return {};
+std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& known) {
+  constexpr std::size_t longest_compared = 128;
   const std::string typed = lowercase(word.substr(0, longest_compared));
-  const std::string* nearest = nullptr;
+  std::optional<std::string> best;
   std::size_t least = (typed.size() + 1) / 3 + 1;
   for (const std::string& candidate : known) {
     const std::size_t distance =
         edit_distance(typed, lowercase(candidate.substr(0, longest_compared)));
     if (distance >= least) continue;
     least = distance;
-    nearest = &candidate;
+    best = candidate;
   }
-  if (nearest != nullptr) return fmt::format("did you mean {}?", in_quotes(*nearest));
+  return best;
+}
+
+std::string suggestion(std::string_view word, const std::vector<std::string>& known) {
+  constexpr std::size_t most_listed = 24;
+  if (known.empty()) return {};
+  if (const auto best = nearest(word, known))
+    return fmt::format("did you mean {}?", in_quotes(*best));
   const std::size_t listed = std::min(known.size(), most_listed);
   return "choose from " + joined({known.data(), known.data() + listed}) +
          (listed < known.size() ? ", ..." : "");

@@ -1,6 +1,7 @@
 // Small string helpers for messages and names.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,9 @@ std::size_t character_count(std::string_view utf8);
 
 /// In single quotes, and cut short if long.
 std::string in_quotes(std::string_view text);
+
+/// The one of `known` that `word` is most likely a slip for, if any is near.
+std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& known);
 
 /// "did you mean 'x'?" if one of `known` is near `word`, and otherwise a list of them.
 std::string suggestion(std::string_view word, const std::vector<std::string>& known);

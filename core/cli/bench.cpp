@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "cli/destinations.hpp"
 #include "cli/print.hpp"
 #include "cli/shared_flags.hpp"
 #include "measure/baseline.hpp"
@@ -103,6 +104,7 @@ Json measure(const BenchFlags& flags) {
   // Every mistake shows before any time is spent.
   for (const std::string& impl : impls) check_impl_name(registry, impl);
   for (const Pipeline& pipeline : pipelines) make_plan(pipeline, registry, options.plan);
+  vet_report("--html", flags.html, flags);
   options.plan.notes = ignore_note;
   options.limits = measure_limits(*device);
 

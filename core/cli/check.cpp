@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "cli/destinations.hpp"
 #include "cli/plan_view.hpp"
 #include "cli/shared_flags.hpp"
 #include "execute/prepared_step.hpp"
@@ -15,7 +16,8 @@ struct CheckFlags : SharedFlags {
   bool compile = false;
 };
 
-void print_text(const std::string& file, const Plan& plan) {
+void print_text(const std::string& file, const Plan& plan,
+                const std::vector<std::filesystem::path>& writes) {
   std::vector<Row> rows;
   for (const PlannedInput& input : plan.inputs) {
     const Operand& type = plan.values[input.value].type;
@@ -32,6 +34,7 @@ void print_text(const std::string& file, const Plan& plan) {
   print(fmt::format("{} on {}\n{}peak memory {}\n", file, describe_device(plan.device),
                     format_table(rows, "llll"),
                     format_bytes(static_cast<double>(plan.arena_bytes))));
+  for (const std::filesystem::path& path : writes) print("writes " + path.string() + "\n");
 }
 
 Json check_file(const std::string& file, const Registry& registry, const DeviceInfo& device,
@@ -43,17 +46,23 @@ Json check_file(const std::string& file, const Registry& registry, const DeviceI
       const PreparedStep compiled(step->task, step->offer, device);
     }
   }
-  if (!flags.json) print_text(file, plan);
+  const std::vector<std::filesystem::path> writes = vet_outputs(plan, flags);
+  if (!flags.json) print_text(file, plan, writes);
   Json json = plan_to_json(plan, [](const Action&, Json&) {});
   json["peak_memory_bytes"] = plan.arena_bytes;
+  json["writes"] = std::vector<std::string>(writes.begin(), writes.end());
   return json;
 }
 
 Exit check(const CheckFlags& flags) {
   const Registry registry = flags.open_registry();
-  const bool imagined =
-      parse_device(flags.device).kind == DeviceKind::cuda && built_with_cuda() && why_no_gpu();
-  if (imagined) print_note("there is no GPU here, so the plan is for one like an H100");
+  const DeviceRequest request = parse_device(flags.device);
+  const std::optional<std::string> no_gpu = request.kind == DeviceKind::cuda && built_with_cuda()
+                                                ? why_no_gpu(request.ordinal)
+                                                : std::nullopt;
+  const bool imagined = no_gpu.has_value();
+  if (imagined)
+    print_note("there is no GPU to use (" + *no_gpu + "), so the plan is for one like an H100");
   const std::unique_ptr<Device> device = imagined ? nullptr : flags.open();
   const DeviceInfo info = imagined ? describe_nominal_gpu() : device->info();
 

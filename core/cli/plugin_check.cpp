@@ -4,6 +4,7 @@
 #include "cli/print.hpp"
 #include "cli/verdicts.hpp"
 #include "device/host_extensions.hpp"
+#include "io/paths.hpp"
 #include "plan/planner.hpp"
 #include "verify/conformance/conformance.hpp"
 
@@ -24,6 +25,7 @@ Exit run(const PluginCheckFlags& flags) {
     reject({}, in_quotes(flags.library) + " is not a file",
            "name a plugin's library, such as build/libNAME.so");
   }
+  remember_input(flags.library);
   const Int64 seed = parse_count(flags.seed, "--seed", 0);
   const TestScope scope = flags.scope();
   std::vector<PluginLocation> locations = plugin_search_path(flags.plugin_paths);

@@ -1,8 +1,11 @@
 #include <fmt/format.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/text.hpp"
+#include "cli/destinations.hpp"
 #include "cli/plan_view.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/shared_flags.hpp"
@@ -92,6 +95,20 @@ RunReport run_with_progress(const Plan& plan, Device& device, const RunFlags& fl
                      {flags.verify, !flags.trace.empty(), bar.callback(), print_note});
 }
 
+// A simulation that blew up would otherwise leave a file like any other.
+void note_results_without_numbers(const Plan& plan, const RunReport& report) {
+  std::set<std::string> seen;
+  for (const Output& output : plan.pipeline.outputs) {
+    if (!seen.insert(output.name.text).second) continue;
+    const Tensor& tensor = report.results.at(output.name.text);
+    const Int64 size = tensor.size();
+    Int64 i = 0;
+    while (i < size && !std::isfinite(value_at(tensor, i))) ++i;
+    if (size > 0 && i == size)
+      print_note(in_quotes(output.name.text) + " has no finite value: it is all NaN or infinite");
+  }
+}
+
 Exit run(const RunFlags& flags) {
   Pipeline pipeline = load_pipeline(flags.file, flags.overrides());
   const Registry registry = flags.open_registry();
@@ -99,10 +116,12 @@ Exit run(const RunFlags& flags) {
   PlanOptions options = flags.plan_options(device->info());
   if (flags.verify) options.fuse = false;
   const Plan plan = make_plan(std::move(pipeline), registry, options);
-  for (const Output& output : plan.pipeline.outputs) {
-    if (output.path) require_creatable(*output.path);
-  }
+  const std::vector<std::filesystem::path> paths = vet_outputs(plan, flags);
+  vet_report("--trace", flags.trace, flags, paths);
+  for (const std::filesystem::path& path : paths) require_creatable(path);
+  if (!flags.trace.empty()) require_creatable(flags.trace);
   const RunReport report = run_with_progress(plan, *device, flags);
+  note_results_without_numbers(plan, report);
 
   OutputFiles files;
   add_output_files(plan, report, files);

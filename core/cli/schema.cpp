@@ -39,11 +39,15 @@ constexpr const char* skeleton = R"json({
   "integer": {"type": ["integer", "string"]},
   "integers": {"type": ["integer", "string", "array"], "items": {"$ref": "#/definitions/integer"}},
   "array": {"type": ["number", "string", "array"], "items": {"$ref": "#/definitions/array"}},
+  "columns": {"type": ["string", "number", "boolean", "array"], "items": {"$ref": "#/definitions/scalar"}, "minItems": 1,
+              "description": "Of a table: header names, or positions from 0"},
   "input": {
     "type": ["string", "number", "object"],
     "properties": {
-      "file": {"type": "string", "description": ".npy, .npz, .safetensors, .csv, .tsv, .txt or .png"},
+      "file": {"type": "string", "description": ".npy, .npz, .safetensors, .safetensors.index.json, .csv, .tsv, .txt or .png"},
       "key": {"$ref": "#/definitions/scalar"},
+      "columns": {"$ref": "#/definitions/columns"},
+      "skip_rows": {"$ref": "#/definitions/integer"}, "header": {"$ref": "#/definitions/boolean"},
       "fill": {"$ref": "#/definitions/number"},
       "random": {"$ref": "#/definitions/distribution"},
       "values": {"$ref": "#/definitions/array"},
@@ -68,6 +72,8 @@ constexpr const char* skeleton = R"json({
     "properties": {
       "value": {"$ref": "#/definitions/array"},
       "file": {"type": "string"}, "key": {"$ref": "#/definitions/scalar"},
+      "columns": {"$ref": "#/definitions/columns"},
+      "skip_rows": {"$ref": "#/definitions/integer"}, "header": {"$ref": "#/definitions/boolean"},
       "equals": {"$ref": "#/definitions/name"},
       "min": {"$ref": "#/definitions/number"}, "max": {"$ref": "#/definitions/number"},
       "rtol": {"$ref": "#/definitions/number"}, "atol": {"$ref": "#/definitions/number"}},

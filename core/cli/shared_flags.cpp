@@ -21,6 +21,7 @@ std::vector<Flag> SharedFlags::with_pipeline_flags(std::vector<Flag> own) {
        {"--input", &given.inputs, "Read an input from this file", "NAME=PATH"},
        {"--output", &given.outputs, "Write a tensor to this file, or `print` it", "NAME=PATH"},
        {"--output-dir", &output_folder, "Where the pipeline's own output paths lead", "DIR"},
+       {"--confine", &confine, "Refuse to write outside --output-dir"},
        {"--no-fuse", &no_fuse, "Run each step as a kernel of its own"}});
   return with_basic_flags(std::move(own));
 }

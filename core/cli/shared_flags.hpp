@@ -14,6 +14,7 @@ struct SharedFlags {
   std::string output_folder;
   std::vector<std::string> plugin_paths;
   Overrides given;
+  bool confine = false;
   bool no_fuse = false;
   bool json = false;
 

@@ -3,8 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "cli/destinations.hpp"
 #include "cli/plan_view.hpp"
 #include "cli/shared_flags.hpp"
+#include "io/paths.hpp"
 #include "measure/tuner.hpp"
 #include "pipeline/yaml.hpp"
 #include "plan/tuning_record.hpp"
@@ -72,6 +74,11 @@ Exit run_tuner(const TuneFlags& flags) {
   options.impl.clear();
   check_impl_name(registry, lowercase(flags.impl));
   const Plan plan = make_plan(pipeline, registry, options);
+  if (resolved_path(flags.pin) == resolved_path(flags.file)) {  // pinning in place is meant
+    vet_confinement(flags.pin, location_named("--pin " + flags.pin), flags);
+  } else {
+    vet_report("--pin", flags.pin, flags);
+  }
   const std::vector<TunedStep> steps = tune(plan, *device, lowercase(flags.impl));
 
   if (!flags.pin.empty()) {

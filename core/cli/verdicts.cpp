@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "cli/destinations.hpp"
 #include "cli/print.hpp"
 #include "verify/isolated.hpp"
 
@@ -156,6 +157,7 @@ void VerdictFlags::show(const std::vector<Verdict>& verdicts) const {
 Exit VerdictFlags::conclude(const std::vector<Verdict>& verdicts) const {
   const auto invalid = count(verdicts, Status::invalid);
   const auto failed = count(verdicts, Status::failed);
+  vet_report("--junit", junit, *this);
   if (!junit.empty()) {
     OutputFiles files;
     files.add_text(junit, to_junit(verdicts));

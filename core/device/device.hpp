@@ -81,8 +81,8 @@ std::unique_ptr<Device> open_cpu();
 std::unique_ptr<Device> open_emulator();
 std::unique_ptr<Device> open_cuda(int ordinal);
 
-/// Why no GPU can be used, or nothing if one can.
-std::optional<std::string> why_no_gpu();
+/// Why this GPU cannot be used, or nothing if it can.
+std::optional<std::string> why_no_gpu(int ordinal = 0);
 bool built_with_cuda();
 
 /// What --device asks for: auto, cpu, cuda, cuda:N or emulator.

@@ -8,7 +8,9 @@ namespace kp::host {
 
 bool built_with_cuda() { return false; }
 
-std::optional<std::string> why_no_gpu() { return "this kernelpipe was built without CUDA"; }
+std::optional<std::string> why_no_gpu(int /*ordinal*/) {
+  return "this kernelpipe was built without CUDA";
+}
 
 std::unique_ptr<Device> open_cuda(int /*ordinal*/) {
   fail("no CUDA device: " + *why_no_gpu(), "build with nvcc on the PATH, or use --device cpu");

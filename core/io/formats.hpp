@@ -13,12 +13,15 @@ inline constexpr std::size_t best_deflate_ratio = 1032;
 struct Format {
   std::string_view description;  ///< such as "a PNG image"
   std::string_view signature{};  ///< how its files start, where that is fixed
-  bool is_archive = false;       ///< holds any number of named tensors
 
   std::unique_ptr<TensorReader> (*open)(std::unique_ptr<InputFile>, const ReadOptions&);
+  /// The members of an archive, which holds any number of named tensors. Null for other formats.
+  std::vector<std::string> (*list)(InputFile&) = nullptr;
   /// Rejects a tensor that the format cannot hold. Null if it holds any.
   void (*check)(const NamedTensor&) = nullptr;
   void (*write)(Sink&, std::span<const NamedTensor>);
+
+  bool is_archive() const { return list != nullptr; }
 };
 
 extern const Format csv_format;
@@ -26,12 +29,13 @@ extern const Format npy_format;
 extern const Format npz_format;
 extern const Format png_format;
 extern const Format safetensors_format;
+extern const Format sharded_format;
 
 /// The format that the extension names.
-Format format_of(const std::filesystem::path& path, const Location& mention);
+const Format& format_of(const std::filesystem::path& path, const Location& mention);
 
-/// The position in `members` of the one that `options` ask for.
-std::size_t choose_member(const Source& archive, const std::vector<std::string>& members,
-                          const ReadOptions& options);
+/// Rejects an empty file, or one that is plainly of another format.
+std::unique_ptr<TensorReader> open_as(const Format& format, std::unique_ptr<InputFile> file,
+                                      const ReadOptions& options);
 
 }  // namespace kp::host

@@ -18,7 +18,8 @@ constexpr std::size_t longest_header = std::size_t{16} << 20U;
 // The header is a Python literal: {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }
 class HeaderParser {
 public:
-  HeaderParser(std::string_view text, Location file) : rest_(text), file_(std::move(file)) {}
+  HeaderParser(std::string_view text, Location file, std::optional<DType> wanted)
+      : rest_(text), file_(std::move(file)), wanted_(wanted) {}
 
   ArrayLayout parse() {
     std::optional<StoredType> element;
@@ -103,6 +104,13 @@ private:
                             static_cast<std::size_t>(code[1] - '0'), text[0] == '>'};
       if (is_supported(type)) return type;
     }
+    // NumPy has no bfloat16, and saves that of JAX and ml_dtypes as two bytes of unknown meaning.
+    if (code == "V2") {
+      if (wanted_ == DType::bfloat16) return {StoredType::Kind::bfloat, 2, text[0] == '>'};
+      reject(file_,
+             "the array's dtype " + in_quotes(text) + " says only that an element has two bytes",
+             "if it was saved from bfloat16, add `dtype: bfloat16`");
+    }
     if (code.starts_with('O')) {
       reject(file_, "the array holds pickled Python objects, which are never loaded",
              "save a numeric array: numpy.save(path, array.astype('float64'))");
@@ -115,6 +123,7 @@ private:
 
   std::string_view rest_;
   Location file_;
+  std::optional<DType> wanted_;
 };
 
 DType written_dtype(DType dtype) { return dtype == DType::bfloat16 ? DType::float32 : dtype; }
@@ -163,7 +172,7 @@ std::unique_ptr<TensorReader> read_npy(std::unique_ptr<Source> source, std::opti
     reject(file, fmt::format("the .npy header claims {} bytes, and the limit is {}", length,
                              format_bytes(longest_header)));
   }
-  const ArrayLayout layout = HeaderParser(source->read_text(length), file).parse();
+  const ArrayLayout layout = HeaderParser(source->read_text(length), file, dtype).parse();
   const std::size_t needed = stored_bytes(layout, file);
   if (needed != source->remaining()) {
     const bool cut_short = needed > source->remaining();

@@ -7,6 +7,7 @@
 #include <deque>
 
 #include "base/text.hpp"
+#include "io/archive.hpp"
 #include "io/formats.hpp"
 #include "io/npy.hpp"
 
@@ -25,22 +26,97 @@ std::string describe(int code) {
   return text;
 }
 
+// An archive's central directory, which outlives any one opening of the file. libzip reads through
+// whichever opening was lent last, so no descriptor or file position is kept.
+class Directory {
+public:
+  explicit Directory(InputFile& file) : file_(&file) {
+    zip_error_init(&error_);
+    zip_source_t* source = zip_source_function_create(serve, this, nullptr);
+    zip_error_t error;
+    zip_error_init(&error);
+    archive_.reset(zip_open_from_source(source, ZIP_RDONLY, &error));
+    const int code = zip_error_code_zip(&error);
+    zip_error_fini(&error);
+    if (!archive_) {
+      zip_source_free(source);
+      reject(file.location(), "the archive is cut short or damaged: " + describe(code),
+             "copy it again, or save it with numpy.savez");
+    }
+    for (zip_int64_t i = 0; i < zip_get_num_entries(archive_.get(), 0); ++i) {
+      const char* stored = zip_get_name(archive_.get(), i, 0);
+      std::string_view name = stored == nullptr ? "" : stored;
+      if (name.ends_with(member_suffix)) name.remove_suffix(member_suffix.size());
+      members_.emplace(name, i);
+    }
+  }
+  Directory(const Directory&) = delete;
+  Directory& operator=(const Directory&) = delete;
+
+  const Members<std::size_t>& members() const { return members_; }
+
+  zip_t* through(const InputFile& file) {
+    file_ = &file;
+    return archive_.get();
+  }
+
+private:
+  static zip_int64_t serve(void* state, void* data, zip_uint64_t length, zip_source_cmd_t command) {
+    auto& self = *static_cast<Directory*>(state);
+    switch (command) {
+      case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_SEEKABLE;
+      case ZIP_SOURCE_ERROR: return zip_error_to_data(&self.error_, data, length);
+      case ZIP_SOURCE_TELL: return self.position_;
+      case ZIP_SOURCE_STAT: {
+        auto* status = static_cast<zip_stat_t*>(data);
+        zip_stat_init(status);
+        status->valid = ZIP_STAT_SIZE;
+        status->size = self.file_->size();
+        return sizeof *status;
+      }
+      case ZIP_SOURCE_SEEK: {
+        const zip_int64_t to = zip_source_seek_compute_offset(self.position_, self.file_->size(),
+                                                              data, length, &self.error_);
+        if (to < 0) return -1;
+        self.position_ = to;
+        return 0;
+      }
+      case ZIP_SOURCE_READ: {
+        const ssize_t count = pread(self.file_->descriptor(), data, length, self.position_);
+        if (count < 0) zip_error_set(&self.error_, ZIP_ER_READ, errno);
+        self.position_ += std::max<ssize_t>(count, 0);
+        return count;
+      }
+      default: return 0;
+    }
+  }
+
+  const InputFile* file_;
+  zip_int64_t position_ = 0;
+  zip_error_t error_{};
+  Archive archive_{nullptr, zip_discard};
+  Members<std::size_t> members_;
+};
+
 class Member final : public Source {
 public:
-  Member(const InputFile& file, Archive archive, std::size_t index, const std::string& name)
-      : Source(fmt::format("{}[{}]", to_string(file.location()), printable(name))),
-        archive_(std::move(archive)),
-        member_(zip_fopen_index(archive_.get(), index, 0), zip_fclose) {
+  Member(std::unique_ptr<InputFile> file, std::shared_ptr<Directory> directory, std::size_t index,
+         const std::string& name)
+      : Source(fmt::format("{}[{}]", to_string(file->location()), printable(name))),
+        file_(std::move(file)),
+        directory_(std::move(directory)),
+        member_(zip_fopen_index(directory_->through(*file_), index, 0), zip_fclose) {
+    zip_t* archive = directory_->through(*file_);
     zip_stat_t status;
-    if (!member_ || zip_stat_index(archive_.get(), index, 0, &status) != 0) {
-      reject(location(), "cannot open the member: " + lowercase(zip_strerror(archive_.get())));
+    if (!member_ || zip_stat_index(archive, index, 0, &status) != 0) {
+      reject(location(), "cannot open the member: " + lowercase(zip_strerror(archive)));
     }
     // Other methods pack without limit, so a size that they claim could not be judged.
     if (status.comp_method != ZIP_CM_STORE && status.comp_method != ZIP_CM_DEFLATE) {
       reject(location(), "the member is compressed by a method other than deflate",
              "save it with numpy.savez or numpy.savez_compressed");
     }
-    const std::size_t packed = std::min<std::size_t>(status.comp_size, file.size());
+    const std::size_t packed = std::min<std::size_t>(status.comp_size, file_->size());
     if (status.size > packed * (status.comp_method == ZIP_CM_STORE ? 1 : best_deflate_ratio)) {
       reject(location(), fmt::format("the member claims {} bytes, more than its {} can hold",
                                      status.size, packed));
@@ -52,6 +128,7 @@ public:
 
 private:
   std::size_t inflate(std::span<std::byte> bytes) {
+    directory_->through(*file_);
     const zip_int64_t count = zip_fread(member_.get(), bytes.data(), bytes.size());
     if (count < 0) {
       reject(location(), "the member is damaged: " + lowercase(zip_file_strerror(member_.get())));
@@ -74,32 +151,21 @@ private:
     }
   }
 
-  Archive archive_;
+  std::unique_ptr<InputFile> file_;
+  std::shared_ptr<Directory> directory_;
   std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> member_;
   std::size_t remaining_ = 0;
 };
 
 std::unique_ptr<TensorReader> open_npz(std::unique_ptr<InputFile> file,
                                        const ReadOptions& options) {
-  int code = 0;
-  const int descriptor = dup(file->descriptor());
-  Archive archive(zip_fdopen(descriptor, 0, &code), zip_discard);
-  if (!archive) {
-    close(descriptor);
-    reject(file->location(), "the archive is cut short or damaged: " + describe(code),
-           "copy it again, or save it with numpy.savez");
-  }
-  std::vector<std::string> members(zip_get_num_entries(archive.get(), 0));
-  for (std::size_t i = 0; i < members.size(); ++i) {
-    const char* name = zip_get_name(archive.get(), i, 0);
-    members[i] = name == nullptr ? "" : name;
-    if (members[i].ends_with(member_suffix)) {
-      members[i].resize(members[i].size() - member_suffix.size());
-    }
-  }
-  const std::size_t index = choose_member(*file, members, options);
-  return read_npy(std::make_unique<Member>(*file, std::move(archive), index, members[index]),
-                  options.dtype);
+  const auto directory = contents_of<Directory>(*file);
+  const auto& [name, index] = choose_member(*file, directory->members(), options);
+  return read_npy(std::make_unique<Member>(std::move(file), directory, index, name), options.dtype);
+}
+
+std::vector<std::string> list_npz(InputFile& file) {
+  return names_of(contents_of<Directory>(file)->members());
 }
 
 // libzip pulls each member's bytes through this.
@@ -204,8 +270,8 @@ void write_npz(Sink& sink, std::span<const NamedTensor> tensors) {
 
 const Format npz_format{.description = "a zip archive",
                         .signature = "PK\x03\x04",
-                        .is_archive = true,
                         .open = open_npz,
+                        .list = list_npz,
                         .write = write_npz};
 
 }  // namespace kp::host

@@ -1,49 +1,56 @@
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <climits>
 #include <csignal>
 #include <cstring>
+#include <mutex>
 
 #include "io/formats.hpp"
+#include "io/paths.hpp"
+#include "io/temporary_files.hpp"
 
 namespace kp::host {
 namespace {
 
 namespace fs = std::filesystem;
 
-// What a signal handler removes, newest first. It may be walking the list at any time, so entries
-// are switched off and never freed.
+// What a signal handler removes. It may be walking the list at any time, so entries are switched
+// off and used again, but never freed.
 struct Uncommitted {
-  std::string path;
+  std::array<char, PATH_MAX> path{};
   Uncommitted* older = nullptr;
-  std::atomic<bool> active = true;
+  std::atomic<bool> active = false;
 };
 std::atomic<Uncommitted*> newest_uncommitted = nullptr;
 
-void remember(const fs::path& path) {
-  auto* entry = new Uncommitted{path.string(), newest_uncommitted};
-  while (!newest_uncommitted.compare_exchange_weak(entry->older, entry)) continue;
-}
+std::mutex tickets_mutex;
+std::vector<Uncommitted*> entry_of_ticket;
+std::vector<std::size_t> free_tickets;
 
-void forget(const fs::path& path) {
-  for (Uncommitted* entry = newest_uncommitted; entry != nullptr; entry = entry->older) {
-    if (entry->path == path.native()) entry->active = false;
+std::size_t remember(const fs::path& path) {
+  const std::scoped_lock lock(tickets_mutex);
+  if (free_tickets.empty()) {
+    free_tickets.push_back(entry_of_ticket.size());
+    newest_uncommitted = entry_of_ticket.emplace_back(new Uncommitted{.older = newest_uncommitted});
   }
+  const std::size_t ticket = free_tickets.back();
+  free_tickets.pop_back();
+  Uncommitted& entry = *entry_of_ticket[ticket];
+  entry.path[path.native().copy(entry.path.data(), entry.path.size() - 1)] = '\0';
+  entry.active = true;
+  return ticket;
 }
 
-void remove_file_or_empty_folder(const char* path) {
-  if (unlink(path) != 0) rmdir(path);
+void forget(std::size_t ticket) {
+  const std::scoped_lock lock(tickets_mutex);
+  entry_of_ticket[ticket]->active = false;
+  free_tickets.push_back(ticket);
 }
 
-// Renaming onto a link would replace the link, not the file that it names.
-fs::path behind_links(fs::path path) {
-  std::error_code error;
-  while (fs::is_symlink(path, error)) path = path.parent_path() / fs::read_symlink(path, error);
-  return path;
-}
+bool remove_file_or_empty_folder(const char* path) { return unlink(path) == 0 || rmdir(path) == 0; }
 
 // A device, a pipe or our own redirected output cannot be replaced, only written to.
 std::optional<int> open_in_place(const fs::path& path, const struct stat& status) {
@@ -76,7 +83,7 @@ private:
 OutputFiles::~OutputFiles() {
   for (; !pending_.empty(); pending_.pop_back()) {
     remove_file_or_empty_folder(pending_.back().temporary.c_str());
-    forget(pending_.back().temporary);
+    forget(pending_.back().ticket);
   }
 }
 
@@ -84,8 +91,7 @@ void OutputFiles::make_folder(const fs::path& folder) {
   if (folder.empty() || access(folder.c_str(), F_OK) == 0) return;
   make_folder(folder.parent_path());
   if (mkdir(folder.c_str(), 0777) != 0) return;  // creating the file will say why
-  remember(folder);
-  pending_.push_back({folder, {}});
+  pending_.push_back({folder, {}, remember(folder)});
 }
 
 int OutputFiles::create(const fs::path& path) {
@@ -98,18 +104,16 @@ int OutputFiles::create(const fs::path& path) {
   }
   if (!path.has_filename()) cannot_write(path, "it names a folder");
 
-  const fs::path target = behind_links(path);
+  const fs::path target = resolved_path(path);  // renaming onto a link would replace the link
   make_folder(target.parent_path());
-  static std::atomic<int> serial = 0;
+  clear_stale_temporaries(target.parent_path());
   const SignalsHeld held;
   while (true) {
-    const fs::path temporary =
-        target.parent_path() / fmt::format(".kernelpipe-{}-{}.tmp", getpid(), serial++);
+    const fs::path temporary = target.parent_path() / next_temporary_name();
     const int descriptor = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor < 0 && errno == EEXIST) continue;
     if (descriptor < 0) return -1;
-    remember(temporary);
-    pending_.push_back({temporary, target});
+    pending_.push_back({temporary, target, remember(temporary)});
     if (exists) fchmod(descriptor, status.st_mode & 0777U);
     return descriptor;
   }
@@ -139,8 +143,8 @@ void OutputFiles::commit() {
     if (!file.target.empty() && rename(file.temporary.c_str(), file.target.c_str()) != 0) {
       cannot_write(file.target, std::strerror(errno));
     }
-    forget(file.temporary);
   }
+  for (const Pending& file : pending_) forget(file.ticket);
   pending_.clear();
 }
 
@@ -150,8 +154,11 @@ void require_creatable(const fs::path& path) {
 }
 
 void remove_uncommitted_files() noexcept {
-  for (const Uncommitted* entry = newest_uncommitted; entry != nullptr; entry = entry->older) {
-    if (entry->active) remove_file_or_empty_folder(entry->path.c_str());
+  for (bool progress = true; progress;) {  // a folder goes only after all that it holds
+    progress = false;
+    for (const Uncommitted* entry = newest_uncommitted; entry != nullptr; entry = entry->older) {
+      if (entry->active && remove_file_or_empty_folder(entry->path.data())) progress = true;
+    }
   }
 }
 

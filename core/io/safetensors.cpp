@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "io/archive.hpp"
 #include "io/array_reader.hpp"
 #include "io/formats.hpp"
 
@@ -145,24 +146,36 @@ ArrayLayout layout_of(const Entry& entry, const Location& file) {
   return layout;
 }
 
+struct TableOfContents {
+  Members<Entry> entries;
+  std::size_t data_start = 0;
+
+  explicit TableOfContents(InputFile& file) {
+    const Location& location = file.location();
+    const std::size_t length = file.read_little_endian(length_bytes);
+    if (length > longest_json_header) {
+      reject(location, fmt::format("the safetensors header claims {} bytes, and the limit is {}",
+                                   length, format_bytes(longest_json_header)));
+    }
+    const std::vector<Entry> all =
+        entries_of(parse_header(file.read_text(length), location), location);
+    check_coverage(all, file);
+    for (const Entry& entry : all) entries.emplace(entry.name, entry);
+    data_start = length_bytes + length;
+  }
+};
+
 std::unique_ptr<TensorReader> open_safetensors(std::unique_ptr<InputFile> file,
                                                const ReadOptions& options) {
-  const Location location = file->location();
-  const std::size_t length = file->read_little_endian(length_bytes);
-  if (length > longest_json_header) {
-    reject(location, fmt::format("the safetensors header claims {} bytes, and the limit is {}",
-                                 length, format_bytes(longest_json_header)));
-  }
-  const std::vector<Entry> entries =
-      entries_of(parse_header(file->read_text(length), location), location);
-  check_coverage(entries, *file);
-
-  std::vector<std::string> members(entries.size());
-  std::ranges::transform(entries, members.begin(), &Entry::name);
-  const std::size_t index = choose_member(*file, members, options);
-  const ArrayLayout layout = layout_of(entries[index], location);
-  file->seek(length_bytes + length + entries[index].begin);
+  const auto contents = contents_of<TableOfContents>(*file);
+  const Entry& entry = choose_member(*file, contents->entries, options).second;
+  const ArrayLayout layout = layout_of(entry, file->location());
+  file->seek(contents->data_start + entry.begin);
   return read_array(std::move(file), layout, options.dtype);
+}
+
+std::vector<std::string> list_safetensors(InputFile& file) {
+  return names_of(contents_of<TableOfContents>(file)->entries);
 }
 
 void check_safetensors(const NamedTensor& named) {
@@ -202,8 +215,8 @@ void write_safetensors(Sink& sink, std::span<const NamedTensor> tensors) {
 }  // namespace
 
 const Format safetensors_format{.description = "a safetensors file",
-                                .is_archive = true,
                                 .open = open_safetensors,
+                                .list = list_safetensors,
                                 .check = check_safetensors,
                                 .write = write_safetensors};
 

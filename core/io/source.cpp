@@ -6,10 +6,12 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstring>
 #include <utility>
 
 #include "base/threads.hpp"
+#include "io/paths.hpp"
 
 namespace kp::host {
 namespace {
@@ -24,6 +26,16 @@ int read_at(int descriptor, std::span<std::byte> bytes, std::size_t offset) {
     offset += count;
   }
   return 0;
+}
+
+std::optional<FileVersion> version_of(const struct stat& status) {
+  using namespace std::chrono_literals;
+  const auto changed = 1s * status.st_ctim.tv_sec + 1ns * status.st_ctim.tv_nsec;
+  const auto tick = status.st_ctim.tv_nsec == 0 ? 2000ms : 10ms;  // of the file system's clock
+  if (std::chrono::abs(std::chrono::system_clock::now().time_since_epoch() - changed) < tick)
+    return {};
+  return FileVersion{status.st_dev, status.st_ino, static_cast<std::uint64_t>(status.st_size),
+                     static_cast<std::uint64_t>(changed.count())};
 }
 
 }  // namespace
@@ -56,6 +68,7 @@ std::size_t Source::read_little_endian(std::size_t count) {
 
 InputFile::InputFile(const std::filesystem::path& path, const Location& mention)
     : Source(path.string()),
+      path_(path),
       // Without O_NONBLOCK, opening a pipe waits for a writer.
       descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   struct stat status{};
@@ -70,6 +83,8 @@ InputFile::InputFile(const std::filesystem::path& path, const Location& mention)
     reject(mention, fmt::format("cannot read '{}': {}", path.string(), problem));
   }
   size_ = static_cast<std::size_t>(status.st_size);
+  version_ = version_of(status);
+  remember_input(path);
 }
 
 InputFile::~InputFile() { close(descriptor_); }

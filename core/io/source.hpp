@@ -1,7 +1,9 @@
 // Where a reader's bytes come from.
 #pragma once
 
+#include <array>
 #include <filesystem>
+#include <optional>
 #include <span>
 
 #include "base/error.hpp"
@@ -33,13 +35,19 @@ private:
   Location location_;
 };
 
+/// Equal for two openings of a file only if nothing was written to it between them.
+using FileVersion = std::array<std::uint64_t, 4>;
+
 class InputFile final : public Source {
 public:
   /// A file that cannot be opened is reported at `mention`.
   InputFile(const std::filesystem::path& path, const Location& mention);
   ~InputFile() override;
 
+  const std::filesystem::path& path() const { return path_; }
   int descriptor() const { return descriptor_; }
+  /// None for a file so new that another write could get the same time stamp.
+  const std::optional<FileVersion>& version() const { return version_; }
   std::size_t size() const { return size_; }
   std::size_t remaining() const override { return size_ - position_; }
   void seek(std::size_t position) { position_ = std::min(position, size_); }
@@ -51,7 +59,9 @@ public:
 private:
   void fetch(std::span<std::byte> bytes) override;
 
+  std::filesystem::path path_;
   int descriptor_ = -1;
+  std::optional<FileVersion> version_;
   std::size_t size_ = 0;
   std::size_t position_ = 0;
 };

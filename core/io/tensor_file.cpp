@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <set>
 
 #include "base/text.hpp"
 #include "io/formats.hpp"
@@ -11,9 +11,10 @@ namespace kp::host {
 namespace {
 
 constexpr std::pair<std::string_view, const Format*> extensions[] = {
-    {".npy", &npy_format}, {".csv", &csv_format}, {".tsv", &csv_format},
-    {".txt", &csv_format}, {".npz", &npz_format}, {".safetensors", &safetensors_format},
-    {".png", &png_format},
+    {".npy", &npy_format}, {".csv", &csv_format},
+    {".tsv", &csv_format}, {".txt", &csv_format},
+    {".npz", &npz_format}, {".safetensors", &safetensors_format},
+    {".png", &png_format}, {".safetensors.index.json", &sharded_format},
 };
 
 // What people have in place of the file they meant.
@@ -42,48 +43,60 @@ void check_content(InputFile& file, const Format& expected) {
   }
 }
 
+const Format* find_format(const std::filesystem::path& path) {
+  const std::string name = lowercase(path.filename().string());
+  for (const auto& [extension, format] : extensions) {
+    if (name.ends_with(extension)) return format;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
-Format format_of(const std::filesystem::path& path, const Location& mention) {
-  const std::string name = lowercase(path.filename().string());
+const Format& format_of(const std::filesystem::path& path, const Location& mention) {
+  if (const Format* format = find_format(path)) return *format;
   std::vector<std::string> known;
-  for (const auto& [extension, format] : extensions) {
-    if (name.ends_with(extension)) return *format;
-    known.emplace_back(extension);
-  }
+  for (const auto& [extension, format] : extensions) known.emplace_back(extension);
   reject(mention, fmt::format("cannot tell the format of '{}' from its extension", path.string()),
          "the formats are " + joined(known));
 }
 
-std::size_t choose_member(const Source& archive, const std::vector<std::string>& members,
-                          const ReadOptions& options) {
-  constexpr std::size_t most_listed = 200;
-  const std::string key = options.key.value_or(options.default_key);
-  const auto found = std::ranges::find(members, key);
-  if (found != members.end()) return found - members.begin();
+bool take_same_keys(const std::filesystem::path& a, const std::filesystem::path& b) {
+  const auto family = [](const Format* format) {
+    return format == &sharded_format ? &safetensors_format : format;
+  };
+  return family(find_format(a)) == family(find_format(b));
+}
 
-  if (members.empty()) reject(archive.location(), "the archive holds no tensors");
-  std::string listed =
-      joined({members.data(), members.data() + std::min(members.size(), most_listed)});
-  if (members.size() > most_listed) {
-    listed +=
-        fmt::format(" and {} more; {}", members.size() - most_listed, suggestion(key, members));
-  }
-  reject(options.mention,
-         fmt::format("'{}' has no member {}", to_string(archive.location()), in_quotes(key)),
-         "set key: to one of " + listed);
+std::unique_ptr<TensorReader> open_as(const Format& format, std::unique_ptr<InputFile> file,
+                                      const ReadOptions& options) {
+  check_content(*file, format);
+  return format.open(std::move(file), options);
 }
 
 std::unique_ptr<TensorReader> open_tensor(const std::filesystem::path& path,
                                           const ReadOptions& options) {
   auto file = std::make_unique<InputFile>(path, options.mention);
-  const Format format = format_of(path, options.mention);
-  if (options.key && !format.is_archive) {
+  const Format& format = format_of(path, options.mention);
+  if (options.key && !format.is_archive()) {
     reject(options.mention, fmt::format("'{}' holds one tensor, so it takes no key", path.string()),
-           "key: picks a member of a .npz or .safetensors file");
+           &format == &csv_format ? "columns: picks from a table"
+                                  : "key: picks a member of a .npz or .safetensors file");
   }
-  check_content(*file, format);
-  return format.open(std::move(file), options);
+  if (options.table.says_anything() && &format != &csv_format) {
+    reject(options.mention,
+           fmt::format("'{}' is no table of text, so it takes no columns, skip_rows or header",
+                       path.string()),
+           "a slice step picks from any tensor");
+  }
+  return open_as(format, std::move(file), options);
+}
+
+std::vector<std::string> archive_members(const std::filesystem::path& path) {
+  const Format* format = find_format(path);
+  if (format == nullptr || !format->is_archive()) return {};
+  InputFile file(path, {});
+  return format->list(file);
 }
 
 HostTensor read_all(TensorReader& reader) {
@@ -93,15 +106,16 @@ HostTensor read_all(TensorReader& reader) {
 }
 
 void check_writable(const std::filesystem::path& path, std::span<const NamedTensor> tensors) {
-  const Format format = format_of(path, tensors.empty() ? Location{} : tensors[0].mention);
-  if (tensors.size() > 1 && !format.is_archive) {
+  const Format& format = format_of(path, tensors.empty() ? Location{} : tensors[0].mention);
+  if (tensors.size() > 1 && !format.is_archive()) {
     reject(tensors[1].mention,
            fmt::format("{} and {} are both written to '{}', which holds one tensor",
                        in_quotes(tensors[0].name), in_quotes(tensors[1].name), path.string()),
            "give each its own file, or share a .npz or .safetensors file");
   }
+  std::set<std::string_view> names;
   for (const NamedTensor& named : tensors) {
-    if (std::ranges::count(tensors, named.name, &NamedTensor::name) > 1) {
+    if (!names.insert(named.name).second) {
       reject(named.mention,
              fmt::format("{} is written to '{}' twice", in_quotes(named.name), path.string()));
     }

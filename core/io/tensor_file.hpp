@@ -22,6 +22,22 @@ public:
   virtual void read(std::span<std::byte> piece) = 0;
 };
 
+struct Column {
+  std::string name{};               ///< as written
+  std::optional<Int64> position{};  ///< if that is a whole number
+  Location where{};
+};
+
+/// What the user says outright about a table of text.
+struct TableOptions {
+  std::vector<Column> columns{};  ///< none: all
+  bool is_one_column = false;     ///< not a list, so the tensor has rank 1
+  Int64 skip_rows = 0;
+  std::optional<bool> header{};
+
+  bool says_anything() const { return !columns.empty() || skip_rows > 0 || header; }
+};
+
 struct ReadOptions {
   std::optional<std::string> key{};  ///< the member of an archive
   std::string default_key{};         ///< the input's name
@@ -29,6 +45,7 @@ struct ReadOptions {
   Location mention{};                ///< where the pipeline names the file
   /// Told of each choice made for the user, such as a dropped header.
   std::function<void(const std::string&)> note = [](const std::string&) {};
+  TableOptions table{};
 };
 
 /// Checks all that can be checked without the data, which is not read yet where the format allows.
@@ -36,6 +53,12 @@ std::unique_ptr<TensorReader> open_tensor(const std::filesystem::path& path,
                                           const ReadOptions& options);
 
 HostTensor read_all(TensorReader& reader);
+
+/// The names of the tensors in a file, if it is an archive.
+std::vector<std::string> archive_members(const std::filesystem::path& path);
+
+/// Whether the two paths' extensions name formats that take the same keys.
+bool take_same_keys(const std::filesystem::path& a, const std::filesystem::path& b);
 
 struct ImageOptions {
   std::optional<std::string> colormap{};  ///< in lower case
@@ -72,6 +95,7 @@ private:
   struct Pending {
     std::filesystem::path temporary;
     std::filesystem::path target;  ///< empty for a folder that we made
+    std::size_t ticket;            ///< its place in the list that a signal handler clears
   };
 
   /// A descriptor to write `path`'s bytes to, or -1 with errno set.

@@ -7,6 +7,7 @@
 #include "base/cache.hpp"
 #include "base/encoding.hpp"
 #include "base/text.hpp"
+#include "io/paths.hpp"
 
 namespace kp::host {
 namespace {
@@ -54,6 +55,7 @@ Timings timings_in(const Json& report) {
 
 Json read_baseline(const std::filesystem::path& path) {
   const Location where = location_named(path.string());
+  remember_input(path);
   const std::optional<std::string> text = read_whole(path);
   if (!text) reject(where, "cannot read the baseline, or it is empty");
   try {

@@ -68,8 +68,11 @@ Node with_paths(Node document, const Pipeline& pipeline, const fs::path& new_fol
     update("inputs", input.name.text, [&](const Node& form) {
       // --input may have put a file in the place of generated data.
       std::vector<Entry> kept;
-      std::ranges::copy_if(form.entries(), std::back_inserter(kept), [](const Entry& entry) {
-        return entry.key == "dtype" || entry.key == "memory";
+      std::ranges::copy_if(form.entries(), std::back_inserter(kept), [&](const Entry& entry) {
+        const bool says_how =
+            entry.key == "columns" || entry.key == "skip_rows" || entry.key == "header";
+        return entry.key == "dtype" || entry.key == "memory" || (entry.key == "key" && file->key) ||
+               (says_how && file->table.says_anything());
       });
       const bool replaced = file->where.line == 0;
       return with_path(replaced ? Node(kept, {}) : form, *file, new_folder);

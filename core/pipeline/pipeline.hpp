@@ -14,6 +14,12 @@ struct FileSource {
   std::filesystem::path path{};
   std::optional<std::string> key{};
   Location where{};
+  TableOptions table{};
+
+  /// For reading it as the tensor `name`.
+  ReadOptions reading(const std::string& name) const {
+    return {.key = key, .default_key = name, .mention = where, .table = table};
+  }
 };
 
 /// A constant or random input. Its numbers stay nodes, since their meaning depends on the dtype.

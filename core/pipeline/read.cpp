@@ -9,6 +9,7 @@
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
+#include "io/paths.hpp"
 #include "pipeline/params.hpp"
 #include "pipeline/sections.hpp"
 #include "pipeline/yaml.hpp"
@@ -28,6 +29,7 @@ std::string read_bounded(const fs::path& path) {
   if (fs::is_directory(path, ignored)) reject(where, "this is a folder, not a pipeline file");
   std::ifstream file(path, std::ios::binary);
   if (!file) reject(where, fmt::format("cannot open the pipeline: {}", std::strerror(errno)));
+  remember_input(path);
   std::string bytes;
   std::array<char, 1U << 16U> piece{};
   while (file.read(piece.data(), piece.size()).gcount() > 0) {
@@ -86,7 +88,11 @@ void replace_input(Pipeline& pipeline, const Binding& flag) {
     if (input.name.text != flag.target.text) continue;
     FileSource file{.path = flag.source.text, .where = flag.source.where};
     const auto* old = std::get_if<FileSource>(&input.source);
-    if (old != nullptr && old->path.extension() == file.path.extension()) file.key = old->key;
+    if (old != nullptr && take_same_keys(old->path, file.path)) {
+      file.key = old->key;
+      file.table = old->table;
+    }
+    remember_input(file.path);
     // A scalar's float64 is implied, not written.
     const auto* literal = std::get_if<Node>(&input.source);
     if (literal != nullptr && literal->is(Node::Kind::scalar)) input.dtype.reset();

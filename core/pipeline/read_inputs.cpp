@@ -36,11 +36,11 @@ GeneratedSource read_random(const Node& map, const Node& kind, std::size_t posit
 
 void read_long_form(Input& input, const Node& map, const fs::path& folder, std::size_t position) {
   require_keys(map, "an input",
-               {"file", "key", "fill", "random", "values", "shape", "like", "dtype", "memory",
-                "seed", "low", "high", "mean", "std"});
-  if (const Node* file = find(map, "file")) {
-    allow_only(map, "file", {"file", "key"});
-    input.source = read_file_source(*file, find(map, "key"), folder);
+               with_file_keys({"file", "fill", "random", "values", "shape", "like", "dtype",
+                               "memory", "seed", "low", "high", "mean", "std"}));
+  if (find(map, "file") != nullptr) {
+    allow_only(map, "file", with_file_keys({"file"}));
+    input.source = read_file_source(map, folder);
   } else if (const Node* values = find(map, "values")) {
     allow_only(map, "values", {"values", "like"});
     input.source = *values;
@@ -69,12 +69,6 @@ void read_long_form(Input& input, const Node& map, const fs::path& folder, std::
 
 }  // namespace
 
-FileSource read_file_source(const Node& path, const Node* key, const fs::path& folder) {
-  const fs::path written = as_word(path).text;
-  return {path.from_command_line ? written : folder / written,
-          key != nullptr ? std::optional(as_word(*key).text) : std::nullopt, path.where};
-}
-
 std::vector<Input> read_inputs(const Node& section, const fs::path& folder) {
   require_map(section, "inputs");
   std::vector<Input> inputs;
@@ -90,7 +84,7 @@ std::vector<Input> read_inputs(const Node& section, const fs::path& folder) {
       input.source = node;
       input.dtype = DType::float64;
     } else {
-      input.source = read_file_source(node, nullptr, folder);
+      input.source = read_file_source(node, folder);
     }
     inputs.push_back(std::move(input));
   }

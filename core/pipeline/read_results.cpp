@@ -54,7 +54,7 @@ Expectation read_expectation(const Word& name, const Node& map, const fs::path& 
            "write {value: 7}, {file: golden.npy}, {equals: other} or {min: 0, max: 1}");
   }
   require_keys(map, "an expectation",
-               {"value", "file", "key", "equals", "min", "max", "rtol", "atol"});
+               with_file_keys({"value", "file", "equals", "min", "max", "rtol", "atol"}));
   Expectation expectation{.name = name,
                           .min = optional_number(map, "min"),
                           .max = optional_number(map, "max"),
@@ -62,10 +62,10 @@ Expectation read_expectation(const Word& name, const Node& map, const fs::path& 
                           .atol = read_tolerance(map, "atol")};
   if (const Node* node = find(map, "value")) expectation.value = *node;
   if (const Node* node = find(map, "equals")) expectation.equals = as_name(*node);
-  if (const Node* node = find(map, "file")) {
-    expectation.file = read_file_source(*node, find(map, "key"), folder);
-  } else if (const Node* key = find(map, "key")) {
-    reject(key->where, "`key` needs a `file`");
+  if (find(map, "file") != nullptr) expectation.file = read_file_source(map, folder);
+  for (const std::string& key : with_file_keys({})) {
+    const Node* node = find(map, key);
+    if (node != nullptr && !expectation.file) reject(node->where, "`" + key + "` needs a `file`");
   }
   if (!expectation.value && !expectation.file && !expectation.equals && !expectation.min &&
       !expectation.max) {

@@ -11,6 +11,9 @@ std::vector<Output> read_outputs(const Node& section, const std::filesystem::pat
 std::vector<Expectation> read_expectations(const Node& section,
                                            const std::filesystem::path& folder);
 
-FileSource read_file_source(const Node& path, const Node* key, const std::filesystem::path& folder);
+/// `form` is a path, or a mapping with one under `file`.
+FileSource read_file_source(const Node& form, const std::filesystem::path& folder);
+/// `keys`, and those that say how a file is read.
+std::vector<std::string> with_file_keys(std::vector<std::string> keys);
 
 }  // namespace kp::host

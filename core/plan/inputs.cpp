@@ -84,7 +84,9 @@ void plan_input(Plan& plan, const Input& input, const Notes& notes) {
   PlannedInput planned;
   TensorType type{dtype.value_or(DType::float32)};
   if (const auto* file = std::get_if<FileSource>(&input.source)) {
-    ReadOptions reading{file->key, input.name.text, dtype, file->where, notes};
+    ReadOptions reading = file->reading(input.name.text);
+    reading.dtype = dtype;
+    reading.note = notes;
     type = open_tensor(file->path, reading)->type();
     reading.note = ignore_note;
     planned.source = [path = file->path, reading] { return open_tensor(path, reading); };

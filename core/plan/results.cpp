@@ -1,7 +1,8 @@
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <set>
 
+#include "io/paths.hpp"
 #include "plan/passes.hpp"
 
 namespace kp::host {
@@ -26,7 +27,9 @@ void check_expectation(const Plan& plan, const Expectation& expected, const Note
   }
   // A golden file of another shape is a failed test, so only the file itself is checked here.
   if (const auto& file = expected.file) {
-    open_tensor(file->path, {file->key, expected.name.text, std::nullopt, file->where, notes});
+    ReadOptions reading = file->reading(expected.name.text);
+    reading.note = notes;
+    open_tensor(file->path, reading);
   }
 }
 
@@ -34,10 +37,14 @@ void check_expectation(const Plan& plan, const Expectation& expected, const Note
 
 std::map<std::filesystem::path, std::vector<NamedTensor>> output_files(const Plan& plan) {
   std::map<std::filesystem::path, std::vector<NamedTensor>> files;
+  std::map<std::filesystem::path, std::filesystem::path> first_spelling;
+  std::set<std::pair<std::filesystem::path, std::string>> written;
   for (const Output& output : plan.pipeline.outputs) {
     if (!output.path) continue;
-    std::vector<NamedTensor>& members = files[output.path->lexically_normal()];
-    if (std::ranges::count(members, output.name.text, &NamedTensor::name) > 0) continue;
+    const auto& path =
+        first_spelling.emplace(resolved_path(*output.path), *output.path).first->second;
+    if (!written.emplace(path, output.name.text).second) continue;
+    std::vector<NamedTensor>& members = files[path];
     const TensorType& type = plan.values[plan.results.at(output.name.text).value].type;
     members.push_back({output.name.text, {type}, output.image, output.where});
   }

@@ -72,8 +72,7 @@ Failure check_expectation(const Expectation& expected,
     failure = check_close(expected, got, want, want.rank() == 0, rtol);
   }
   if (const auto& file = expected.file; file && !failure) {
-    HostTensor want = read_all(
-        *open_tensor(file->path, {file->key, expected.name.text, std::nullopt, file->where}));
+    HostTensor want = read_all(*open_tensor(file->path, file->reading(expected.name.text)));
     // A text file cannot tell a scalar from a list of one, or a list from a row or a column.
     if (without_ones(want.shape) == without_ones(got.shape)) want.shape = got.shape;
     failure = check_close(expected, got, want, false, rtol);

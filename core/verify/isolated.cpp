@@ -65,15 +65,8 @@ void run_isolated(std::vector<std::vector<std::size_t>> lanes, std::chrono::seco
 }
 
 std::string why_children_have_no_gpu(int ordinal) {
-  const ChildResult child = run_in_child([&](const Send& send) {
-    std::optional<std::string> reason = why_no_gpu();
-    try {
-      if (!reason && ordinal > 0) open_cuda(ordinal);
-    } catch (const Error& error) {
-      reason = error.what();
-    }
-    send(reason.value_or(""));
-  });
+  const ChildResult child =
+      run_in_child([&](const Send& send) { send(why_no_gpu(ordinal).value_or("")); });
   return child.messages.empty() ? "the search for a GPU " + child.ending() : child.messages[0];
 }
 

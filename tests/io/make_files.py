@@ -80,6 +80,7 @@ def write_liars() -> None:
 
 def write_images() -> None:
     Image.fromarray(PIXELS.reshape(6, 10)).save(FOLDER / "grey.png")
+    Image.fromarray(PIXELS.reshape(6, 10)).save(FOLDER / "colour-key.png", transparency=7)
     Image.fromarray(PIXELS.reshape(6, 10).astype(np.uint16)).save(FOLDER / "grey16.png")
     Image.fromarray(PIXELS.reshape(6, 5, 2)).save(FOLDER / "grey-alpha.png")
     Image.fromarray(PIXELS.reshape(4, 5, 3)).save(FOLDER / "rgb.png", dpi=(72, 72))

@@ -88,7 +88,7 @@ TEST_CASE("missing values read as NaN, with a note") {
 TEST_CASE("a first row that may be pandas' column numbers is kept, with a note") {
   const Loaded table = load("a.csv", "0,1\n0.5,2.5\n");
   CHECK(table.values == Values{0, 1, 0.5, 2.5});
-  CHECK_CONTAINS(table.notes, "header=False");
+  CHECK_CONTAINS(table.notes, "`header: true`");
 }
 
 TEST_CASE("mistakes in a table are reported with line and column") {

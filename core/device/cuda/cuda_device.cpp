@@ -111,7 +111,9 @@ private:
   cuda::CudaGraphs graphs_;
 };
 
-std::optional<std::string> why_unusable(int ordinal) {
+}  // namespace
+
+std::optional<std::string> why_no_gpu(int ordinal) {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   cudaGetLastError();
@@ -128,14 +130,10 @@ std::optional<std::string> why_unusable(int ordinal) {
   return fmt::format("the GPU is sm_{}{}, and sm_75 is the oldest supported", major, minor);
 }
 
-}  // namespace
-
 bool built_with_cuda() { return true; }
 
-std::optional<std::string> why_no_gpu() { return why_unusable(0); }
-
 std::unique_ptr<Device> open_cuda(int ordinal) {
-  if (const std::optional<std::string> reason = why_unusable(ordinal)) {
+  if (const std::optional<std::string> reason = why_no_gpu(ordinal)) {
     fail("no CUDA device: " + *reason, "--device cpu and --device emulator need no GPU");
   }
   check(cudaSetDevice(ordinal), "selecting the GPU");

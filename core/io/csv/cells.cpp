@@ -7,6 +7,7 @@
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
+#include "io/csv/comments.hpp"
 #include "io/elements.hpp"
 
 namespace kp::host::csv {
@@ -33,15 +34,6 @@ std::size_t past_quotes(std::string_view line, std::size_t start) {
   return end == npos ? start : end;
 }
 
-// In "1 2 # note", but not in "Run #,x" or a quoted cell.
-std::string_view without_comment(std::string_view line) {
-  const std::size_t mark = line.find('#');
-  if (mark == npos || mark == 0 || line.find('"') < mark) return line;
-  const std::string_view before = line.substr(0, line.find_last_not_of(" \t", mark - 1) + 1);
-  const bool after_number = !before.empty() && (is_digit(before.back()) || before.back() == '.');
-  return after_number && is_blank(line[mark - 1]) ? before : line;
-}
-
 // Whether these are digits in groups of three, such as 12,345,678.
 bool is_grouped(std::string_view digits, char mark) {
   if (digits.size() < 5 || digits.size() % 4 == 0 || digits[0] == '0') return false;
@@ -51,11 +43,38 @@ bool is_grouped(std::string_view digits, char mark) {
   return true;
 }
 
+// Microsoft's C library printed 1.#INF, -1.#IND and 1.#QNAN, padded with zeros or rounded as if
+// they were digits: 1.#INF00e+000, 1.#QO. The first two both round to 1.#J, which stays an error.
+void respell_windows_special(std::string& text) {
+  const std::size_t sign = text.starts_with('-') ? 1 : 0;
+  const std::string_view body = std::string_view(text).substr(sign);
+  if (!body.starts_with("1.#") && !body.starts_with("1,#")) return;
+  const std::string_view word = body.substr(3, body.find_first_of("0e") - 3);
+  if (word == "inf") {
+    text.replace(sign, npos, "inf");
+  } else if (word == "ind" || word == "qnan" || word == "snan" || word == "qnb" || word == "qo" ||
+             word == "r") {
+    text = "nan";
+  }
+}
+
+// Fortran's exponents are D and Q, and one of three digits pushes the letter out: 4.5-120.
+void respell_fortran_exponent(std::string& text) {
+  const std::size_t letter = text.find_first_of("dq");
+  if (letter != npos) text[letter] = 'e';
+  if (text.size() < 6) return;
+  const std::size_t sign = text.size() - 4;
+  const bool lacks_letter = (text[sign] == '-' || text[sign] == '+') &&
+                            (is_digit(text[sign - 1]) || text[sign - 1] == '.') &&
+                            text.find('.') < sign;
+  if (lacks_letter) text.insert(sign, "e");
+}
+
 // The cell as from_chars wants it, or something that from_chars refuses.
 std::string respelled(std::string_view cell, Decimal decimal) {
   constexpr std::pair<std::string_view, std::string_view> typography[] = {
-      {"\u2212", "-"}, {"\u2013", "-"}, {"\u00a0", " "},
-      {"\u202f", " "}, {"\u2009", " "}, {"\u2019", "'"}};
+      {"\u2212", "-"}, {"\u2013", "-"}, {"\u00a0", " "},  {"\u202f", " "},
+      {"\u2009", " "}, {"\u2019", "'"}, {"\u221e", "inf"}};
   std::string text = lowercase(decode_text(std::string(cell)));
   for (const auto& [fancy, plain] : typography) {
     for (std::size_t at = 0; (at = text.find(fancy, at)) != npos;) {
@@ -63,9 +82,11 @@ std::string respelled(std::string_view cell, Decimal decimal) {
     }
   }
   text = trimmed(text);
-  if (text == "true" || text == "false") return text == "true" ? "1" : "0";
+  if (text == "true" || text == ".true.") return "1";
+  if (text == "false" || text == ".false.") return "0";
   if (text.starts_with('+') && !text.starts_with("+-")) text.erase(0, 1);
-  std::ranges::replace(text, 'd', 'e');  // Fortran's exponent
+  respell_windows_special(text);
+  respell_fortran_exponent(text);
 
   const char mark = decimal == Decimal::comma ? ',' : '.';
   const std::size_t sign = text.starts_with('-') ? 1 : 0;
@@ -125,8 +146,11 @@ Parsed parse_plain(std::string_view text, DType dtype, std::byte* element) {
 }  // namespace
 
 void split_cells(std::string_view line, char delimiter, Cells& cells) {
+  split_whole_line(without_closing_comment(line), delimiter, cells);
+}
+
+void split_whole_line(std::string_view line, char delimiter, Cells& cells) {
   cells.clear();
-  line = without_comment(line);
   const bool by_blanks = delimiter == ' ';
   for (std::size_t start = 0; start <= line.size();) {
     while (start < line.size() && is_blank(line[start]) &&

@@ -12,6 +12,9 @@ using Cells = std::vector<std::string_view>;
 /// stands for any run of spaces and tabs.
 void split_cells(std::string_view line, char delimiter, Cells& cells);
 
+/// The same, where nothing is a comment.
+void split_whole_line(std::string_view line, char delimiter, Cells& cells);
+
 /// What points and commas mean within a number.
 enum class Decimal : std::uint8_t {
   unproven,  ///< a point, as far as is known, so a comma cannot be read

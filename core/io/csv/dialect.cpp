@@ -3,213 +3,177 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
-#include <deque>
+#include <ranges>
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
+#include "io/csv/columns.hpp"
+#include "io/csv/header.hpp"
 
 namespace kp::host::csv {
 namespace {
 
-constexpr std::size_t most_sample_lines = 256;
-constexpr std::size_t most_sample_bytes = std::size_t{1} << 16U;
-constexpr std::size_t most_heading_lines = 16;
+bool is_label(std::string_view cell) { return !is_missing(cell) && !reads_as_number(cell); }
 
-struct Row {
-  std::string text;
-  std::int64_t number = 0;
-  Cells cells{};
+class DialectJudge {
+public:
+  DialectJudge(Lines& lines, const TableOptions& options)
+      : lines_(lines),
+        options_(options),
+        sample_(take_sample(lines)),
+        header_(find_header(lines, sample_, options)),
+        first_(sample_.rows[header_.first_row]),
+        dialect_{.delimiter = sample_.delimiter,
+                 .header_line = header_.lines.empty() ? 0 : header_.lines.back()->number,
+                 .first_line = first_.number,
+                 .width = first_.cells.size(),
+                 .notes = header_.notes} {}
 
-  Line line() const { return {text, number}; }
-};
-using Rows = std::deque<Row>;  // which never moves the text that the cells point into
-
-Rows sample(Lines& lines) {
-  Rows rows;
-  std::size_t bytes = 0;
-  for (Line line; rows.size() < most_sample_lines && lines.next(line);) {
-    rows.push_back({std::string(line.text), line.number});
-    bytes += line.text.size();
-    if (bytes > most_sample_bytes && rows.size() > 2) break;
+  Dialect judge() && {
+    note_dropped_lines();
+    if (!options_.columns.empty()) {
+      dialect_.picked = pick_columns(column_names(), options_, dialect_.width, dialect_.notes);
+    } else if (!header_.lines.empty()) {
+      read_heading(*header_.lines.back());
+    } else if (!options_.header && has_quoted_row_names()) {
+      refuse_first_column();
+    }
+    const bool reads_first = dialect_.picked.empty() ? dialect_.index_columns == 0
+                                                     : std::ranges::count(dialect_.picked, 0) > 0;
+    dialect_.starts_with_label = !reads_first && is_label(first_.cells[0]);
+    dialect_.decimal = detect_decimal();
+    return std::move(dialect_);
   }
-  return rows;
-}
 
-bool reads_as_number(std::string_view cell) {
-  return is_number(cell, Decimal::point) || is_number(cell, Decimal::comma);
-}
-
-// A mistyped number such as 1.5x or $3 is no word, and so cannot pass for a heading.
-bool is_word(std::string_view cell) {
-  if (is_missing(cell) || reads_as_number(cell)) return false;
-  const std::size_t digit = cell.find_first_of("0123456789");
-  const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0 || c >= 0xe3; };
-  if (digit == std::string_view::npos) return !cell.starts_with('#') || cell.size() == 1;
-  return std::ranges::any_of(cell.substr(0, digit), is_letter);
-}
-
-bool is_heading(const Cells& cells) {
-  return std::ranges::count_if(cells, is_word) > std::ranges::count_if(cells, reads_as_number);
-}
-
-// pandas' default column names.
-bool counts_from_zero(std::span<const std::string_view> cells) {
-  for (std::size_t i = 0; i < cells.size(); ++i) {
-    if (cells[i] != std::to_string(i)) return false;
+private:
+  auto body() const {
+    return std::ranges::subrange(sample_.rows.begin() + header_.first_row, sample_.rows.end());
   }
-  return !cells.empty();
-}
 
-// Of the delimiters that occur, the one under which the most of the text is numbers. The order
-// settles 1,5;2 and its like.
-char detect_delimiter(const Rows& rows) {
-  char best = ' ';
-  std::pair<std::size_t, bool> best_score{};
-  Cells cells;
-  for (const char delimiter : {';', '\t', '|', ',', ' '}) {
-    bool occurs = delimiter == ' ';
-    bool rectangular = true;
-    std::size_t digits = 0;
-    std::size_t width = 0;
-    for (const Row& row : rows) {
-      split_cells(row.text, delimiter, cells);
-      const std::size_t before = digits;
-      for (const std::string_view cell : cells) {
-        // 1 234 is two numbers unless something else separates the cells.
-        if (!reads_as_number(cell) || (cells.size() == 1 && cell.find(' ') < cell.size())) continue;
-        digits += std::ranges::count_if(cell, [](unsigned char c) { return std::isalnum(c); });
+  void note_dropped_lines() {
+    if (header_.lines.size() > 1) {
+      dialect_.notes.push_back(fmt::format("dropped the text above line {}", dialect_.header_line));
+    }
+    if (header_.lines.empty() || !header_.is_judged) return;
+    dialect_.notes.push_back(fmt::format("dropped the header on line {}, {}", dialect_.header_line,
+                                         in_quotes(decode_text(header_.lines.back()->text))));
+  }
+
+  // Empty unless they line up with the columns.
+  Cells column_names() const {
+    Cells names = commented_names(first_, dialect_.delimiter);
+    if (!header_.lines.empty() && !names_all(names, options_, dialect_.width)) {
+      names = header_.lines.back()->cells;
+    }
+    const bool lines_up = names.size() == dialect_.width || names.size() + 1 == dialect_.width ||
+                          (names.size() > dialect_.width && dialect_.delimiter != ' ');
+    if (!lines_up) names.clear();
+    if (names.size() + 1 != dialect_.width || has_row_names()) return names;
+    // Which column lacks a name? A delimiter that closes each row leaves the last.
+    if (first_.cells.back().empty()) names.emplace_back();
+    return names.size() == dialect_.width || counts_rows() ? names : Cells{};
+  }
+
+  // R quotes its row names, which are numbers by default, and no other number.
+  bool has_quoted_row_names() const {
+    return dialect_.width > 1 && std::ranges::all_of(body(), [](const Row& row) {
+             return trimmed(row.text).starts_with('"') && std::ranges::count(row.text, '"') == 2 &&
+                    row.cells[0].find_first_not_of("0123456789") == std::string_view::npos;
+           });
+  }
+
+  // For a header that is one name short.
+  bool has_row_names() const {
+    const bool quotes_first_number =
+        trimmed(first_.text).starts_with('"') && !options_.columns.empty();
+    return options_.header == true || has_quoted_row_names() || quotes_first_number ||
+           std::ranges::all_of(
+               body(), [](const Row& row) { return !row.cells.empty() && is_label(row.cells[0]); });
+  }
+
+  bool counts_rows() const {
+    return rows_count_from(0, sample_, header_.first_row) ||
+           rows_count_from(1, sample_, header_.first_row);
+  }
+
+  [[noreturn]] void refuse_first_column() const {
+    reject(lines_.locate(first_.line(), first_.cells[0]),
+           "cannot tell whether the first column holds row names or data",
+           "list the columns of data with `columns:`, by position from 0");
+  }
+
+  void drop_index(std::size_t columns) {
+    dialect_.index_columns = columns;
+    if (columns > 0 && !first_.cells[0].empty()) {
+      dialect_.notes.emplace_back("dropped the unnamed index column");
+    }
+  }
+
+  void read_heading(const Row& heading) {
+    const Cells& names = heading.cells;
+    const Cells& first = first_.cells;
+    const std::size_t width = dialect_.width;
+    const bool by_blanks = dialect_.delimiter == ' ';
+    if (names.size() + 1 == width && !first.back().empty()) {
+      if (has_row_names()) {
+        dialect_.named_columns = width;
+        return drop_index(1);
       }
-      if (digits == before) continue;
-      occurs = occurs || cells.size() > 1;
-      if (is_heading(cells)) continue;
-      rectangular = rectangular && (width == 0 || width == cells.size());
-      width = cells.size();
+      if (by_blanks && names.size() > 1 && counts_rows()) refuse_first_column();
     }
-    // Columns lined up with several tabs are ragged until a run of blanks counts as one.
-    const bool blanks_may_win = delimiter != ' ' || best == '\t';
-    const std::pair score{digits, rectangular && blanks_may_win};
-    const bool loses_to_commas = delimiter == ' ' && best == ',' && width < 2;
-    if (!occurs || score <= best_score || loses_to_commas) continue;
-    best = delimiter;
-    best_score = score;
-  }
-  return best;
-}
+    if (by_blanks && names.size() != width) return;  // names may hold spaces
 
-Decimal detect_decimal(const Rows& rows, const Dialect& dialect) {
-  bool has_comma = false;
-  for (const Row& row : rows) {
-    for (std::size_t i = dialect.index_columns; i < row.cells.size(); ++i) {
-      const Decimal shown = decimal_shown_by(row.cells[i]);
-      if (shown != Decimal::unproven) return shown;
-      has_comma = has_comma || row.cells[i].find(',') != std::string_view::npos;
+    const auto is_unnamed = [](std::string_view name) {
+      return name.empty() || name.starts_with("Unnamed: ");
+    };
+    const std::size_t named =
+        names.rend() - std::find_if_not(names.rbegin(), names.rend(), is_unnamed);
+    const std::size_t filled = first.rend() - std::find_if(first.rbegin(), first.rend(),
+                                                           [](auto c) { return !c.empty(); });
+    const auto could_be_one_number = [](const Row& row) { return reads_as_number(row.text); };
+    const bool is_title = names.size() == 1 && !std::ranges::all_of(body(), could_be_one_number);
+    if (is_title) return;
+    if (named > width || names.size() < filled) {
+      reject(lines_.locate(first_.line(), first_.text),
+             fmt::format("this row has {} cells, but the header on line {} has {}", width,
+                         heading.number, names.size()),
+             "pass over a title with `skip_rows:`; `header: true` takes one extra cell for a row "
+             "name; with decimal commas, separate cells with ; or quote them");
     }
+    dialect_.named_columns = named;
+    drop_index(std::ranges::find_if_not(names, is_unnamed) - names.begin());
   }
-  // Spreadsheets separate with semicolons just where the comma is taken.
-  return has_comma && dialect.delimiter == ';' ? Decimal::comma : Decimal::unproven;
-}
 
-// pandas leaves the corner empty, and its column names may be numbers: ",0,1,2".
-bool is_numbered_heading(const Cells& cells, const Cells& below) {
-  if (cells.size() < 2 || !cells[0].empty() || below[0].empty()) return false;
-  return counts_from_zero(std::span(cells).subspan(1)) || is_word(below[0]);
-}
-
-// Under a header of its width, a row with any number is data, and its words are labels or mistakes.
-bool is_data_under(const Cells& heading, const Cells& cells) {
-  const bool is_header = heading.size() == cells.size() && !heading.back().empty();
-  return is_header && std::ranges::any_of(cells, reads_as_number);
-}
-
-void read_heading(const Lines& lines, const Row& heading, const Rows& rows, Dialect& dialect) {
-  const Cells& names = heading.cells;
-  const std::size_t width = rows.front().cells.size();
-  dialect.notes.push_back(fmt::format("dropped the header on line {}, {}", heading.number,
-                                      in_quotes(decode_text(heading.text))));
-  if (dialect.delimiter == ' ') return;  // names may hold spaces
-
-  const auto is_unnamed = [](std::string_view name) {
-    return name.empty() || name.starts_with("Unnamed: ");
-  };
-  const std::size_t named =
-      names.rend() - std::find_if_not(names.rbegin(), names.rend(), is_unnamed);
-  const Cells& first = rows.front().cells;
-  const std::size_t filled =
-      first.rend() - std::find_if(first.rbegin(), first.rend(), [](auto c) { return !c.empty(); });
-  const auto could_be_one_number = [](const Row& row) { return reads_as_number(row.text); };
-  const bool is_title = names.size() == 1 && !std::ranges::all_of(rows, could_be_one_number);
-  if (is_title) return;
-  if (named > width || names.size() < filled) {
-    reject(lines.locate(rows.front().line(), rows.front().text),
-           fmt::format("this row has {} cells, but the header on line {} has {}", width,
-                       heading.number, names.size()),
-           "start a title with #; with decimal commas, separate cells with ; or quote them");
+  Decimal detect_decimal() const {
+    const std::vector<std::size_t>& picked = dialect_.picked;
+    bool has_comma = false;
+    for (const Row& row : body()) {
+      const std::size_t count = picked.empty() ? row.cells.size() : picked.size();
+      for (std::size_t i = dialect_.index_columns; i < count; ++i) {
+        const std::size_t column = picked.empty() ? i : picked[i];
+        if (column >= row.cells.size()) continue;
+        const Decimal shown = decimal_shown_by(row.cells[column]);
+        if (shown != Decimal::unproven) return shown;
+        has_comma = has_comma || row.cells[column].find(',') != std::string_view::npos;
+      }
+    }
+    // Spreadsheets separate with semicolons just where the comma is taken.
+    return has_comma && dialect_.delimiter == ';' ? Decimal::comma : Decimal::unproven;
   }
-  dialect.named_columns = named;
-  dialect.index_columns = std::ranges::find_if_not(names, is_unnamed) - names.begin();
-  if (dialect.index_columns > 0 && !first[0].empty()) {
-    dialect.notes.emplace_back("dropped the unnamed index column");
-  }
-}
+
+  const Lines& lines_;
+  const TableOptions& options_;
+  Sample sample_;
+  Header header_;
+  const Row& first_;
+  Dialect dialect_;
+};
 
 }  // namespace
 
-bool is_empty_row(const Cells& cells) {
-  return cells.size() != 1 && std::ranges::all_of(cells, &std::string_view::empty);
-}
-
-Dialect detect_dialect(Lines& lines) {
-  Rows rows = sample(lines);
-  Dialect dialect;
-  if (!rows.empty() && rows.front().text.size() == 5 && rows.front().text.starts_with("sep=")) {
-    dialect.delimiter = rows.front().text.back();  // Excel's declaration
-    rows.pop_front();
-  } else {
-    dialect.delimiter = detect_delimiter(rows);
-  }
-  for (Row& row : rows) split_cells(row.text, dialect.delimiter, row.cells);
-
-  std::vector<const Row*> headings;
-  std::size_t first = 0;
-  for (; first < rows.size() && headings.size() <= most_heading_lines; ++first) {
-    const Cells& cells = rows[first].cells;
-    if (is_empty_row(cells)) continue;
-    const bool has_below = first + 1 < rows.size() && !rows[first + 1].cells.empty();
-    const bool numbered = has_below && is_numbered_heading(cells, rows[first + 1].cells);
-    if (!numbered && !is_heading(cells)) break;
-    if (!headings.empty() && is_data_under(headings.back()->cells, cells)) break;
-    headings.push_back(&rows[first]);
-  }
-  if (first == rows.size() || headings.size() > most_heading_lines) {
-    if (headings.size() < 2) reject(lines.file(), "the file holds no numbers");
-    const Cells& cells = headings[1]->cells;
-    const auto word = std::ranges::find_if(cells, is_word);
-    const std::string_view cell = word == cells.end() ? cells[0] : *word;
-    reject(lines.locate(headings[1]->line(), cell),
-           in_quotes(decode_text(std::string(cell))) + " is not a number",
-           "below its header, a table holds only numbers");
-  }
-
-  Rows body;
-  for (; first < rows.size(); ++first) {
-    Row& row = body.emplace_back(Row{rows[first].text, rows[first].number});
-    split_cells(row.text, dialect.delimiter, row.cells);
-  }
-  dialect.first_line = body.front().number;
-  if (headings.size() > 1) {
-    dialect.notes.push_back(fmt::format("dropped the text above line {}", headings.back()->number));
-  }
-  if (!headings.empty()) {
-    read_heading(lines, *headings.back(), body, dialect);
-  } else if (body.size() > 1 && counts_from_zero(body[0].cells) &&
-             body[1].text.find('.') != std::string::npos) {
-    dialect.notes.push_back(fmt::format(
-        "read line {} as numbers; if it is pandas' column names, save with header=False",
-        dialect.first_line));
-  }
-  dialect.decimal = detect_decimal(body, dialect);
-  return dialect;
+Dialect detect_dialect(Lines& lines, const TableOptions& options) {
+  lines.skip_through(options.skip_rows);
+  return DialectJudge(lines, options).judge();
 }
 
 }  // namespace kp::host::csv

@@ -5,23 +5,15 @@
 #include <utility>
 
 #include "base/encoding.hpp"
-#include "base/text.hpp"
+#include "io/csv/comments.hpp"
 
 namespace kp::host::csv {
 namespace {
 
-bool is_comment(std::string_view text) {
-  // A spreadsheet's error values start with # too, and dropping their rows would hide them.
-  constexpr std::string_view error_values[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#REF!",
-                                               "#NUM!", "#NAME?",  "#NULL!"};
-  return text.starts_with('#') &&
-         std::ranges::none_of(error_values, [&](auto value) { return text.starts_with(value); });
-}
-
 // Spreadsheets break a long heading inside its quotes.
 bool ends_inside_quotes(std::string_view text) {
   const std::size_t last = text.find('"') == std::string_view::npos ? 0 : text.rfind('"') + 1;
-  if (last == 0 || text.starts_with('#') || std::ranges::count(text, '"') % 2 == 0) return false;
+  if (last == 0 || is_marked(text) || std::ranges::count(text, '"') % 2 == 0) return false;
   return last == 1 || std::strchr(",;\t|\"", text[last - 2]) != nullptr;
 }
 
@@ -62,7 +54,7 @@ std::size_t Lines::end_of_line(std::size_t from) {
 }
 
 bool Lines::next(Line& line) {
-  constexpr int most_breaks_in_a_cell = 8;
+  constexpr int most_breaks_in_a_cell = 100;
   while (start_ < buffer_.size() || refill()) {
     line.number = number_ + 1;
     std::size_t taken = 0;
@@ -71,10 +63,13 @@ bool Lines::next(Line& line) {
       const std::string_view rest = std::string_view(buffer_).substr(start_);
       line.text = rest.substr(0, length);
       taken = std::min(length + (rest.substr(length).starts_with("\r\n") ? 2 : 1), rest.size());
-    } while (++number_ - line.number < most_breaks_in_a_cell && ends_inside_quotes(line.text));
+      // Skipped lines may hold anything, a stray quote too.
+    } while (++number_ > skipped_ && number_ - line.number < most_breaks_in_a_cell &&
+             ends_inside_quotes(line.text));
     start_ += taken;
-    const std::size_t first = line.text.find_first_not_of(" \t\x1a");  // DOS ends files with ^Z
-    if (first != std::string_view::npos && !is_comment(line.text.substr(first))) return true;
+    const bool is_blank =
+        line.text.find_first_not_of(" \t\x1a") >= line.text.size();  // DOS ends files with ^Z
+    if (line.number > skipped_ && !is_blank) return true;
   }
   return false;
 }

@@ -17,8 +17,10 @@ public:
   const Location& file() const { return file_->location(); }
   void rewind();
 
-  /// Moves to the next line that is neither blank nor a comment. Its text lasts until the next
-  /// call.
+  /// From now on, the lines up to this one are passed over.
+  void skip_through(std::int64_t number) { skipped_ = std::max(skipped_, number); }
+
+  /// Moves to the next line that is not blank. Its text lasts until the next call.
   bool next(Line& line);
 
   /// The place of `part`, a view into the line's text.
@@ -33,6 +35,7 @@ private:
   std::string buffer_;
   std::size_t start_ = 0;  ///< of what is not yet handed out
   std::int64_t number_ = 0;
+  std::int64_t skipped_ = 0;
 };
 
 }  // namespace kp::host::csv

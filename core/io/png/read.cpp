@@ -59,6 +59,9 @@ public:
       reject(location(), fmt::format("the image claims {} x {} pixels, more than {} bytes can hold",
                                      shape_[0], shape_[1], compressed));
     }
+    // A palette's transparency becomes alpha. Other images can only mark one colour as transparent.
+    has_colour_key_ = png_get_color_type(png, info) != PNG_COLOR_TYPE_PALETTE &&
+                      png_get_valid(png, info, PNG_INFO_tRNS) != 0;
     errors_.run(png, [&] {
       if (png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE) png_set_palette_to_rgb(png);
       if (png_get_bit_depth(png, info) < 8) png_set_expand_gray_1_2_4_to_8(png);
@@ -71,6 +74,7 @@ public:
   }
 
   const Shape& shape() const { return shape_; }
+  bool has_colour_key() const { return has_colour_key_; }
   std::size_t remaining() const override { return samples_left_ * sizeof(double); }
 
 private:
@@ -112,6 +116,7 @@ private:
   ErrorBridge errors_;
   Decoder decoder_;
   Shape shape_;
+  bool has_colour_key_ = false;
   std::size_t passes_ = 1;
   std::size_t sample_bytes_ = 1;
   std::size_t samples_left_ = 0;
@@ -123,6 +128,11 @@ private:
 
 std::unique_ptr<TensorReader> open(std::unique_ptr<InputFile> file, const ReadOptions& options) {
   auto samples = std::make_unique<Samples>(std::move(file));
+  if (samples->has_colour_key()) {
+    options.note(to_string(samples->location()) +
+                 ": dropped the colour key, so its transparent pixels are read as that colour; "
+                 "save the image with an alpha channel to keep them apart");
+  }
   const ArrayLayout layout{stored_as(DType::float64), samples->shape()};
   return read_array(std::move(samples), layout, options.dtype.value_or(DType::float32));
 }
