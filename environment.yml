@@ -1,5 +1,5 @@
 # Everything that the build and the tests need, the CUDA toolkit included. See scripts/setup.
-channels: [conda-forge]
+channels: [conda-forge, nodefaults]
 dependencies:
   - gcc=14
   - gxx=14

@@ -97,4 +97,11 @@ set(CPACK_PACKAGE_FILE_NAME kernelpipe-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_P
 set(CPACK_ARCHIVE_COMPONENT_INSTALL ON)
 set(CPACK_COMPONENTS_GROUPING ALL_COMPONENTS_IN_ONE)
 set(CPACK_COMPONENT_INCLUDE_TOPLEVEL_DIRECTORY ON)
+if(KERNELPIPE_CUDA AND NOT KERNELPIPE_CUDA_ARCHITECTURES MATCHES "80.*86.*89.*90.*100.*120")
+  file(CONFIGURE OUTPUT few_architectures.cmake CONTENT [[
+message(WARNING "This build is for @KERNELPIPE_CUDA_ARCHITECTURES@. Other GPUs must compile its PTX, "
+  "which fails on a driver older than the toolkit. scripts/package builds for them all.")
+]] @ONLY)
+  set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_BINARY_DIR}/few_architectures.cmake)
+endif()
 include(CPack)

@@ -15,7 +15,7 @@ set(KERNELPIPE_CUDA_ARCHITECTURES "75-virtual;90-real" CACHE STRING "GPUs to com
 set(CMAKE_CUDA_ARCHITECTURES ${KERNELPIPE_CUDA_ARCHITECTURES})
 set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
 include(${PROJECT_SOURCE_DIR}/core/sdk/cmake/kernelpipe_enable_cuda.cmake)
-kernelpipe_enable_cuda()
+kernelpipe_enable_cuda(13)
 
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow>"

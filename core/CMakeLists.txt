@@ -1,12 +1,12 @@
 # Everything but the command line is one internal library, which the tests link too.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp *.cu)
 set(cli_sources ${sources})
-list(FILTER cli_sources INCLUDE REGEX "^${CMAKE_CURRENT_SOURCE_DIR}/cli/")
-list(FILTER sources EXCLUDE REGEX "^${CMAKE_CURRENT_SOURCE_DIR}/(cli|sdk)/")
+list(FILTER cli_sources INCLUDE REGEX "^cli/")
+list(FILTER sources EXCLUDE REGEX "^(cli|sdk)/")
 if(KERNELPIPE_CUDA)
-  list(FILTER sources EXCLUDE REGEX "/device/no_cuda\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "^device/no_cuda\\.cpp$")
 else()
-  list(FILTER sources EXCLUDE REGEX "/device/cuda/")
+  list(FILTER sources EXCLUDE REGEX "^device/cuda/")
 endif()
 
 add_library(kernelpipe_core STATIC ${sources})

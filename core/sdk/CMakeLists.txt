@@ -2,7 +2,12 @@
 cmake_minimum_required(VERSION 3.25)
 
 # DLPack is one header, and its CMake package differs from release to release.
-find_path(KERNELPIPE_DLPACK_DIR dlpack/dlpack.h REQUIRED)
+find_path(KERNELPIPE_DLPACK_DIR dlpack/dlpack.h)
+if(NOT KERNELPIPE_DLPACK_DIR)
+  message(FATAL_ERROR "kernelpipe needs the DLPack header, dlpack/dlpack.h. Install libdlpack-dev "
+    "(Debian, Ubuntu) or dlpack (conda-forge), or set KERNELPIPE_DLPACK_DIR to the folder that "
+    "holds dlpack/.")
+endif()
 
 add_library(kernelpipe_sdk INTERFACE)
 add_library(kernelpipe::sdk ALIAS kernelpipe_sdk)

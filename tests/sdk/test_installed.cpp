@@ -80,6 +80,11 @@ TEST_CASE("a new plugin builds, runs, conforms, and fails without its barrier", 
   CHECK_CONTAINS(check.out, "race in shared memory, in kernel add_from_tile");
   CHECK_CONTAINS(check.out, "shared.cu:13");
   CHECK_CONTAINS(check.out, "shared.cu:19");
+
+  must(folder, cmake + " -S smooth -B build -DCMAKE_DISABLE_FIND_PACKAGE_Catch2=ON");
+  const Finished untested = folder.shell("'" CTEST_PROGRAM "' --test-dir build");
+  CHECK(untested.status != 0);
+  CHECK_CONTAINS(untested.out, "install_Catch2");
 }
 
 TEST_CASE("a drop-in from another compiler joins matmul", "[install]") {

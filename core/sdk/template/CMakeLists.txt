@@ -7,10 +7,12 @@ kernelpipe_enable_cuda()  # with no nvcc, the kernels are built for the emulator
 
 kernelpipe_add_plugin(my_plugin SOURCES plugin.cpp EMULATED naive.cu shared.cu)
 
+enable_testing()
 find_package(Catch2 CONFIG QUIET)
 if(Catch2_FOUND)
-  enable_testing()
   kernelpipe_add_tests(test_my_plugin PLUGIN my_plugin SOURCES tests/test_my_plugin.cpp)
 else()
   message(NOTICE "Catch2 was not found, so the test suite is not built")
+  # With no test at all, ctest would report success.
+  add_test(NAME install_Catch2_and_configure_again COMMAND ${CMAKE_COMMAND} -E false)
 endif()
