@@ -1,6 +1,8 @@
 // Other people's machines, played by stand-ins for their tools.
-#include "support/catch.hpp"
+#include "base/cache.hpp"
+#include "support/pipelines.hpp"
 #include "support/scratch.hpp"
+#include "support/steps.hpp"
 
 namespace kp::test {
 namespace {
@@ -88,6 +90,14 @@ TEST_CASE("an old nvcc is named, and a missing DLPack header gets a hint") {
       "set(CMAKE_FIND_ROOT_PATH ${CMAKE_SOURCE_DIR})\nset(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)\n"
       "add_subdirectory(\"" SOURCE_FOLDER "/core/sdk\" sdk)\n");
   CHECK_CONTAINS(bare.err, "libdlpack-dev");
+}
+
+TEST_CASE("a GPU that is newer than NVRTC gets PTX") {
+  if (!built_with_cuda()) SKIP("this build has no CUDA");
+  if (registry().find("map") == nullptr) SKIP("there is no expr plugin");
+  compile_step({"map", "tuned", "expr: a + 1"}, {{DType::float32, {77}}}, 990);
+  const std::string search = "grep -rl '^.target sm_' '" + host::cache_folder().string() + "'";
+  CHECK(Scratch().shell(search + " --binary-files=text").status == 0);
 }
 
 }  // namespace kp::test

@@ -19,7 +19,6 @@ namespace {
 
 using Sources = std::span<const JitFile>;
 
-// Loaded only on a cache miss.
 const Library& nvrtc() {
   static const Library library(fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000));
   return library;
@@ -27,6 +26,33 @@ const Library& nvrtc() {
 
 void check(nvrtcResult result) {
   if (result != NVRTC_SUCCESS) fail(KP_FUNCTION(nvrtc(), nvrtcGetErrorString)(result));
+}
+
+// Of the library that is loaded, which need not be the toolkit's that built us. It does not tell
+// its patch level, so the size of its file stands for that.
+std::string nvrtc_version() {
+  int major = 0;
+  int minor = 0;
+  auto* const version = KP_FUNCTION(nvrtc(), nvrtcVersion);
+  check(version(&major, &minor));
+  Dl_info file{.dli_fname = "", .dli_fbase = nullptr, .dli_sname = nullptr, .dli_saddr = nullptr};
+  dladdr(reinterpret_cast<void*>(version), &file);
+  std::error_code gone;
+  return fmt::format("{}.{}, {} bytes", major, minor,
+                     std::filesystem::file_size(file.dli_fname, gone));
+}
+
+// Machine code if NVRTC knows the GPU. Otherwise PTX for the newest before it, which the driver
+// compiles when it loads the kernel.
+std::string architecture_for(int capability) {
+  int count = 0;
+  check(KP_FUNCTION(nvrtc(), nvrtcGetNumSupportedArchs)(&count));
+  std::vector<int> known(count);  // ascending
+  check(KP_FUNCTION(nvrtc(), nvrtcGetSupportedArchs)(known.data()));
+  const auto newer = std::ranges::upper_bound(known, capability);
+  if (newer == known.begin()) fail(fmt::format("NVRTC cannot compile for sm_{}", capability));
+  if (newer[-1] != capability) return fmt::format("compute_{}", newer[-1]);
+  return fmt::format("sm_{}{}", capability, capability == 90 ? "a" : "");
 }
 
 std::string fetch(nvrtcProgram program, nvrtcResult (*size_of)(nvrtcProgram, std::size_t*),
@@ -57,6 +83,9 @@ std::string compile_cubin(Sources sources, const std::vector<std::string>& optio
     fail("NVRTC: " + fetch(program, KP_FUNCTION(nvrtc(), nvrtcGetProgramLogSize),
                            KP_FUNCTION(nvrtc(), nvrtcGetProgramLog)));
   }
+  if (options[0].starts_with("-arch=compute_")) {
+    return fetch(program, KP_FUNCTION(nvrtc(), nvrtcGetPTXSize), KP_FUNCTION(nvrtc(), nvrtcGetPTX));
+  }
   return fetch(program, KP_FUNCTION(nvrtc(), nvrtcGetCUBINSize),
                KP_FUNCTION(nvrtc(), nvrtcGetCUBIN));
 }
@@ -81,12 +110,10 @@ std::string cached_cubin(const std::string& key, Sources sources,
 }
 
 std::string cubin_of(const JitUnit& unit) {
-  const int capability = unit.compute_capability;
-  std::vector<std::string> options{
-      fmt::format("-arch=sm_{}{}", capability, capability == 90 ? "a" : ""), "-std=c++20",
-      "-default-device"};
+  std::vector<std::string> options{"-arch=" + architecture_for(unit.compute_capability),
+                                   "-std=c++20", "-default-device"};
   options.insert(options.end(), unit.options.begin(), unit.options.end());
-  std::string key = fmt::format("cubin 1, CUDA {}\n{}\n", CUDART_VERSION, joined(options, "\n"));
+  std::string key = fmt::format("cubin 1, NVRTC {}\n{}\n", nvrtc_version(), joined(options, "\n"));
   for (const JitFile& file : unit.files) key += fmt::format("{}\n{}{}", file.name, file.text, '\0');
   return cached_cubin(key, unit.files, options);
 }
