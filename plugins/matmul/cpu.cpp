@@ -1,5 +1,5 @@
 // OpenBLAS for large float32 and float64 products, and cache-sized tiles for everything else.
-// One thread sums all of an element, so the result does not depend on how many there are.
+// A tile is summed by one thread, however many there are; the bits from OpenBLAS depend on that.
 #include <algorithm>
 #include <type_traits>
 
