@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "registry/prediction.hpp"
 
 namespace kp::host {
 namespace {
@@ -47,6 +48,8 @@ Json step_to_json(const Plan& plan, const Compute& step) {
             {"out", Json::array()},
             {"fused", member_labels(step.task)},
             {"workspace_bytes", step.offer.workspace_bytes}};
+  const std::optional<double> predicted = predicted_seconds(step.task, step.offer, plan.device);
+  json["predicted_ms"] = predicted ? Json(1e3 * *predicted) : Json();
   for (const Operand& input : step.task.inputs) json["in"].push_back(operand_to_json(input));
   for (const ValueId output : step.outputs)
     json["out"].push_back(operand_to_json(plan.values[output].type));

@@ -61,9 +61,7 @@ __device__ Sum block_sum(Sum value) {
 template <class T, class Out>
 __global__ void __launch_bounds__(block_threads, 2)
     sum_tiles(const T* a, const T* b, Int64 n, Out* partials) {
-#if __CUDA_ARCH__ >= 900
-  cudaTriggerProgrammaticLaunchCompletion();
-#endif
+  kp::let_next_kernel_start();
   constexpr Int64 tile_length = Int64{tile_packets} * Packet<T>::size;
   const Int64 whole_tiles = n / tile_length;
   kp::Wide<T> sum = 0;
@@ -90,27 +88,12 @@ __global__ void __launch_bounds__(block_threads, 2)
 
 template <class T>
 __global__ void sum_partials(const kp::Wide<T>* partials, unsigned count, Result<T>* result) {
-#if __CUDA_ARCH__ >= 900
-  cudaGridDependencySynchronize();
-#endif
+  kp::wait_for_previous_kernel();
   kp::Wide<T> sum = 0;
 #pragma unroll 8
   for (unsigned i = threadIdx.x; i < count; i += block_threads) sum += partials[i];
   sum = block_sum(sum);
   if (threadIdx.x == 0) *result = static_cast<Result<T>>(sum);
-}
-
-// On Hopper the last kernel is put in place while the first still runs, which hides its launch.
-template <class T>
-void launch_sum_partials(const kp::Call& call, unsigned count) {
-  cudaLaunchAttribute early{};
-  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{
-      1, block_threads, 0, kp::stream_of(call), &early, call.device().compute_capability == 90};
-  kp::check(cudaLaunchKernelEx(&config, sum_partials<T>, call.workspace<const kp::Wide<T>>(), count,
-                               call.out<Result<T>>()),
-            "launching a kernel");
 }
 
 unsigned block_count(const kp::Problem& problem) {
@@ -131,7 +114,8 @@ void launch(const kp::Call& call) {
     };
     if (blocks == 1) return sum_into(call.out<Result<T>>());
     sum_into(call.workspace<kp::Wide<T>>());
-    launch_sum_partials<T>(call, blocks);
+    kp::launch(call, sum_partials<T>, {.threads = block_threads, .pdl = true},
+               call.workspace<const kp::Wide<T>>(), blocks, call.out<Result<T>>());
   });
 }
 

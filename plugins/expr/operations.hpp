@@ -2,6 +2,7 @@
 #pragma once
 
 #include <kernelpipe/declare.hpp>
+#include <kernelpipe/prediction.hpp>
 
 #include "language/program.hpp"
 
@@ -69,6 +70,13 @@ private:
       if (problem.output().size() == 0) return [](const kp::Call&) {};
       return backend.prepare(lower(problem).program, problem);
     };
+    if (backend.seconds != nullptr) {
+      const kp::Predictor predictor(
+          operation, spec.name, spec.device, [](const kp::Problem& problem) {
+            if (problem.output().size() == 0) throw kp::Refusal("an empty step");
+            return backend.seconds(lower(problem).program, problem.device());
+          });
+    }
     const kp::Implementation declared(std::move(spec));
   }
 };

@@ -66,8 +66,10 @@ constexpr cudaDataType data_type = std::is_same_v<T, float>      ? CUDA_R_32F
 
 cublasComputeType_t compute_type(const kp::Problem& problem) {
   if (problem.input(0).dtype == kp::DType::float64) return CUBLAS_COMPUTE_64F;
-  return precision_of(problem) == Precision::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32
-                                                  : CUBLAS_COMPUTE_32F;
+  if (precision_of(problem) == Precision::tf32) return CUBLAS_COMPUTE_32F_FAST_TF32;
+  // Otherwise NVIDIA_TF32_OVERRIDE or CUBLAS_EMULATE_SINGLE_PRECISION could change the arithmetic.
+  return problem.input(0).dtype == kp::DType::float32 ? CUBLAS_COMPUTE_32F_PEDANTIC
+                                                      : CUBLAS_COMPUTE_32F;
 }
 
 cublasOperation_t form(const Strides& strides) {

@@ -5,6 +5,7 @@
 #include <nvrtc.h>
 
 #include <algorithm>
+#include <kernelpipe/cuda.hpp>
 #include <kernelpipe/library.hpp>
 #include <map>
 #include <span>
@@ -17,7 +18,7 @@
 namespace kp::host {
 namespace {
 
-using Sources = std::span<const JitFile>;
+bool is_template_instance(std::string_view kernel) { return kernel.ends_with('>'); }
 
 const Library& nvrtc() {
   static const Library library(fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000));
@@ -64,7 +65,8 @@ std::string fetch(nvrtcProgram program, nvrtcResult (*size_of)(nvrtcProgram, std
   return bytes;
 }
 
-std::string compile_cubin(Sources sources, const std::vector<std::string>& options) {
+std::string compile_cubin(const JitUnit& unit, const std::vector<std::string>& options) {
+  const std::span sources(unit.files);
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const JitFile& header : sources.subspan(1)) {
@@ -76,6 +78,8 @@ std::string compile_cubin(Sources sources, const std::vector<std::string>& optio
       &program, sources[0].text.c_str(), sources[0].name.c_str(), static_cast<int>(names.size()),
       texts.data(), names.data()));
   const std::shared_ptr<nvrtcProgram> owner(&program, KP_FUNCTION(nvrtc(), nvrtcDestroyProgram));
+  if (is_template_instance(unit.kernel))
+    check(KP_FUNCTION(nvrtc(), nvrtcAddNameExpression)(program, unit.kernel.c_str()));
   std::vector<const char*> flags(options.size());
   std::ranges::transform(options, flags.begin(), &std::string::c_str);
   if (KP_FUNCTION(nvrtc(), nvrtcCompileProgram)(program, static_cast<int>(flags.size()),
@@ -95,16 +99,16 @@ std::string seal(const std::string& key, std::string_view cubin) {
   return content_hash(key + std::string(cubin));
 }
 
-std::string cached_cubin(const std::string& key, Sources sources,
+std::string cached_cubin(const std::string& key, const JitUnit& unit,
                          const std::vector<std::string>& options) {
-  if (cache_folder().empty()) return compile_cubin(sources, options);
+  if (cache_folder().empty()) return compile_cubin(unit, options);
   const std::filesystem::path path = cache_folder() / "kernels" / (content_hash(key) + ".cubin");
   const std::size_t seal_size = content_hash("").size();
   if (const auto stored = read_whole(path); stored && stored->size() > seal_size) {
     std::string cubin = stored->substr(0, stored->size() - seal_size);
     if (stored->ends_with(seal(key, cubin))) return cubin;
   }
-  std::string cubin = compile_cubin(sources, options);
+  std::string cubin = compile_cubin(unit, options);
   replace_whole(path, cubin + seal(key, cubin));  // a read-only cache only costs time
   return cubin;
 }
@@ -115,7 +119,7 @@ std::string cubin_of(const JitUnit& unit) {
   options.insert(options.end(), unit.options.begin(), unit.options.end());
   std::string key = fmt::format("cubin 1, NVRTC {}\n{}\n", nvrtc_version(), joined(options, "\n"));
   for (const JitFile& file : unit.files) key += fmt::format("{}\n{}{}", file.name, file.text, '\0');
-  return cached_cubin(key, unit.files, options);
+  return cached_cubin(key + unit.kernel, unit, options);
 }
 
 void load_cubin(const std::string& cubin, kp_jit_args& args) {
@@ -130,7 +134,10 @@ void load_cubin(const std::string& cubin, kp_jit_args& args) {
         loading);
   }
   cudaKernel_t kernel = nullptr;
-  cuda::check(cudaLibraryGetKernel(&kernel, library, args.kernel_name), loading);
+  cuda::check(is_template_instance(args.kernel_name)
+                  ? cudaLibraryEnumerateKernels(&kernel, 1, library)
+                  : cudaLibraryGetKernel(&kernel, library, args.kernel_name),
+              loading);
   args.kernel = kernel;
   // Only ever raised: another step may use the same kernel with more.
   cudaFuncAttributes attributes{};
@@ -147,18 +154,13 @@ void load_cubin(const std::string& cubin, kp_jit_args& args) {
 }
 
 void launch_on_gpu(const kp_jit_launch_args& args) {
-  cudaLaunchAttribute pdl{};
-  pdl.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  pdl.val.programmaticStreamSerializationAllowed = 1;
-  const bool starts_early = args.pdl != 0 && args.problem->device->compute_capability >= 90;
-  const cudaLaunchConfig_t config{{args.blocks[0], args.blocks[1], args.blocks[2]},
-                                  static_cast<unsigned>(args.block_threads),
-                                  static_cast<std::size_t>(args.dynamic_shared_bytes),
-                                  static_cast<cudaStream_t>(args.stream),
-                                  &pdl,
-                                  starts_early ? 1U : 0U};
-  cuda::check(cudaLaunchKernelExC(&config, args.kernel, const_cast<void**>(args.arguments)),
-              "launching a compiled kernel");
+  enqueue(static_cast<cudaStream_t>(args.stream), args.kernel,
+          {.blocks = {args.blocks[0], args.blocks[1], args.blocks[2]},
+           .threads = static_cast<unsigned>(args.block_threads),
+           .shared_bytes = static_cast<std::size_t>(args.dynamic_shared_bytes),
+           .pdl = args.pdl != 0,
+           .cluster_blocks = args.cluster_blocks},
+          args.arguments);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <kernelpipe/machine.hpp>
 #include <numeric>
 #include <set>
 
@@ -242,8 +243,13 @@ Tiling choose_tiling(const Program& program, const kp_device& device, Int64 dept
 double busy_seconds(const Program& program, const kp_device& device) {
   constexpr std::size_t most_totals = 8;
   constexpr double cache_over_memory = 1.6;
-  const double bytes_a_second = 2.2e10 * device.multiprocessors;
-  const double additions_a_second = 1e11 * device.multiprocessors;
+  constexpr double share_of_bandwidth = 0.786;
+  constexpr double share_of_lanes = 0.446;  // the rest goes to indices, loads and stores
+  const kp::Machine machine = kp::machine_of(device);
+  const double cycles_a_second = machine.cycles_per_second * device.multiprocessors;
+  const double bytes_a_second =
+      share_of_bandwidth * machine.memory_bytes_per_cycle * cycles_a_second;
+  const double additions_a_second = share_of_lanes * machine.float32_lanes * cycles_a_second;
   if (program.totals().size() > most_totals) throw kp::Refusal("too many reductions at once");
   const double bytes = std::max(program.bytes(), cache_bytes(program) / cache_over_memory);
   const auto shifts = static_cast<double>(std::ranges::count_if(

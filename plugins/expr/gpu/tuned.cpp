@@ -1,5 +1,6 @@
 // The GPU back end: each program becomes one kernel, compiled for its shapes.
 #include <kernelpipe/jit.hpp>
+#include <kernelpipe/machine.hpp>
 
 #include "../operations.hpp"
 #include "tiling.hpp"
@@ -63,8 +64,8 @@ kp::Launcher prepare(const Program& program, const kp::Problem& problem) {
 }
 
 double seconds(const Program& program, const kp_device& device) {
-  constexpr double launch_seconds = 2e-6;
-  return launch_seconds + busy_seconds(program, device);
+  const kp::Machine machine = kp::machine_of(device);
+  return machine.seconds(machine.launch_cycles) + busy_seconds(program, device);
 }
 
 Backend backend_on(kp::DeviceKind device) {

@@ -8,7 +8,7 @@
 
 namespace matmul {
 
-/// An operand as the copy engine sees it. A tile arrives in boxes whose rows are 128 bytes long:
+/// An operand as TMA sees it. A tile arrives in boxes whose rows are 128 bytes long:
 /// a row for each line if lines run along k, and otherwise a row for each k.
 struct Source {
   CUtensorMap map;
@@ -28,7 +28,7 @@ struct Arguments {
   Source a;
   Source b;
   CUtensorMap out;
-  bool out_by_copy_engine;
+  bool out_by_tma;
   bool short_runs;
   Job<T> job;
   Rescaling rescaling;

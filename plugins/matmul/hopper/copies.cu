@@ -1,5 +1,6 @@
 // Launches what puts the operands into the workspace, where the plan calls for that.
 #include <bit>
+#include <kernelpipe/cuda.hpp>
 
 #include "../tuned/launchers.hpp"
 #include "split.cuh"
@@ -49,7 +50,8 @@ void launch_pad(const kp::Call& call, const Plan& plan, int input, int part) {
                         : Rows<const Bits>{data + start * to.length, factor.matrices * present,
                                            to.length, to.length};
   const unsigned blocks = kp::blocks_for(to.count * to.pitch, pad_threads * 16 / sizeof(Bits));
-  launch_chained(call, pad_rows<Bits>, {blocks, pad_threads}, no_cluster, from, to);
+  kp::launch(call, pad_rows<Bits>, {.blocks = blocks, .threads = pad_threads, .pdl = true}, from,
+             to);
 }
 
 SplitJob split_job(const kp::Call& call, const Plan& plan, int input) {
@@ -82,16 +84,18 @@ void launch_split(const kp::Call& call, const SplitJob& job) {
     const unsigned team = power_of_two_for(factor.k, quads_held * 4, 32, split_threads);
     const unsigned threads = std::max(team, 128U);
     const unsigned blocks = kp::blocks_for(factor.matrices * factor.lines, threads / team);
-    launch_chained(call, aligned ? split_along<planes, true> : split_along<planes, false>,
-                   {blocks, threads}, no_cluster, job, static_cast<int>(team));
+    kp::launch(call, aligned ? split_along<planes, true> : split_along<planes, false>,
+               {.blocks = blocks, .threads = threads, .pdl = true}, job, static_cast<int>(team));
   } else {
     // A cluster covers as much of k at a time as it has threads.
     const unsigned cluster = power_of_two_for(factor.k, 256, 1, 8);
     const unsigned threads =
         std::min<Int64>(kp::round_up(kp::ceil_div(factor.k, cluster), 32), split_threads);
     const unsigned strips = kp::blocks_for(factor.lines, strip_lines) * factor.matrices;
-    launch_chained(call, aligned ? split_across<planes, true> : split_across<planes, false>,
-                   {strips * cluster, threads}, cluster, job);
+    kp::launch(
+        call, aligned ? split_across<planes, true> : split_across<planes, false>,
+        {.blocks = strips * cluster, .threads = threads, .pdl = true, .cluster_blocks = cluster},
+        job);
   }
 }
 

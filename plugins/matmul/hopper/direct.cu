@@ -1,4 +1,6 @@
 // Launches the direct kernel.
+#include <kernelpipe/cuda.hpp>
+
 #include "../tuned/launchers.hpp"
 #include "direct.cuh"
 
@@ -9,8 +11,8 @@ template <class T, int width>
 void launch(const kp::Call& call, const Job<T>& job) {
   const Tiling tiling(job, direct_rows, width);
   const dim3 blocks(kp::blocks_for(tiling.count(), 1), job.slices.count);
-  launch_chained(call, multiply_directly<T, width>, {blocks, direct_threads}, no_cluster, job,
-                 tiling);
+  kp::launch(call, multiply_directly<T, width>,
+             {.blocks = blocks, .threads = direct_threads, .pdl = true}, job, tiling);
 }
 
 template <class T>

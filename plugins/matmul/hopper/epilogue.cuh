@@ -22,7 +22,7 @@ public:
     if constexpr (std::is_same_v<T, float>) {
       if (!is_partial) scale_back(sums, task);
     }
-    if (arguments_.out_by_copy_engine && !is_partial) {
+    if (arguments_.out_by_tma && !is_partial) {
       send_boxes(sums, task);
     } else {
       write_rows(sums, task);
@@ -81,7 +81,7 @@ private:
     }
   }
 
-  // The quick way: the copy engine empties one box while the warp fills the other.
+  // The quick way: TMA empties one box while the warp fills the other.
   __device__ void send_boxes(const Sums& sums, const Task& task) {
     constexpr int box_columns = 128 / sizeof(T);
 #pragma unroll
@@ -90,7 +90,7 @@ private:
       ptx::await_store_reads<boxes_per_warp - 1>();
       __syncwarp();
       fill<T>(box, sums, column / 2, job().alpha);
-      ptx::fence_for_copy_engine();
+      ptx::fence_for_tma();
       __syncwarp();
       if (lane() == 0) {
         ptx::store_box(arguments_.out, {task.column + column, task.row, task.batch}, box);

@@ -1,5 +1,5 @@
 // The one tensor-core kernel. A block stays on its multiprocessor and works through tiles of 128
-// rows. One producer thread has the copy engine fill a ring of stages, running ahead into the
+// rows. One producer thread has TMA fill a ring of stages, running ahead into the
 // next tile, while two consumer warpgroups multiply. The Method says how they do.
 #pragma once
 

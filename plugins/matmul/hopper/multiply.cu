@@ -33,12 +33,12 @@ void launch(const kp::Call& call, const Plan& plan, int part) {
   using T = typename Method::Element;
   constexpr int stored_bytes = sizeof(typename Method::Stored);
   const Job<T> job = job_of<T>(call, plan, part);
-  const bool by_copy_engine = job.c_data == nullptr && job.n * sizeof(T) % 16 == 0;
+  const bool by_tma = job.c_data == nullptr && job.n * sizeof(T) % 16 == 0;
   const MatrixStack out{job.out, sizeof(T), job.batches, job.m, job.n, job.n};
   const Arguments<T> arguments{source_of(call, plan, 0, stored_bytes),
                                source_of(call, plan, 1, stored_bytes),
-                               by_copy_engine ? tensor_map(out, warp_rows) : CUtensorMap{},
-                               by_copy_engine,
+                               by_tma ? tensor_map(out, warp_rows) : CUtensorMap{},
+                               by_tma,
                                plan.short_runs,
                                job,
                                rescaling_of(call, plan, job),
@@ -47,9 +47,12 @@ void launch(const kp::Call& call, const Plan& plan, int part) {
   const unsigned cluster_blocks = arguments.schedule.cluster_blocks();
   const unsigned clusters =
       std::clamp(call.device().multiprocessors / cluster_blocks, 1U, arguments.schedule.count());
-  launch_chained(call, multiply_on_tensor_cores<Method>,
-                 {clusters * cluster_blocks, kernel_threads, kernel_shared_bytes<Method>},
-                 cluster_blocks, arguments);
+  const kp::Grid grid{.blocks = clusters * cluster_blocks,
+                      .threads = kernel_threads,
+                      .shared_bytes = kernel_shared_bytes<Method>,
+                      .pdl = true,
+                      .cluster_blocks = cluster_blocks};
+  kp::launch(call, multiply_on_tensor_cores<Method>, grid, arguments);
 }
 
 template <class T>

@@ -1,4 +1,4 @@
-// Hopper's barriers and its tensor copy engine (TMA), one instruction a function.
+// Hopper's barriers and its Tensor Memory Accelerator (TMA), one instruction a function.
 // Shared memory is addressed by 32-bit offsets, as these instructions want it.
 #pragma once
 
@@ -100,8 +100,8 @@ __device__ inline void load_box_for_pair(Address to, const CUtensorMap& map, int
       : "memory");
 }
 
-/// Orders this thread's ordinary stores to shared memory before the copy engine's reads.
-__device__ inline void fence_for_copy_engine() {
+/// Orders this thread's ordinary stores to shared memory before TMA's reads.
+__device__ inline void fence_for_tma() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 

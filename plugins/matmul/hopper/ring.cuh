@@ -1,5 +1,5 @@
 // The stages of shared memory that pass round between the producer and the consumers. Each has a
-// `full` barrier, which the copy engine completes, and an `empty` one, which the consumers do.
+// `full` barrier, which TMA completes, and an `empty` one, which the consumers do.
 #pragma once
 
 #include "../tuned/plan.hpp"

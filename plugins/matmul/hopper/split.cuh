@@ -28,7 +28,7 @@ struct SplitJob {
   // The second kernel needs nothing from the first, so the two run side by side. It is admitted
   // only after the first has joined the chain, and must only not finish before the first does.
   __device__ void begin() const {
-    if (doubts == nullptr) return admit_next_kernel();
+    if (doubts == nullptr) return kp::let_next_kernel_start();
     join_chain();
     const Int64 threads = Int64{gridDim.x} * blockDim.x;
 #pragma unroll 1
@@ -37,7 +37,7 @@ struct SplitJob {
     }
   }
   __device__ void end() const {
-    if (doubts == nullptr && blockIdx.x == gridDim.x - 1) await_previous_kernel();
+    if (doubts == nullptr && blockIdx.x == gridDim.x - 1) kp::wait_for_previous_kernel();
   }
 };
 

@@ -1,4 +1,4 @@
-// Describes a stack of matrices to the copy engine.
+// Describes a stack of matrices to TMA.
 #pragma once
 
 #include <cuda.h>
@@ -44,8 +44,7 @@ inline CUtensorMap tensor_map(const MatrixStack& stack, int box_rows) {
              CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
              CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (status != CUDA_SUCCESS) {
-    throw std::runtime_error("describing a matrix to the copy engine: driver error " +
-                             std::to_string(status));
+    throw std::runtime_error("describing a matrix to TMA: driver error " + std::to_string(status));
   }
   return map;
 }

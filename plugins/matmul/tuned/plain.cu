@@ -1,5 +1,6 @@
 // Launches the kernels that run on any GPU.
 #include <bit>
+#include <kernelpipe/cuda.hpp>
 
 #include "launchers.hpp"
 #include "register_tiled.cuh"
@@ -15,17 +16,19 @@ void launch_tiles(const kp::Call& call, const Job<T>& job, const Doubts& doubts 
   // A repair seldom has anything to do, so it starts no more blocks than fit at once.
   const Int64 resident = Int64{Worker::resident_blocks} * call.device().multiprocessors;
   const Int64 blocks = doubts.in_use() ? std::min(order.count(), resident) : order.count();
-  const kp::Grid grid{kp::blocks_for(blocks, 1), Worker::threads, sizeof(typename Worker::Shared)};
-  if (doubts.in_use()) {
-    launch_chained(call, multiply_tiles<T, kind>, grid, no_cluster, job, order, doubts);
-  } else {
-    // Blocks placed early would crowd onto whichever multiprocessors came free first.
-    kp::launch(call, multiply_tiles<T, kind>, grid, job, order, doubts);
-  }
+  // Only a repair starts early: other blocks would crowd onto the first multiprocessors to come
+  // free.
+  const kp::Grid grid{.blocks = kp::blocks_for(blocks, 1),
+                      .threads = Worker::threads,
+                      .shared_bytes = sizeof(typename Worker::Shared),
+                      .pdl = doubts.in_use()};
+  kp::launch(call, multiply_tiles<T, kind>, grid, job, order, doubts);
 }
 
 kp::Grid team_for_each_element(Int64 elements, int team, int slices = 1) {
-  return {dim3(kp::blocks_for(elements * team, dots_block_threads), slices), dots_block_threads};
+  return {.blocks = dim3(kp::blocks_for(elements * team, dots_block_threads), slices),
+          .threads = dots_block_threads,
+          .pdl = true};
 }
 
 template <class T>
@@ -33,8 +36,7 @@ void launch_sums(const kp::Call& call, const Job<T>& job, const Rescaling& resca
   const Int64 elements = job.slices.elements(job);
   const unsigned most = elements < 4096 ? 32 : elements < 65536 ? 4 : 1;
   const int team = std::clamp(std::bit_floor(job.slices.count / 4U), 1U, most);
-  launch_chained(call, sum_slices<T>, team_for_each_element(elements, team), no_cluster, job,
-                 rescaling, team);
+  kp::launch(call, sum_slices<T>, team_for_each_element(elements, team), job, rescaling, team);
 }
 
 }  // namespace
@@ -49,9 +51,9 @@ void launch_plain(const kp::Call& call, const Plan& plan) {
     if (plan.kernel == Kernel::thin_tiles) {
       return launch_tiles<Kernel::thin_tiles>(call, job.tall());
     }
-    launch_chained(call, multiply_dots<T>,
-                   team_for_each_element(job.elements(), plan.team, job.slices.count), no_cluster,
-                   job.tall(), plan.team);
+    kp::launch(call, multiply_dots<T>,
+               team_for_each_element(job.elements(), plan.team, job.slices.count), job.tall(),
+               plan.team);
   });
 }
 

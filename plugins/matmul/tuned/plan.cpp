@@ -1,5 +1,5 @@
 // Every kernel that suits the product is given a rough time in clock cycles, and the quickest
-// wins. The constants were fitted on an H200; they need only rank the candidates.
+// wins.
 #include "plan.hpp"
 
 #include <algorithm>
@@ -7,6 +7,7 @@
 #include <climits>
 #include <cmath>
 
+#include "fitted.hpp"
 #include "rescale.hpp"
 #include "slicing.hpp"
 
@@ -26,6 +27,7 @@ public:
         precision_(precision_of(problem)),
         config_(problem.config()),
         multiprocessors_(problem.device().multiprocessors),
+        float32_lanes_(kp::machine_of(problem.device()).float32_lanes),
         is_hopper_(problem.device().compute_capability == 90) {
     const auto factor = [&](const kp::Tensor& tensor, Int64 lines, Int64 k_stride) {
       const Int64 matrices = tensor.size() / std::max<Int64>(lines * product_.k, 1);
@@ -35,19 +37,19 @@ public:
     blank_.factors[1] = factor(problem.input(1), product_.n, product_.b.row);
   }
 
-  Plan choose() const {
-    if (product_.k == 0 || product_.elements() == 0) return dots().plan;
+  Candidate choose() const {
+    if (product_.k == 0 || product_.elements() == 0) return dots();
     const bool widens = is_float64() || (is_full_float32() && !suits_the_split());
-    if (config_ == "kernel=direct" && direct_applies()) return direct().plan;
+    if (config_ == "kernel=direct" && direct_applies()) return direct();
     Candidate best = tensor_cores(widens);
-    if (pinned_width() != 0 && best.plan.uses_tensor_cores()) return best.plan;
+    if (pinned_width() != 0 && best.plan.uses_tensor_cores()) return best;
     if (precision_ == Precision::tf32) best.keep_quicker(tensor_cores(true));
     if (narrow_side() > 1) best.keep_quicker(direct());
     // Full float32 takes the tensor cores for their accuracy, even where plain sums are quicker.
     const bool wants_accuracy =
         is_full_float32() && product_.k >= shortest_split_k && narrow_side() > thin_side;
     if (!wants_accuracy || !best.plan.uses_tensor_cores()) best.keep_quicker(plain_kernel());
-    return best.plan;
+    return best;
   }
 
 private:
@@ -75,17 +77,19 @@ private:
     const Int64 wanted =
         std::min({multiprocessors_ * (along_k ? 2048 : 8192) / threads,
                   product_.k / (plan.team * terms_per_thread), slicer_.most_slices(plan)});
-    const double issue_slots =
-        static_cast<double>(product_.elements()) * (40 * static_cast<double>(product_.k) + 200);
+    const double issue_slots = static_cast<double>(product_.elements()) *
+                               (fitted::dot_term_instructions * static_cast<double>(product_.k) +
+                                fitted::dot_element_instructions);
     const double working =
-        narrow_side() == 1 ? 0 : issue_slots / static_cast<double>(128 * multiprocessors_);
-    const double reading = slicer_.reading_cycles() * (along_k || element_bytes_ > 2 ? 1 : 1.6);
+        narrow_side() == 1 ? 0
+                           : issue_slots / (float32_lanes_ * static_cast<double>(multiprocessors_));
+    const double reading = slicer_.reading_cycles() *
+                           (along_k || element_bytes_ > 2 ? 1 : fitted::narrow_load_slowing);
     return {slicer_.with_slices(plan, std::max<Int64>(wanted, 1), 64),
-            std::hypot(working, reading) + launch_cycles};
+            std::hypot(working, reading) + slicer_.launch_cycles()};
   }
 
-  // `rate` is multiply-adds a cycle on each multiprocessor, in float32.
-  Candidate tiled(Kernel kernel, double rate) const {
+  Candidate tiled(Kernel kernel, double share_of_lanes) const {
     const TileShape tile = tile_shape(kernel, element_bytes_);
     Plan plan = blank_;
     plan.kernel = kernel;
@@ -95,10 +99,12 @@ private:
             : Bands{kp::ceil_div(product_.m, tile.rows),
                     product_.batches * kp::ceil_div(product_.n, tile.columns), tile.rows};
     const double area = tile.rows * tile.columns;
-    if (element_bytes_ == 8 || !kp::is_float(dtype_)) rate *= 0.6;
+    double rate = share_of_lanes * float32_lanes_;
+    if (element_bytes_ == 8 || !kp::is_float(dtype_)) rate *= fitted::wide_or_integer_share;
     return slicer_.quickest(
         plan, bands,
-        {tile.depth, area * tile.depth / rate, area / 2, 1700, tile.resident_blocks()});
+        {tile.depth, area * tile.depth / rate, area / fitted::tile_stores_per_cycle,
+         fitted::tile_step_latency_cycles, tile.resident_blocks()});
   }
 
   // A kernel that may transpose the job cannot slice only some rows, so its tiles are one band.
@@ -110,10 +116,10 @@ private:
   Candidate plain_kernel() const {
     Candidate best = dots();
     if (narrow_side() == 1) return best;
-    best.keep_quicker(tiled(Kernel::thin_tiles, 53));
-    best.keep_quicker(tiled(Kernel::small_tiles, 70));
+    best.keep_quicker(tiled(Kernel::thin_tiles, fitted::thin_tile_share));
+    best.keep_quicker(tiled(Kernel::small_tiles, fitted::small_tile_share));
     if (dtype_ == kp::DType::float32) {
-      best.keep_quicker(tiled(Kernel::large_tiles, 100));
+      best.keep_quicker(tiled(Kernel::large_tiles, fitted::large_tile_share));
     }
     return best;
   }
@@ -147,12 +153,16 @@ private:
     plan.in_float64 = true;
     // Rows that do not start on a multiple of four are loaded one value at a time.
     const bool is_ragged = plan.factors[0].inner() % 4 != 0 && plan.factors[1].inner() % 4 != 0;
-    const double slowing = !is_ragged ? 1 : is_float64() ? 1.55 : 1.25;
+    const double slowing = !is_ragged     ? 1
+                           : is_float64() ? fitted::ragged_slowing_float64
+                                          : fitted::ragged_slowing_float32;
     for (const int width : {8, 16, 32}) {
       plan.width = width;
-      const double step_cycles = slowing * (260 + (is_float64() ? 19.0 : 13.0) * width);
-      const Pace pace{direct_depth, step_cycles, 75.0 * width, 1200 + 30.0 * width,
-                      direct_resident_blocks(width)};
+      const double step_cycles = slowing * (is_float64() ? fitted::direct_step_cycles_float64
+                                                         : fitted::direct_step_cycles_float32)
+                                               .at(width);
+      const Pace pace{direct_depth, step_cycles, fitted::direct_tile_cycles.at(width),
+                      fitted::direct_step_latency_cycles.at(width), direct_resident_blocks(width)};
       best.keep_quicker(slicer_.quickest(plan, tall_tiles(direct_rows, width), pace));
     }
     return best;
@@ -160,7 +170,7 @@ private:
 
   bool ring_applies() const {
     if (!may_use_tensor_cores()) return false;
-    // The copy engine's coordinates and the kernel's tile numbers have 32 bits.
+    // TMA's coordinates and the kernel's tile numbers have 32 bits.
     const Int64 tiles =
         product_.batches * kp::ceil_div(product_.m, 64) * kp::ceil_div(product_.n, 64);
     if (std::max({wide_side(), product_.k, tiles}) > INT_MAX / 4) return false;
@@ -170,7 +180,7 @@ private:
   }
 
   // float32 goes through float16 copies unless it is widened. Otherwise an operand is copied only
-  // if it lies in host memory or its rows are not multiples of 16 bytes, as the copy engine needs.
+  // if it lies in host memory or its rows are not multiples of 16 bytes, as TMA needs.
   Plan with_copies(bool in_float64, int parts) const {
     Plan plan = blank_;
     plan.kernel = Kernel::tensor_cores;
@@ -199,19 +209,24 @@ private:
   }
 
   Pace tensor_pace(const Plan& plan) const {
-    const double tile_cycles = 500 + 4.0 * plan.width * element_bytes_;
+    using namespace fitted;
+    const double tile_cycles =
+        ring_tile_cycles.at(static_cast<double>(plan.width * element_bytes_));
     if (plan.in_float64) {
-      // Warps that lie wholly outside the result do nothing.
-      const double busy = narrow_side() <= 32 ? 0.55 : product_.m <= 64 ? 0.6 : 1;
+      const double busy = narrow_side() <= 32 ? float64_share_if_narrow
+                          : product_.m <= 64  ? float64_share_if_short
+                                              : 1;
       const Int64 depth = step_bytes / element_bytes_;
-      return {depth, busy * depth * (plan.width == 128 ? 134 : 74), 1.5 * tile_cycles};
+      return {depth, busy * depth * (plan.width == 128 ? float64_cycles_128 : float64_cycles_64),
+              float64_store_slowing * tile_cycles};
     }
-    // Narrow tiles wait for shared memory, and lone blocks for the L2 cache.
-    const double one_product = plan.width == 64    ? 560
-                               : plan.width == 128 ? 620
-                                                   : 4.0 * plan.width + 20;
-    const double three_products = plan.width == 128 ? 1600 : 1040;
-    const double sharing = plan.cluster_rows == 2 ? 1 : plan.cluster_columns == 2 ? 1.01 : 1.04;
+    const double one_product = plan.width == 64    ? step_cycles_64
+                               : plan.width == 128 ? step_cycles_128
+                                                   : wide_step_cycles.at(plan.width);
+    const double three_products = plan.width == 128 ? split_step_cycles_128 : split_step_cycles_64;
+    const double sharing = plan.cluster_rows == 2      ? 1
+                           : plan.cluster_columns == 2 ? slowing_sharing_a
+                                                       : slowing_sharing_nothing;
     return {64, sharing * (plan.planes == 2 ? three_products : one_product), tile_cycles};
   }
 
@@ -249,7 +264,7 @@ private:
     }
     if (plan.workspace_bytes > 0) {
       const auto copied = static_cast<double>(plan.workspace_bytes) * (plan.planes == 1 ? 1.5 : 1);
-      best.cycles += plan.parts * (3 * launch_cycles + 2 * copied / memory_bytes_per_cycle);
+      best.cycles += plan.parts * (3 * slicer_.launch_cycles() + slicer_.memory_cycles(2 * copied));
     }
     // A float32 sum errs little if k is short, or sliced as a library does for a modest result.
     best.plan.short_runs =
@@ -265,12 +280,13 @@ private:
   Precision precision_;
   std::string config_;
   Int64 multiprocessors_;
+  double float32_lanes_;
   bool is_hopper_;
   Plan blank_{};
 };
 
 }  // namespace
 
-Plan plan_for(const kp::Problem& problem) { return Planner(problem).choose(); }
+Candidate quickest_plan(const kp::Problem& problem) { return Planner(problem).choose(); }
 
 }  // namespace matmul

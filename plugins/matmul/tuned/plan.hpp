@@ -113,7 +113,4 @@ struct Plan {
   }
 };
 
-/// Depends on shapes and the device alone, so a step's results repeat bit for bit.
-Plan plan_for(const kp::Problem& problem);
-
 }  // namespace matmul

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fitted.hpp"
+
 namespace matmul {
 
 double Pace::cycles(Int64 tiles, Int64 k) const {
@@ -20,10 +22,12 @@ Slicer::Slicer(const kp::Problem& problem)
       sum_bytes_(std::max<Int64>(kp::size_of(problem.input(0).dtype), sizeof(float))),
       operand_bytes_(problem.input(0).bytes() + problem.input(1).bytes()),
       limit_(std::min(problem.workspace_limit(), operand_bytes_)),
-      multiprocessors_(problem.device().multiprocessors) {}
+      multiprocessors_(problem.device().multiprocessors),
+      machine_(kp::machine_of(problem.device())) {}
 
-double Slicer::reading_cycles() const {
-  return static_cast<double>(operand_bytes_) / memory_bytes_per_cycle;
+double Slicer::memory_cycles(double bytes) const {
+  return bytes / (fitted::share_of_bandwidth * machine_.memory_bytes_per_cycle *
+                  static_cast<double>(multiprocessors_));
 }
 
 Int64 Slicer::bytes_per_slice(const Plan& plan) const {
@@ -70,10 +74,10 @@ Candidate Slicer::quickest(Plan plan, const Bands& bands, const Pace& pace) cons
           pace.cycles(whole_each, product_.k) + pace.cycles(tasks_each - whole_each, slices.depth);
       // Working and reading overlap, though never fully.
       double cycles =
-          plan.parts * launch_cycles + std::hypot(plan.parts * working, reading_cycles());
+          plan.parts * launch_cycles() + std::hypot(plan.parts * working, reading_cycles());
       if (slices.count > 1) {
         const auto partial_bytes = static_cast<double>(slices.count * bytes_per_slice(plan));
-        cycles += launch_cycles + 2 * partial_bytes / memory_bytes_per_cycle;
+        cycles += launch_cycles() + memory_cycles(2 * partial_bytes);
       }
       best.keep_quicker({sliced, cycles});
     }

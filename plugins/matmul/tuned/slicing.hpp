@@ -1,14 +1,12 @@
 // Whether to cut k into slices, and for which rows, so that no multiprocessor is left idle.
 #pragma once
 
+#include <kernelpipe/machine.hpp>
 #include <limits>
 
 #include "plan.hpp"
 
 namespace matmul {
-
-inline constexpr double launch_cycles = 3500;
-inline constexpr double memory_bytes_per_cycle = 2000;
 
 /// A plan with a rough time, in clock cycles.
 struct Candidate {
@@ -43,7 +41,9 @@ class Slicer {
 public:
   explicit Slicer(const kp::Problem& problem);
 
-  double reading_cycles() const;
+  double launch_cycles() const { return machine_.launch_cycles; }
+  double memory_cycles(double bytes) const;
+  double reading_cycles() const { return memory_cycles(static_cast<double>(operand_bytes_)); }
   /// As many slices as the workspace has room for, which is at most the operands' size.
   Int64 most_slices(const Plan& plan) const;
   /// No slice is empty, and all but the last are whole steps.
@@ -58,6 +58,10 @@ private:
   std::size_t operand_bytes_;
   std::size_t limit_;
   Int64 multiprocessors_;
+  kp::Machine machine_;
 };
+
+/// The quickest plan. It depends on shapes and the device alone, so results repeat bit for bit.
+Candidate quickest_plan(const kp::Problem& problem);
 
 }  // namespace matmul

@@ -1,8 +1,13 @@
 // The tuned implementation: a plan, and the kernels that it calls for.
+#include <kernelpipe/prediction.hpp>
+
 #include "launchers.hpp"
+#include "slicing.hpp"
 
 namespace matmul {
 namespace {
+
+Plan plan_for(const kp::Problem& problem) { return quickest_plan(problem).plan; }
 
 kp::Support supports(const kp::Problem& problem) {
   const Plan plan = plan_for(problem);
@@ -30,6 +35,11 @@ kp::Launcher prepare(const kp::Problem& problem) {
     if (plan.planes > 0) launch_repair(call, plan);
   };
 }
+
+const kp::Predictor predictor(
+    "matmul", "tuned", kp::DeviceKind::cuda, [](const kp::Problem& problem) {
+      return kp::machine_of(problem.device()).seconds(quickest_plan(problem).cycles);
+    });
 
 const kp::Implementation tuned({
     .operation = "matmul",

@@ -51,7 +51,7 @@ extern "C" __global__ void __launch_bounds__(block_threads)
   const Int64 at_z = z.coordinate_of(line);
   const Int64 at_y = y.coordinate_of(line);
 
-  wait_for_last_pass();
+  kp::wait_for_previous_kernel();
   Number sums[run]{};
 #pragma unroll span_unrolling
   for (int s = 0; s < span_count; ++s) {
@@ -70,7 +70,7 @@ extern "C" __global__ void __launch_bounds__(block_threads)
     }
   }
 
-  let_next_pass_start();
+  kp::let_next_kernel_start();
 #pragma unroll
   for (int i = 0; i < run; i += vector) {
     if (first + i >= x.extent) break;

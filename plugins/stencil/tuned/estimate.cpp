@@ -6,17 +6,28 @@
 namespace stencil {
 namespace {
 
-constexpr double schedulers = 4;               // in a multiprocessor
-constexpr double memory_bytes_per_cycle = 14;  // for each multiprocessor
-constexpr double cache_bytes_per_cycle = 20;
-constexpr double launch_cycles = 3500;
-constexpr double barrier_cycles = 50;
+// What these kernels cost beyond what kp::Machine says of the GPU. bench/models.py shows how well
+// they fit. A warp's scheduler gives it one slot a cycle.
+constexpr double share_of_bandwidth = 0.875;  // of a copy's
+constexpr double halo_miss_rate = 0.3;  // neighbouring tiles run together, and share the L2 cache
+constexpr double one_wave_launch_share = 0.6;  // PDL hides the rest
 
-double slots_per_operation(kp::DType dtype, const kp_device& device) {
-  const bool has_fast_float64 =
-      device.compute_capability % 10 == 0 && device.compute_capability < 110;
+constexpr double level_latency_cycles = 15;
+constexpr double march_step_latency_cycles = 200;
+constexpr double resident_setup_slots = 150;
+constexpr double tile_fill_cycles = 1500;  // until a block's first cells have arrived
+constexpr double direct_setup_slots = 100;
+constexpr double direct_span_slots = 50;
+
+// Memory time that is lost, as a share of the ideal.
+constexpr double loss_at_best = 0.02;
+constexpr double lost_bytes_per_row = 48;    // in the sectors at a tile's ends
+constexpr double loss_in_one_wave = 0.15;    // many short blocks move through memory in order
+constexpr double loss_of_lone_block = 0.25;  // it leaves memory idle while it computes
+
+double slots_per_operation(kp::DType dtype, const kp::Machine& machine) {
   switch (dtype) {
-    case kp::DType::float64: return has_fast_float64 ? 2 : 64;
+    case kp::DType::float64: return machine.schedulers * 32 / machine.float64_lanes;
     case kp::DType::int32: return 1.7;
     case kp::DType::int64: return 6;
     default: return 1;
@@ -47,7 +58,8 @@ double lone_scatter(const Plan& plan) {
 Estimator::Estimator(const Window& window, const kp_device& device)
     : window_(window),
       device_(device),
-      slots_per_operation_(slots_per_operation(window.dtype, device)) {}
+      machine_(kp::machine_of(device)),
+      slots_per_operation_(slots_per_operation(window.dtype, machine_)) {}
 
 int Estimator::registers(const Plan& plan) const {
   const TileShape& s = plan.shape;
@@ -109,11 +121,10 @@ double Estimator::memory_cycles(double cells_read) const {
   const auto cells = static_cast<double>(window_.grid.cells);
   const auto bytes = static_cast<double>(kp::size_of(window_.dtype));
   const double reads = window_.has_source ? 2 : 1;
-  const double through_cache = (cells_read * reads + cells) * bytes / cache_bytes_per_cycle;
-  // Neighbouring tiles run at about the same time, so most of a halo is found in the cache.
+  const double through_cache = (cells_read * reads + cells) * bytes / machine_.l2_bytes_per_cycle;
   const bool fits_cache = cells * bytes * (reads + 1) < static_cast<double>(device_.l2_bytes) / 2;
-  const double from_memory =
-      ((0.7 * cells + 0.3 * cells_read) * reads + cells) * bytes / memory_bytes_per_cycle;
+  const double from_memory = (std::lerp(cells, cells_read, halo_miss_rate) * reads + cells) *
+                             bytes / (share_of_bandwidth * machine_.memory_bytes_per_cycle);
   return std::max(through_cache, fits_cache ? 0 : from_memory) / device_.multiprocessors;
 }
 
@@ -130,29 +141,28 @@ double Estimator::tiled_cycles(const Plan& plan) const {
     const auto levels = static_cast<double>(marches ? std::min<Int64>(s.levels, depth) : depth);
     const double planes = marches ? static_cast<double>(pass.z.pitch + 2 * depth * s.reach_z) : 1;
     const double steps = marches ? planes + s.stages : 1;
-    const double slots = levels * level.slots + copy.slots + (marches ? 0 : 150);
-    const double stalls =
-        (s.reach_y > 0 ? levels : 0) * barrier_cycles + levels * 15 + (marches ? 200 : 1500);
+    const double slots = levels * level.slots + copy.slots + (marches ? 0 : resident_setup_slots);
+    const double stalls = (s.reach_y > 0 ? levels : 0) * machine_.barrier_cycles +
+                          levels * level_latency_cycles +
+                          (marches ? march_step_latency_cycles : tile_fill_cycles);
     const auto wave_cycles = [&](Int64 blocks) {
-      const double sharing = std::ceil(static_cast<double>(blocks) * warps / schedulers);
+      const double sharing = std::ceil(static_cast<double>(blocks) * warps / machine_.schedulers);
       const double issue =
-          overlapped(sharing * slots, std::ceil(warps / schedulers) * slots + stalls);
+          overlapped(sharing * slots, std::ceil(warps / machine_.schedulers) * slots + stalls);
       const double transfers =
           static_cast<double>(blocks) * warps * (levels * level.transfers + copy.transfers);
-      return blocks == 0 ? 0 : steps * overlapped(issue, transfers) + (marches ? 1500 : 0);
+      return blocks == 0 ? 0
+                         : steps * overlapped(issue, transfers) + (marches ? tile_fill_cycles : 0);
     };
     const Int64 full_waves = blocks_each / s.blocks;
     const double busy = static_cast<double>(full_waves) * wave_cycles(s.blocks) +
                         wave_cycles(blocks_each % s.blocks);
     const double cells_read = static_cast<double>(plan.blocks) * pass.x.span * pass.y.span * planes;
-    // Memory is at its best with long rows, and with many short blocks that move through it in
-    // order.
     const auto row_bytes = static_cast<double>(pass.x.pitch * kp::size_of(window_.dtype));
-    // A resident block that is alone on its multiprocessor leaves memory idle while it computes.
-    const double idling = !marches && s.blocks == 1 ? 0.25 : 0;
-    const double scatter =
-        1.02 + idling + 48 / row_bytes + 0.15 / static_cast<double>(std::max<Int64>(full_waves, 1));
-    return launch_cycles * (blocks_each == 1 ? 0.6 : 1) +
+    const double scatter = 1 + loss_at_best + (!marches && s.blocks == 1 ? loss_of_lone_block : 0) +
+                           lost_bytes_per_row / row_bytes +
+                           loss_in_one_wave / static_cast<double>(std::max<Int64>(full_waves, 1));
+    return machine_.launch_cycles * (blocks_each == 1 ? one_wave_launch_share : 1) +
            overlapped(busy, (scatter + (window_.iterations == 1 ? lone_scatter(plan) : 0)) *
                                 memory_cycles(cells_read));
   };
@@ -167,17 +177,18 @@ double Estimator::direct_cycles(const Plan& plan, std::size_t spans) const {
   const auto count = static_cast<double>(spans);
   const double words = kp::size_of(window_.dtype) == 8 ? 2 : 1;
   const double values = run + width - 1;
-  const double slots =
-      100 + count * (50 + values / vector + width * (run * slots_per_operation_ + 1));
+  const double slots = direct_setup_slots + count * (direct_span_slots + values / vector +
+                                                     width * (run * slots_per_operation_ + 1));
   const double lines = window_.grid.axes[2].stride == 1 ? std::max(1.0, 1.0 * run / vector) : 1;
   const double warps = static_cast<double>(kp::ceil_div(plan.blocks, device_.multiprocessors)) *
                        DirectShape::block_threads / 32;
-  const double busy = warps * std::max(slots / schedulers, count * values * words * lines);
+  const double busy = warps * std::max(slots / machine_.schedulers, count * values * words * lines);
   const Grid& grid = window_.grid;
   const double cells_read =
       static_cast<double>(grid.cells) * (1 + grid.axes[1].radius + 2 * grid.axes[0].radius);
   return static_cast<double>(window_.iterations) *
-         (launch_cycles + 600 * std::min(count, 3.0) + overlapped(busy, memory_cycles(cells_read)));
+         (machine_.launch_cycles + machine_.memory_latency_cycles * std::min(count, 3.0) +
+          overlapped(busy, memory_cycles(cells_read)));
 }
 
 }  // namespace stencil

@@ -1,5 +1,7 @@
-// A model of the GPU, good enough to rank plans. Its constants suit Hopper.
+// A model of the GPU, good enough to rank plans. Its constants were fitted on Hopper.
 #pragma once
+
+#include <kernelpipe/machine.hpp>
 
 #include "tuned/plan.hpp"
 
@@ -30,6 +32,7 @@ private:
 
   const Window& window_;
   const kp_device& device_;
+  kp::Machine machine_;
   double slots_per_operation_;
 };
 

@@ -1,6 +1,8 @@
 // The tuned stencil: picks a plan, has its kernel compiled for these very weights, and launches it
 // once for each pass over the grid.
 #include <kernelpipe/jit.hpp>
+#include <kernelpipe/machine.hpp>
+#include <kernelpipe/prediction.hpp>
 
 #include "tuned/plan.hpp"
 
@@ -43,9 +45,6 @@ kp::JitKernel compile(const kp_device& device, const Window& window, const Plan&
 
 void launch_passes(const kp::Call& call, const Window& window, const Plan& plan,
                    const kp::JitKernel& kernel) {
-  cudaLaunchAttribute early{};
-  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early.val.programmaticStreamSerializationAllowed = 1;
   const void* source = source_of<void>(call);
   alternate<void>(
       call, plan.passes(window.iterations), [&](const void* from, void* to, Int64 index) {
@@ -56,15 +55,7 @@ void launch_passes(const kp::Call& call, const Window& window, const Plan& plan,
         void* geometry = plan.kernel == Kernel::direct ? static_cast<void*>(&grid) : &pass;
         std::array<void*, 4> arguments{geometry, static_cast<void*>(&from),
                                        static_cast<void*>(&source), static_cast<void*>(&to)};
-        const bool starts_early = index > 0 && call.device().compute_capability >= 90;
-        const cudaLaunchConfig_t config{static_cast<unsigned>(plan.blocks),
-                                        static_cast<unsigned>(plan.threads()),
-                                        static_cast<std::size_t>(plan.shared_bytes()),
-                                        kp::stream_of(call),
-                                        &early,
-                                        starts_early ? 1U : 0U};
-        kp::check(cudaLaunchKernelExC(&config, kernel.handle(), arguments.data()),
-                  "launching the stencil");
+        kernel.launch_packed(call, {.blocks = plan.blocks, .pdl = index > 0}, arguments.data());
       });
 }
 
@@ -94,6 +85,12 @@ std::size_t workspace(const kp::Problem& problem) {
   if (!has_work(window) || window.iterations == 1) return 0;
   return spare_grid_bytes(window, choose_plan(problem, window).passes(window.iterations));
 }
+
+const kp::Predictor predictor("stencil", "tuned", kp::gpu, [](const kp::Problem& problem) {
+  const Window window = window_of(problem);
+  if (!has_work(window)) throw kp::Refusal("it only copies");
+  return kp::machine_of(problem.device()).seconds(choose_plan(problem, window).cycles);
+});
 
 const kp::Implementation tuned({
     .operation = "stencil",

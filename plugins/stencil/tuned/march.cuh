@@ -132,7 +132,7 @@ extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)
     close_batch();
   };
 
-  wait_for_last_pass();
+  kp::wait_for_previous_kernel();
 #pragma unroll 1
   for (int plane = 0; plane < shape.planes_ahead; ++plane) fetch(plane);
 #pragma unroll 1
@@ -147,7 +147,7 @@ extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)
     if (finished == segment.count - segment.halo - 1) break;
     stage.work(segment, step);
   }
-  let_next_pass_start();
+  kp::let_next_kernel_start();
 }
 
 }  // namespace stencil

@@ -1,6 +1,8 @@
 // Loops over constants, vector accesses, and the few instructions that need PTX.
 #pragma once
 
+#include <kernelpipe/kernel.hpp>
+
 #include "constants.hpp"
 
 namespace stencil {
@@ -138,19 +140,6 @@ template <int still_in_flight>
 __forceinline__ void wait_for_batches() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_group %0;" ::"n"(still_in_flight) : "memory");
-#endif
-}
-
-// From Hopper on, a pass is put in place while the one before still runs, which hides its launch.
-__forceinline__ void let_next_pass_start() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
-
-__forceinline__ void wait_for_last_pass() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
 }
 

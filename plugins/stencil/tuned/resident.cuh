@@ -14,7 +14,7 @@ extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)
   Plane next{shape.resident_planes() - 1};
   fill_outside_rows(shape.resident_planes());
 
-  wait_for_last_pass();
+  kp::wait_for_previous_kernel();
   loader.load(now, 0);
   if constexpr (shape.has_source) Loader(pass, tile, source).load(next, 0);
   close_batch();
@@ -40,7 +40,7 @@ extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)
     }
   }
 
-  let_next_pass_start();
+  kp::let_next_kernel_start();
   seat.write(next, cells);
   __syncthreads();
   storer.store(0, next);

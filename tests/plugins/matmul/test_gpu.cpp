@@ -31,6 +31,28 @@ TEST_CASE("cublas rounds a 16-bit result once, after adding c", "[gpu]") {
   }
 }
 
+TEST_CASE("cublas keeps float32's bits whatever the environment says", "[gpu]") {
+  REQUIRE_GPU();
+  const Scratch scratch;
+  scratch.write("p.yaml", R"yaml(
+params: {precision: strict}
+inputs: {a: {shape: [512, 512], random: normal}}
+steps:
+  - {op: map, in: a, out: one, expr: "0 * a + (index(0) == index(1))"}
+  - {op: matmul, in: [a, one], out: y, impl: cublas, precision: $precision}
+  - {op: reduce, in: [a, y], out: changed, expr: "a != y"}
+expect: {changed: {value: 0}}
+)yaml");
+  for (const std::string precision : {"strict", "full"}) {
+    const Finished run = scratch.shell(
+        "NVIDIA_TF32_OVERRIDE=1 CUBLAS_EMULATE_SINGLE_PRECISION=1 CUBLAS_EMULATION_STRATEGY=eager "
+        "kernelpipe run p.yaml --device cuda --set precision=" +
+        precision);
+    INFO(run.out << run.err);
+    CHECK(run.status == 0);
+  }
+}
+
 TEST_CASE("tuned agrees with naive in every configuration", "[gpu]") {
   REQUIRE_GPU();
   std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed)

@@ -10,11 +10,6 @@ inline namespace on_emulator {
 
 inline constexpr DeviceKind gpu = DeviceKind::emulator;
 
-template <class T>
-T* dynamic_shared() {
-  return static_cast<T*>(emulator::dynamic_shared());
-}
-
 /// A length passed as float, or as an int too narrow for it, changes on its way into the kernel.
 template <class Parameter, class Argument>
 void check_conversion(const Argument& argument) {

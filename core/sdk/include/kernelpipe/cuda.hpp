@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <kernelpipe/declare.hpp>
+#include <kernelpipe/kernel.hpp>
 
 namespace kp {
 
@@ -13,6 +14,10 @@ struct Grid {
   dim3 blocks{};
   dim3 threads{};
   std::size_t shared_bytes = 0;  ///< what dynamic_shared() hands out
+  /// Programmatic dependent launch: the kernel calls wait_for_previous_kernel(), so it may start
+  /// early. Where the GPU or the kernel's build has no such wait, the launch is an ordinary one.
+  bool pdl = false;
+  unsigned cluster_blocks = 0;  ///< along x, from Hopper on; 0 for no clusters
 };
 
 /// A one-dimensional grid's size, capped: the kernel loops over whatever lies beyond.
@@ -38,26 +43,46 @@ inline void check(cudaError_t status, const char* doing) {
 
 inline cudaStream_t stream_of(const Call& call) { return static_cast<cudaStream_t>(call.stream()); }
 
-#ifdef __CUDACC__
-/// Stands in for `extern __shared__`, which the emulator cannot imitate.
-template <class T>
-__device__ T* dynamic_shared() {
-  extern __shared__ __align__(16) unsigned char kp_dynamic_shared[];
-  return reinterpret_cast<T*>(kp_dynamic_shared);
+/// Launches a kernel of any origin. `arguments` points to each of its parameters.
+inline void enqueue(cudaStream_t stream, const void* kernel, const Grid& grid,
+                    void* const* arguments) {
+  constexpr std::size_t without_opting_in = std::size_t{48} * 1024;
+  cudaFuncAttributes built{};
+  if (grid.pdl || grid.shared_bytes > without_opting_in) {
+    check(cudaFuncGetAttributes(&built, kernel), "loading a kernel");
+    if (static_cast<int>(grid.shared_bytes) > built.maxDynamicSharedSizeBytes) {
+      check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                 static_cast<int>(grid.shared_bytes)),
+            "reserving shared memory");
+    }
+  }
+
+  cudaLaunchAttribute attributes[2]{};
+  unsigned count = 0;
+  // The kernel decides, not the GPU: a new GPU may be running PTX that was built with no wait.
+  if (grid.pdl && built.ptxVersion >= 90) {
+    attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attributes[count++].val.programmaticStreamSerializationAllowed = 1;
+  }
+  if (grid.cluster_blocks > 0) {
+    attributes[count].id = cudaLaunchAttributeClusterDimension;
+    attributes[count++].val.clusterDim = {grid.cluster_blocks, 1, 1};
+  }
+  const cudaLaunchConfig_t config{grid.blocks, grid.threads, grid.shared_bytes,
+                                  stream,      attributes,   count};
+  check(cudaLaunchKernelExC(&config, kernel, const_cast<void**>(arguments)), "launching a kernel");
 }
 
+#ifdef __CUDACC__
 /// Stands in for `kernel<<<...>>>(arguments...)`, on the call's stream and with errors checked.
 template <class... Parameters, class... Arguments>
 void launch(const Call& call, void (*kernel)(Parameters...), const Grid& grid,
             const Arguments&... arguments) {
-  constexpr std::size_t without_opting_in = std::size_t{48} * 1024;
-  if (grid.shared_bytes > without_opting_in) {
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               static_cast<int>(grid.shared_bytes)),
-          "reserving shared memory");
-  }
-  kernel<<<grid.blocks, grid.threads, grid.shared_bytes, stream_of(call)>>>(arguments...);
-  check(cudaGetLastError(), "launching a kernel");
+  [&](const Parameters&... converted) {
+    const void* const pointers[]{&converted..., nullptr};
+    enqueue(stream_of(call), reinterpret_cast<const void*>(kernel), grid,
+            const_cast<void* const*>(pointers));
+  }(arguments...);
 }
 #endif
 

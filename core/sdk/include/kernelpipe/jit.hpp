@@ -25,12 +25,12 @@ struct JitRequest {
   /// kernelpipe_add_plugin(EMBED ...) supplies these as kp::embedded_sources().
   std::vector<Source> headers{};
   std::vector<std::string> options{};
-  std::string kernel{};  ///< declared extern "C"
+  std::string kernel{};  ///< an extern "C" name, or a template's instance: "tiles<float, 64>"
   int block_threads = 0;
   int dynamic_shared_bytes = 0;
 };
 
-/// The files named after EMBED, with kernelpipe/scalar.hpp, arithmetic.hpp and kernel.hpp.
+/// The files named after EMBED, with those of the SDK that serve kernels.
 KP_LOCAL std::vector<Source> embedded_sources();
 
 /// A grid's size: up to three numbers, or a dim3.
@@ -46,6 +46,7 @@ struct Blocks {
 struct JitGrid {
   Blocks blocks{};
   bool pdl = false;  ///< the kernel calls wait_for_previous_kernel(), and so may start early
+  unsigned cluster_blocks = 0;  ///< as in Grid
 };
 
 /// Made in prepare, and cheap to copy into the launcher.
@@ -114,7 +115,8 @@ public:
                             {x, y, z},
                             threads_,
                             shared_bytes_,
-                            grid.pdl ? 1 : 0};
+                            grid.pdl ? 1 : 0,
+                            grid.cluster_blocks};
     if (host.launch(&args) != KP_OK) throw std::runtime_error(message.text);
   }
 

@@ -26,7 +26,7 @@ typedef struct kp_jit_args {
   const kp_source* const* sources;
   size_t option_count;
   const char* const* options;
-  const char* kernel_name; /* declared extern "C" */
+  const char* kernel_name; /* extern "C"; or a template's instance, if it is the only kernel */
   int32_t block_threads;
   int32_t dynamic_shared_bytes;
   const void* kernel; /* out: on a GPU a cudaKernel_t; it lives as long as the process */
@@ -45,7 +45,8 @@ typedef struct kp_jit_launch_args {
   uint32_t blocks[3];
   int32_t block_threads;
   int32_t dynamic_shared_bytes;
-  int32_t pdl; /* not 0: programmatic dependent launch, where the device has it */
+  int32_t pdl;             /* not 0: programmatic dependent launch, where the device has it */
+  uint32_t cluster_blocks; /* along x; 0 for no clusters */
 } kp_jit_launch_args;
 
 typedef struct kp_jit_extension {
