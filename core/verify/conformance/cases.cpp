@@ -46,6 +46,33 @@ std::string as_list(const std::vector<std::string>& names) {
   return names.size() == 1 ? names[0] : "[" + joined(names) + "]";
 }
 
+// A sample gives an input as its shape, or as {shape, dtype, low, high} if it is an index, say.
+const Node& shape_of(const Node& input) {
+  const Node* shape = find(input, "shape");
+  return shape != nullptr ? *shape : input;
+}
+
+DType dtype_of(const Node& input, const Family& family) {
+  const Node* dtype = find(input, "dtype");
+  return dtype != nullptr ? as_dtype(*dtype) : family.dtype;
+}
+
+Generator data_of(const Node& input, const Family& family, std::uint64_t seed) {
+  Generator data = test_data(dtype_of(input, family), seed);
+  if (data.kind != Generator::Kind::uniform) return data;
+  const Node* low = find(input, "low");
+  const Node* high = find(input, "high");
+  const Int64 end = high != nullptr ? as_integer(*high) : data.integer + std::llround(data.scale);
+  if (low != nullptr) data.integer = as_integer(*low);
+  data.scale = static_cast<double>(std::max<Int64>(end - data.integer, 1));
+  return data;
+}
+
+Node sized_inputs(const Case& drawn) {
+  const Node declared = parse_yaml("sizes", params_of(drawn));
+  return Params(&declared, {}).substitute(drawn.family->shapes);
+}
+
 }  // namespace
 
 std::vector<Family> families_of(const Operation& operation) {
@@ -63,9 +90,12 @@ std::vector<Family> families_of(const Operation& operation) {
     const auto names =
         size_names_in(text_or_empty(sample->shapes) + " " + text_or_empty(sample->parameters));
     family.size_names = {names.begin(), names.end()};
-    for (const Node& shape : family.shapes.items()) {
+    for (const Node& input : family.shapes.items()) {
+      if (input.is(Node::Kind::map)) {
+        require_keys(input, "a sample's input", {"shape", "dtype", "low", "high"});
+      }
       family.most_sizes_in_a_shape =
-          std::max(family.most_sizes_in_a_shape, size_names_in(to_yaml(shape)).size());
+          std::max(family.most_sizes_in_a_shape, size_names_in(to_yaml(shape_of(input))).size());
     }
     const std::string dtypes = text_or_empty(sample->dtypes);
     const Node dtype_list = parse_list(dtypes.empty() ? "float32" : dtypes);
@@ -89,9 +119,9 @@ Task Case::task() const {
   Params params(&declared, {});
   const Node shapes = params.substitute(family->shapes);
   std::vector<Operand> operands;
-  for (const Node& shape : shapes.items()) {
-    operands.push_back(
-        {{family->dtype, as_shape(shape)}, input_name(*family->operation->raw, operands.size())});
+  for (const Node& input : shapes.items()) {
+    operands.push_back({{dtype_of(input, *family), as_shape(shape_of(input))},
+                        input_name(*family->operation->raw, operands.size())});
   }
   return make_task(*family->operation, operands, params.substitute(family->parameters).entries(),
                    {});
@@ -100,8 +130,9 @@ Task Case::task() const {
 std::vector<HostTensor> Case::inputs(const Task& task, std::uint64_t round) const {
   std::vector<HostTensor> tensors(task.inputs.begin(), task.inputs.end());
   const std::unique_ptr<Device> cpu = open_cpu();
+  const Node sized = sized_inputs(*this);
   for (std::size_t i = 0; i < tensors.size(); ++i) {
-    cpu->generate(test_data(family->dtype, input_seed(*this, i, round)), tensors[i]);
+    cpu->generate(data_of(sized.items()[i], *family, input_seed(*this, i, round)), tensors[i]);
   }
   return tensors;
 }
@@ -110,13 +141,17 @@ std::string Case::pipeline(const Offer& offer, const std::string& tolerance) con
   const kp_operation& operation = *family->operation->raw;
   std::string text = sizes.empty() ? "" : "params: " + params_of(*this) + "\n";
   std::vector<std::string> names;
-  for (const Node& shape : family->shapes.items()) {
+  const Node sized = sized_inputs(*this);
+  for (const Node& input : family->shapes.items()) {
     if (names.empty()) text += "inputs:\n";
-    names.push_back(input_name(operation, names.size()));
+    const std::size_t i = names.size();
+    names.push_back(input_name(operation, i));
+    const Generator data = data_of(sized.items()[i], *family, input_seed(*this, i, 0));
+    const std::string uniform = fmt::format("uniform, low: {}, high: {}", data.integer,
+                                            data.integer + std::llround(data.scale));
     text += fmt::format("  {}: {{shape: {}, dtype: {}, random: {}, seed: {}}}\n", names.back(),
-                        trimmed(to_yaml(shape)), to_string(family->dtype),
-                        is_float(family->dtype) ? "normal" : "uniform, low: -9, high: 10",
-                        input_seed(*this, names.size() - 1, 0));
+                        trimmed(to_yaml(shape_of(input))), to_string(dtype_of(input, *family)),
+                        data.kind == Generator::Kind::uniform ? uniform : "normal", data.seed);
   }
 
   const auto outputs = [&](const std::string& stem) {
