@@ -43,6 +43,7 @@ Json check_file(const std::string& file, const Registry& registry, const DeviceI
       make_plan(load_pipeline(file, flags.overrides()), registry, flags.plan_options(device));
   if (flags.compile) {
     for (const Compute* step : computes_in(plan.actions)) {
+      if (step->is_view) continue;
       const PreparedStep compiled(step->task, step->offer, device);
     }
   }

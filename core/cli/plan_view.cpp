@@ -47,6 +47,7 @@ Json step_to_json(const Plan& plan, const Compute& step) {
             {"in", Json::array()},
             {"out", Json::array()},
             {"fused", member_labels(step.task)},
+            {"view", step.is_view},
             {"workspace_bytes", step.offer.workspace_bytes}};
   const std::optional<double> predicted = predicted_seconds(step.task, step.offer, plan.device);
   json["predicted_ms"] = predicted ? Json(1e3 * *predicted) : Json();

@@ -10,6 +10,7 @@ Executor::Executor(const Plan& plan, Device& device, ExecutorOptions options)
   const auto computes = computes_in(plan.actions);
   prepare_side_by_side(computes.size(), [&](std::size_t i) {
     const Compute* step = computes[i];
+    if (step->is_view) return;
     steps_[step] = {describe(plan, *step) + " " + step->offer.label(),
                     std::make_unique<PreparedStep>(step->task, step->offer, device.info())};
   });
@@ -59,10 +60,11 @@ void Executor::perform(const Loop& loop) {
 }
 
 void Executor::perform(const Compute& step) {
-  const Step& ready = steps_.at(&step);
   const Pointers inputs = storage_.data(step.inputs);
   const Pointers outputs = storage_.data(step.outputs);
   const auto launch = [&] {
+    if (step.is_view) return;
+    const Step& ready = steps_.at(&step);
     const ProfilerRange range(ready.label);
     ready.prepared->launch(device_, inputs, outputs, storage_.buffer(step.workspace));
   };

@@ -12,7 +12,9 @@ public:
   Storage(const Plan& plan, Device& device);
 
   void* buffer(BufferId id) const { return table_[id]; }
-  void* data(ValueId value) const { return table_[plan_.values[value].buffer]; }
+  void* data(ValueId value) const {
+    return static_cast<std::byte*>(table_[plan_.values[value].buffer]) + plan_.values[value].offset;
+  }
   Pointers data(const std::vector<ValueId>& values) const;
 
   /// Where each buffer is now. Loops rotate it, and put it back when they end.

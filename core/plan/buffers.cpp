@@ -89,13 +89,19 @@ private:
     hold(plan_.values[value].buffer = buffer_of(donor), lives_.values[value]);
   }
 
+  ValueId base_of(ValueId value) const { return plan_.values[value].base.value_or(value); }
+
+  // Buffers change hands whole, so a view of a part has none to give.
   bool can_donate(ValueId donor, ValueId value) const {
     const Operand& type = plan_.values[donor].type;
-    return lives_.values[donor].last == lives_.values[value].first && !type.mapped &&
+    const ValueId base = base_of(donor);
+    return lives_.values[base].last == lives_.values[value].first && !type.mapped &&
+           type.bytes() == plan_.values[base].type.bytes() &&
            TensorType(type) == TensorType(plan_.values[value].type);
   }
 
-  // The same value may come in twice, and then both uses must allow it.
+  // The same value may come in twice, and then both uses must allow it. Another view of the same
+  // memory rules it out.
   std::optional<ValueId> in_place_donor(const Compute& step) const {
     std::set<ValueId> barred;
     for (std::size_t i = 0; i < step.inputs.size(); ++i) {
@@ -103,7 +109,12 @@ private:
         barred.insert(step.inputs[i]);
     }
     for (const ValueId input : step.inputs) {
-      if (!barred.contains(input) && can_donate(input, step.outputs[0])) return input;
+      const auto overlaps = [&](ValueId other) {
+        return other != input && base_of(other) == base_of(input);
+      };
+      if (!barred.contains(input) && std::ranges::none_of(step.inputs, overlaps) &&
+          can_donate(input, step.outputs[0]))
+        return input;
     }
     return std::nullopt;
   }
@@ -121,6 +132,7 @@ private:
   }
 
   void walk(Compute& step, const Lifetime& moment) {
+    if (step.is_view) return give_same(step.outputs[0], step.inputs[0]);
     const std::optional<ValueId> donor = in_place_donor(step);
     for (const ValueId output : step.outputs) {
       donor&& output == step.outputs[0] ? give_same(output, *donor) : give_new(output);

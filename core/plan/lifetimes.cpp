@@ -5,7 +5,9 @@ namespace {
 
 class Clock {
 public:
-  explicit Clock(const Plan& plan) { found.values.resize(plan.values.size()); }
+  explicit Clock(const Plan& plan) : values_(plan.values) {
+    found.values.resize(plan.values.size());
+  }
 
   Lifetimes found;
 
@@ -29,6 +31,7 @@ public:
     Lifetime& life = found.values[value];
     life.last = now_;
     if (life.depth < outer_reads_.size()) outer_reads_[life.depth].push_back(value);
+    if (values_[value].base) read(*values_[value].base);
   }
 
 private:
@@ -56,6 +59,7 @@ private:
     for (const Carry& carry : loop.carries) write(carry.result);
   }
 
+  const std::vector<Value>& values_;
   std::size_t now_ = 0;
   std::vector<std::vector<ValueId>> outer_reads_;  // for each open loop
 };

@@ -16,7 +16,8 @@ struct Lifetimes {
   std::map<const Action*, Lifetime> actions;
 };
 
-/// A value that a loop reads from outside lives until that loop ends.
+/// A value that a loop reads from outside lives until that loop ends, and a base as long as its
+/// views.
 Lifetimes find_lifetimes(const Plan& plan, bool keep_inputs);
 
 }  // namespace kp::host

@@ -18,6 +18,8 @@ struct Value {
   Operand type{};  ///< with the name that it was first given
   Location where{};
   BufferId buffer = 0;
+  std::optional<ValueId> base{};  ///< of a view: the value, itself no view, whose buffer it lies in
+  std::size_t offset = 0;         ///< into that buffer, in bytes
 };
 
 struct Buffer {
@@ -37,6 +39,7 @@ struct Compute {
   Offer offer{};
   std::string reason{};  ///< why this implementation
   BufferId workspace = 0;
+  bool is_view = false;  ///< its result lies in its first input, and nothing runs
 };
 
 /// Costs nothing when both values turn out to share a buffer.

@@ -21,6 +21,7 @@ void explain_host_loops(Plan& plan) {
     const std::vector<Loop*> inner = loops_in(loop->body);
     const unsigned needed = loop->condition || !inner.empty() ? loop_safe : capturable;
     for (const Compute* step : computes_in(loop->body)) {
+      if (step->is_view) continue;
       const Implementation& implementation = *step->offer.implementation;
       if (implementation.device() == DeviceKind::cuda && implementation.has(needed)) continue;
       loop->host_reason =
@@ -56,8 +57,16 @@ Plan with_memory(Plan plan, const Registry& registry, const PlanOptions& options
                  std::size_t workspace_limit) {
   if (options.fuse && compiles_unasked(plan.device.kind, plan.device.ordinal)) fuse(plan, registry);
   choose_implementations(plan, options, workspace_limit);
+  Plan sharing = plan;
+  const bool has_parts = find_views(sharing, Views::all);
+  assign_buffers(sharing, options);
+  if (!has_parts) return sharing;
+  // A view of one row keeps a whole tensor alive, and keeps it from being overwritten in place.
+  find_views(plan, Views::whole);
   assign_buffers(plan, options);
-  return plan;
+  const std::size_t allowed = std::min(plan.arena_bytes + plan.arena_bytes / 8,
+                                       std::max(plan.arena_bytes, plan.device.free_bytes));
+  return sharing.arena_bytes <= allowed ? std::move(sharing) : std::move(plan);
 }
 
 }  // namespace

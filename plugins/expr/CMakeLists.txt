@@ -1,5 +1,6 @@
 kernelpipe_add_plugin(expr
-  SOURCES plugin.cpp map_reduce.cpp views.cpp reference.cpp groups.cpp advice.cpp
+  SOURCES aliases.cpp
+          plugin.cpp map_reduce.cpp views.cpp reference.cpp groups.cpp advice.cpp
           language/bounds.cpp language/builder.cpp language/formula.cpp language/lower.cpp language/program.cpp
           language/typing.cpp cpu/cpu.cpp cpu/instructions.cpp
   JIT gpu/generate.cpp gpu/tiling.cpp gpu/tuned.cpp
