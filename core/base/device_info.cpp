@@ -1,5 +1,6 @@
 #include "base/device_info.hpp"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -30,6 +31,16 @@ std::size_t usable_memory() {
   return std::ifstream("/sys/fs/cgroup/memory.max") >> limit ? std::min(limit, physical) : physical;
 }
 
+// What `ulimit -v` leaves. Threads and libraries take address space of their own later on.
+std::size_t free_address_space() {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &limit);
+  std::size_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  const std::size_t used = pages * sysconf(_SC_PAGESIZE);
+  return (limit.rlim_cur - std::min<std::size_t>(used, limit.rlim_cur)) / 4 * 3;
+}
+
 }  // namespace
 
 kp_device DeviceInfo::raw() const {
@@ -53,7 +64,7 @@ DeviceInfo describe_cpu() {
       .multiprocessors = thread_count(),
       .l2_bytes = std::max<std::size_t>(std::max(sysconf(_SC_LEVEL2_CACHE_SIZE), 0L), mib / 4),
       .memory_bytes = usable_memory(),
-      .free_bytes = usable_memory()};
+      .free_bytes = std::min(usable_memory(), free_address_space())};
   return cpu;
 }
 

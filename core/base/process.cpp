@@ -47,13 +47,13 @@ private:
 
 class Child {
 public:
-  explicit Child(const Job& job) {
+  Child(const Job& job, bool shares_output) {
     // Ignoring SIGCHLD is inherited, and would discard the child's status.
     std::signal(SIGCHLD, SIG_DFL);
     std::fflush(nullptr);
     pid_ = fork();
     if (pid_ < 0) fail(fmt::format("cannot start a process: {}", std::strerror(errno)));
-    if (pid_ == 0) become(job);
+    if (pid_ == 0) become(job, shares_output);
   }
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
@@ -86,13 +86,15 @@ public:
   }
 
 private:
-  [[noreturn]] void become(const Job& job) const {
+  [[noreturn]] void become(const Job& job, bool shares_output) const {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     const rlimit no_core_dump{0, 0};
     setrlimit(RLIMIT_CORE, &no_core_dump);
     for (const int crash : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) std::signal(crash, SIG_DFL);
-    dup2(output_.descriptor(), STDOUT_FILENO);
-    dup2(output_.descriptor(), STDERR_FILENO);
+    if (!shares_output) {
+      dup2(output_.descriptor(), STDOUT_FILENO);
+      dup2(output_.descriptor(), STDERR_FILENO);
+    }
     Exit exit = Exit::done;
     try {
       job([&](std::string_view message) {
@@ -135,7 +137,7 @@ void run_in_children(const std::vector<Job>& jobs, const ChildLimits& limits,
     for (Child& child : children) running += child.poll(limits.silence) ? 0 : 1;
     const std::size_t next = reported + children.size();
     if (next < jobs.size() && running < limits.at_once && children.size() < most_unreported) {
-      children.emplace_back(jobs[next]);
+      children.emplace_back(jobs[next], limits.shares_output);
     } else if (const auto& finished = children.front().poll(limits.silence)) {
       on_finished(reported++, *finished);
       children.pop_front();

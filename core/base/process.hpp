@@ -28,6 +28,7 @@ using Job = std::function<void(const Send&)>;
 struct ChildLimits {
   std::size_t at_once = 1;
   std::chrono::seconds silence{60};  ///< the longest wait for a child's next message
+  bool shares_output = false;        ///< it writes to this process's stdout and stderr
 };
 
 /// Runs each job in a fork of this process, which must not yet have used CUDA or OpenMP.

@@ -5,46 +5,50 @@
 #include "base/text.hpp"
 #include "cli/destinations.hpp"
 #include "cli/print.hpp"
-#include "cli/shared_flags.hpp"
+#include "cli/timeout.hpp"
 #include "measure/baseline.hpp"
 #include "measure/html/page.hpp"
 
 namespace kp::host {
 namespace {
 
-struct BenchFlags : SharedFlags {
+struct BenchFlags : MeasuringFlags {
   std::string file;
   std::string sweep;
   std::string html;
   std::string baseline;
   bool configs = false;
+  bool whole = false;
 };
 
 Row result_row(const Json& step, const Json& result) {
   const std::string label = result_label(result);
   Row row = result_cells(result);
   row.insert(row.begin(), label + (label == step.value("chosen", "") ? " *" : ""));
-  row.emplace_back(result.contains("failure") ? "WRONG" : "");
+  row.emplace_back(result_remark(result));
   return row;
 }
 
 void print_steps(const Json& report) {
-  for (const Json& step : report["steps"]) {
+  for (const Json* distinct : distinct_steps(report)) {
+    const Json& step = *distinct;
     std::vector<std::string> types;
     for (const Json& input : step["inputs"]) types.push_back(input["type"]);
     std::vector<Row> rows{result_titles(step)};
     rows[0].insert(rows[0].begin(), "impl");
     for (const Json& result : step["results"]) rows.push_back(result_row(step, result));
-    print(fmt::format("\n{}   {}\n{}", step.value("label", ""), joined(types),
-                      format_table(rows, "lrrrrrrrl")));
+    print(fmt::format("\n{}   {}\n{}", step_title(step), joined(types),
+                      rows.size() > 1 ? format_table(rows, "lrrrrrrrl") : ""));
+    if (step.contains("unchecked")) print("  not checked: " + step.value("unchecked", "") + "\n");
     for (const Json& skipped : step["skipped"]) {
       print(fmt::format("  skipped {}: {}\n", skipped.value("impl", ""),
                         skipped.value("reason", "")));
     }
   }
-  print(fmt::format("\nwhole pipeline, as `run` executes it (*): {}, spread {:.1f}%\n",
-                    format_milliseconds(report["total_ms"]),
-                    100 * report.value("total_spread", 0.0)));
+  print("\nwhole pipeline, as `run` executes it (*): " + total_text(report));
+  print(report.contains("failure")
+            ? "\n"
+            : fmt::format(", spread {:.1f}%\n", 100 * report.value("total_spread", 0.0)));
 }
 
 void print_text(const Json& report) {
@@ -55,6 +59,7 @@ void print_text(const Json& report) {
       report.value("pipeline", ""), report.value("device", ""), report.value("device_name", ""),
       limits.value("copy_gb_per_s", 0.0), limits.value("float32_tflop_per_s", 0.0),
       limits.value("float64_tflop_per_s", 0.0)));
+  if (report.contains("caveat")) print(report.value("caveat", "") + "\n");
   if (!report.contains("sweep")) return print_steps(report);
   for (const Json& point : report["sweep"]["points"]) {
     print(fmt::format("\n== {} = {}\n", report["sweep"].value("param", ""),
@@ -78,7 +83,7 @@ std::vector<std::string> split_values(std::string_view text) {
   return values;
 }
 
-Json measure(const BenchFlags& flags) {
+Json measure(const BenchFlags& flags, const Watchdog& watchdog) {
   const std::size_t equals = flags.sweep.find('=');
   if (!flags.sweep.empty() && equals == std::string::npos) {
     reject({}, "--sweep expects name=values, such as n=256,512,1024");
@@ -96,7 +101,12 @@ Json measure(const BenchFlags& flags) {
 
   const Registry registry = flags.open_registry();
   const std::unique_ptr<Device> device = flags.open();
-  BenchmarkOptions options{flags.plan_options(device->info()), {.every_config = flags.configs}};
+  BenchmarkOptions options{flags.plan_options(device->info()),
+                           {.every_config = flags.configs, .watchdog = watchdog},
+                           {},
+                           flags.whole,
+                           print_progress,
+                           print_note};
   // The first --impl runs the whole pipeline.
   const std::vector<std::string> impls = split(lowercase(flags.impl), ',');
   options.plan.impl = impls[0];
@@ -118,9 +128,9 @@ Json measure(const BenchFlags& flags) {
   return report;
 }
 
-Exit bench(const BenchFlags& flags) {
+Exit bench(const BenchFlags& flags, const Watchdog& watchdog) {
   const Json baseline = flags.baseline.empty() ? Json() : read_baseline(flags.baseline);
-  const Json report = measure(flags);
+  const Json report = measure(flags, watchdog);
   if (!flags.html.empty()) {
     OutputFiles files;
     files.add_text(flags.html, html::benchmark_page(report));
@@ -139,17 +149,19 @@ Exit bench(const BenchFlags& flags) {
 
 Command bench_command() {
   const auto flags = std::make_shared<BenchFlags>();
-  return {"bench", "Check and time every implementation of every step, then the whole pipeline",
+  return {"bench",
+          "Check and time every implementation of every step and group, then the whole pipeline",
           "  kernelpipe bench matmul.yaml --impl tuned,cublas\n"
           "  kernelpipe bench matmul.yaml --sweep n=256,1024,4096 --html report.html",
-          flags->with_pipeline_flags(
+          flags->with_measuring_flags(
               {{"FILE", &flags->file, "The pipeline", "", true},
                {"--configs", &flags->configs, "Time every configuration too"},
+               {"--whole", &flags->whole, "Time only the whole pipeline"},
                {"--sweep", &flags->sweep, "Repeat for each value of a param", "NAME=V1,V2"},
                {"--html", &flags->html, "Write a self-contained report", "FILE"},
                {"--baseline", &flags->baseline, "Exit 1 if slower than this earlier --json output",
                 "FILE"}}),
-          [flags] { return bench(*flags); }};
+          [flags] { return flags->watched(std::bind_front(bench, std::cref(*flags))); }};
 }
 
 }  // namespace kp::host

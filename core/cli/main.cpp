@@ -1,5 +1,4 @@
 #include <CLI/CLI.hpp>
-#include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
 #include "cli/command.hpp"
@@ -85,31 +84,12 @@ Exit dispatch(int argc, char** argv) {
   return Exit::bad_input;
 }
 
-Exit report(const Error& error, bool json) {
-  print_error(error);
-  if (json && !has_printed_json()) print_json({{"error", error_to_json(error)}});
-  return error.exit();
-}
-
-Exit guarded_main(int argc, char** argv) {
-  const bool json = std::count(argv, argv + argc, std::string_view("--json")) > 0;
-  try {
-    const Exit exit = dispatch(argc, argv);
-    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail("cannot write to stdout");
-    return exit;
-  } catch (const Error& error) {
-    return report(error, json);
-  } catch (const std::bad_alloc&) {
-    return report({Exit::machine_failed, "out of host memory"}, json);
-  } catch (const std::exception& error) {
-    return report({Exit::machine_failed, error.what()}, json);
-  }
-}
-
 }  // namespace
 }  // namespace kp::host
 
 int main(int argc, char** argv) {
   kp::host::install_signal_handlers();
-  return static_cast<int>(kp::host::guarded_main(argc, argv));
+  const bool json = std::count(argv, argv + argc, std::string_view("--json")) > 0;
+  return static_cast<int>(
+      kp::host::reporting_errors(json, [&] { return kp::host::dispatch(argc, argv); }));
 }

@@ -44,7 +44,7 @@ Exit run(const PluginCheckFlags& flags) {
   const auto plugin =
       std::ranges::find(registry.plugins(), std::filesystem::path(flags.library), &Plugin::path);
   if (plugin != registry.plugins().end()) {
-    check_impl_name(registry, scope.impl);
+    if (scope.impl != "description") check_impl_name(registry, scope.impl);
     if (!flags.operation.empty() && registry.find(flags.operation) == nullptr) {
       reject({}, "--op: there is no operation " + in_quotes(flags.operation),
              suggestion(flags.operation, registry.operation_names()));

@@ -1,9 +1,11 @@
 #include "cli/print.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -14,6 +16,11 @@ constexpr Int64 most_shown_whole = 1000;
 constexpr Int64 shown_at_each_end = 3;
 
 bool json_printed = false;
+bool progress_is_shown = false;
+
+void erase_progress() {
+  if (std::exchange(progress_is_shown, false)) std::fputs("\r\033[K", stderr);
+}
 
 // `block` counts the sub-tensors that start at `axis`, in row-major order.
 std::string format_block(const Tensor& tensor, std::size_t axis, Int64 block) {
@@ -49,19 +56,48 @@ Json block_to_json(const Tensor& tensor, std::size_t axis, Int64 block) {
 // Keeps the two streams in order when they lead to one place.
 void print_to_stderr(const std::string& text) {
   std::fflush(stdout);
+  erase_progress();
   std::fputs(text.c_str(), stderr);
 }
 
 }  // namespace
 
-void print(const std::string& text) { std::fputs(printable(text).c_str(), stdout); }
+void print(const std::string& text) {
+  erase_progress();
+  std::fputs(printable(text).c_str(), stdout);
+}
+
+void print_progress(std::size_t index, std::size_t count, const std::string& label) {
+  const bool in_place = isatty(STDERR_FILENO) != 0;
+  const std::string line = fmt::format("[{}/{}] {:.60}", index + 1, count, printable(label));
+  print_to_stderr(in_place ? line : line + "\n");
+  progress_is_shown = in_place;
+}
+
+Exit reporting_errors(bool json, const std::function<Exit()>& command) {
+  const auto report = [&](const Error& error) {
+    print_error(error);
+    if (json && !json_printed) print_json({{"error", error_to_json(error)}});
+    return error.exit();
+  };
+  try {
+    const Exit exit = command();
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail("cannot write to stdout");
+    return exit;
+  } catch (const Error& error) {
+    return report(error);
+  } catch (const std::bad_alloc&) {
+    return report({Exit::machine_failed, "out of host memory"});
+  } catch (const std::exception& error) {
+    return report({Exit::machine_failed, error.what()});
+  }
+}
 
 void print_json(const Json& document) {
   json_printed = true;
+  erase_progress();
   std::puts(document.dump(2, ' ', false, Json::error_handler_t::replace).c_str());
 }
-
-bool has_printed_json() { return json_printed; }
 
 void print_note(const std::string& note) {
   print_to_stderr((note.starts_with("warning: ") ? "" : "note: ") + printable(note) + "\n");

@@ -1,6 +1,7 @@
 // Text for the terminal.
 #pragma once
 
+#include <functional>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
@@ -15,11 +16,16 @@ using Json = nlohmann::ordered_json;
 /// On stdout, with control characters made harmless.
 void print(const std::string& text);
 void print_json(const Json& document);
-/// True once a JSON document is on stdout.
-bool has_printed_json();
 
 void print_note(const std::string& note);
 void print_error(const Error& error);
+
+/// Says which of `count` steps is being measured: on a terminal in one line, which the next output
+/// erases.
+void print_progress(std::size_t index, std::size_t count, const std::string& label);
+
+/// Runs a command, and prints whatever it throws.
+Exit reporting_errors(bool json, const std::function<Exit()>& command);
 
 using Row = std::vector<std::string>;
 

@@ -3,12 +3,15 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 
 #include "base/text.hpp"
 #include "cli/destinations.hpp"
 #include "cli/plan_view.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/shared_flags.hpp"
+#include "cli/verification.hpp"
+#include "measure/limits.hpp"
 #include "measure/trace.hpp"
 
 namespace kp::host {
@@ -28,18 +31,12 @@ std::optional<double> time_of(const Action& action, const RunReport& report,
   return found->second;
 }
 
-std::optional<double> verified_error(const Action& action, const RunReport& report) {
-  const auto found = report.verified_error.find(std::get_if<Compute>(&action));
-  return found == report.verified_error.end() ? std::nullopt : std::optional(found->second);
-}
-
-void print_text(const Plan& plan, const RunReport& report, const RunFlags& flags) {
+void print_text(const Plan& plan, const RunReport& report, const GroupChecks& groups,
+                const RunFlags& flags) {
   const std::vector<Row> rows = plan_rows(plan, [&](const Action& action) {
     Row cells(2);
     if (const auto time = time_of(action, report, flags)) cells[0] = format_milliseconds(*time);
-    if (const auto error = verified_error(action, report)) {
-      cells[1] = fmt::format("error {:.1e} against the reference", *error);
-    }
+    if (const Verified* check = verified(action, report)) cells[1] = verified_text(*check);
     if (const auto* loop = std::get_if<Loop>(&action); loop != nullptr && loop->condition) {
       cells[1] = fmt::format("{} passes", report.passes.at(loop->id));
     }
@@ -47,6 +44,10 @@ void print_text(const Plan& plan, const RunReport& report, const RunFlags& flags
   });
   print(fmt::format("{} on {}\n{}", flags.file, describe_device(plan.device),
                     format_table(rows, "lllrl")));
+  if (!groups.rows.empty())
+    print("fused, as without --verify\n" + format_table(groups.rows, "lll"));
+  if (plan.device.kind == DeviceKind::emulator && !flags.verify)
+    print(fmt::format("{}\n", emulator_times_caveat));
   for (const Output& output : plan.pipeline.outputs) {
     const Tensor& tensor = report.results.at(output.name.text);
     if (output.path) {
@@ -64,13 +65,16 @@ void print_text(const Plan& plan, const RunReport& report, const RunFlags& flags
   }
 }
 
-Json to_json(const Plan& plan, const RunReport& report, const RunFlags& flags) {
+Json to_json(const Plan& plan, const RunReport& report, const GroupChecks& groups,
+             const RunFlags& flags) {
   Json json = plan_to_json(plan, [&](const Action& action, Json& entry) {
     const auto time = time_of(action, report, flags);
     entry["ms"] = time ? Json(*time) : Json();
-    if (const auto error = verified_error(action, report)) entry["error"] = *error;
+    add_verified(verified(action, report), entry);
     if (const auto* loop = std::get_if<Loop>(&action)) entry["passes"] = report.passes.at(loop->id);
   });
+  if (flags.verify) json["groups"] = groups.entries;
+  if (plan.device.kind == DeviceKind::emulator) json["caveat"] = emulator_times_caveat;
   json["total_ms"] = flags.verify ? Json() : Json(report.total_milliseconds);
   json["outputs"] = Json::object();
   for (const Output& output : plan.pipeline.outputs) {
@@ -114,13 +118,20 @@ Exit run(const RunFlags& flags) {
   const Registry registry = flags.open_registry();
   const std::unique_ptr<Device> device = flags.open();
   PlanOptions options = flags.plan_options(device->info());
-  if (flags.verify) options.fuse = false;
+  std::optional<Plan> fused;
+  if (flags.verify && std::exchange(options.fuse, false)) {
+    PlanOptions as_usual = flags.plan_options(device->info());
+    as_usual.notes = ignore_note;
+    fused = make_plan(pipeline, registry, as_usual);
+  }
   const Plan plan = make_plan(std::move(pipeline), registry, options);
   const std::vector<std::filesystem::path> paths = vet_outputs(plan, flags);
   vet_report("--trace", flags.trace, flags, paths);
   for (const std::filesystem::path& path : paths) require_creatable(path);
   if (!flags.trace.empty()) require_creatable(flags.trace);
-  const RunReport report = run_with_progress(plan, *device, flags);
+  const GroupChecks groups = fused ? verify_groups(*fused, *device) : GroupChecks{};
+  RunReport report = run_with_progress(plan, *device, flags);
+  add_new_failures(groups.failures, report.failures);
   note_results_without_numbers(plan, report);
 
   OutputFiles files;
@@ -128,7 +139,8 @@ Exit run(const RunFlags& flags) {
   if (!flags.trace.empty()) files.add_text(flags.trace, format_trace(report.spans, plan.device));
   files.commit();
 
-  flags.json ? print_json(to_json(plan, report, flags)) : print_text(plan, report, flags);
+  flags.json ? print_json(to_json(plan, report, groups, flags))
+             : print_text(plan, report, groups, flags);
   for (const Error& failure : report.failures) print_error(failure);
   return report.failures.empty() ? Exit::done : Exit::check_failed;
 }
@@ -142,7 +154,8 @@ Command run_command() {
           "  kernelpipe run tour.yaml --impl shared --verify",
           flags->with_pipeline_flags(
               {{"FILE", &flags->file, "The pipeline", "", true},
-               {"--verify", &flags->verify, "Check each step, unfused, against its reference"},
+               {"--verify", &flags->verify,
+                "Check each step, and each fused group, against its reference"},
                {"--trace", &flags->trace, "Write a trace that Perfetto opens", "FILE"}}),
           [flags] { return run(*flags); }};
 }

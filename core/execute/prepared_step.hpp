@@ -45,4 +45,14 @@ std::vector<HostTensor> download_all(Device& device, const Types& types, const P
   return tensors;
 }
 
+/// The same, but where the host shares the device's memory they are views, and not copies.
+template <class Types>
+std::vector<HostTensor> view_all(Device& device, const Types& types, const Pointers& data) {
+  if (!device.shares_host_memory()) return download_all(device, types, data);
+  std::vector<HostTensor> tensors(data.size());
+  for (std::size_t i = 0; i < data.size(); ++i)
+    static_cast<Tensor&>(tensors[i]) = {types[i], data[i]};
+  return tensors;
+}
+
 }  // namespace kp::host

@@ -19,12 +19,19 @@ Workbench::Workbench(const Task& task, Device& device, std::size_t workspace_byt
     if (data == nullptr || task.group) {  // a group may read what one name held at two times
       data = keep(input.mapped ? device.allocate_mapped(input.bytes())
                                : device.allocate(input.bytes()));
-      device.generate(test_data(input.dtype, seed * any_number + inputs_.size()), {input, data});
     }
     inputs_.push_back(data);
   }
   for (const TensorType& output : task.outputs)
     outputs_.push_back(keep(device.allocate(output.bytes())));
+  refill(seed);
+}
+
+void Workbench::refill(std::uint64_t seed) {
+  for (std::size_t i = inputs_.size(); i-- > 0;) {
+    const Operand& input = task_.inputs[i];
+    device_.generate(test_data(input.dtype, seed * any_number + i), {input, inputs_[i]});
+  }
 }
 
 void Workbench::set_input(std::size_t index, const Tensor& host) {
@@ -37,10 +44,6 @@ void Workbench::poison() {
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     device_.fill(outputs_[i], poison_byte, task_.outputs[i].bytes());
   }
-}
-
-std::vector<HostTensor> Workbench::inputs() const {
-  return download_all(device_, task_.inputs, inputs_);
 }
 
 std::vector<HostTensor> Workbench::outputs() const {

@@ -16,14 +16,20 @@ public:
   /// Inputs hold test data. A step's inputs of one name are one tensor, as in the pipeline.
   Workbench(const Task& task, Device& device, std::size_t workspace_bytes, std::uint64_t seed = 1);
 
+  /// Other test data, at the same addresses.
+  void refill(std::uint64_t seed);
   void set_input(std::size_t index, const Tensor& host);
   /// Fills the outputs and the workspace with poison.
   void poison();
   void launch(PreparedStep& step) { step.launch(device_, inputs_, outputs_, workspace_); }
 
-  // These wait, and copy to the host.
-  std::vector<HostTensor> inputs() const;
+  /// Waits, and copies to the host.
   std::vector<HostTensor> outputs() const;
+  // These wait, and on a CPU hold only until the tensors change.
+  std::vector<HostTensor> view_inputs() const { return view_all(device_, task_.inputs, inputs_); }
+  std::vector<HostTensor> view_outputs() const {
+    return view_all(device_, task_.outputs, outputs_);
+  }
 
 private:
   void* keep(Memory memory) { return owned_.emplace_back(std::move(memory)).get(); }

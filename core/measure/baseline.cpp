@@ -21,7 +21,9 @@ using Timings = std::map<std::string, Timing>;
 
 void gather(const Json& report, const std::string& prefix, Timings& timings) {
   std::string all_inputs;
-  for (const Json& step : report.at("steps")) {
+  Json steps = report.at("steps");
+  for (const Json& group : report.value("groups", Json::array())) steps.push_back(group);
+  for (const Json& step : steps) {
     std::string inputs;
     for (const Json& input : step.at("inputs")) inputs += " " + input.at("type").get<std::string>();
     all_inputs += inputs;
@@ -32,6 +34,8 @@ void gather(const Json& report, const std::string& prefix, Timings& timings) {
       timings[key] = {result.at("ms"), result.value("spread", 0.0)};
     }
   }
+  if (report.contains("failure")) return;
+  all_inputs = report.value("operand_types", all_inputs);  // the first release has no such key
   // Totals compare only where the work is the same; the part after the line break says what it is.
   timings[prefix + "the whole pipeline\n" + all_inputs] = {report.at("total_ms"),
                                                            report.value("total_spread", 0.0)};

@@ -1,119 +1,118 @@
 #include "measure/benchmark.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
+#include "device/jit.hpp"
 #include "execute/executor.hpp"
-#include "plan/tuning_record.hpp"
+#include "measure/step_report.hpp"
 
 namespace kp::host {
 namespace {
 
-DType arithmetic_dtype(const Task& task) {
-  return task.inputs.empty() ? task.outputs[0].dtype : task.inputs[0].dtype;
-}
-
-Json describe_placing(const Placing& placing, const Contest& contest, const Task& task,
-                      DeviceKind device, const Limits& limits) {
-  const Offer& offer = placing.offer;
-  const double milliseconds = placing.timing.milliseconds;
-  const Cost cost = cost_of(task);
-  Json result{{"impl", offer.implementation->name},
-              {"config", offer.config},
-              {"device", to_string(offer.implementation->device())},
-              {"ms", milliseconds},
-              {"spread", placing.timing.spread},
-              {"samples", placing.timing.samples},
-              {"gb_per_s", cost.bytes / milliseconds / 1e6},
-              {"tflop_per_s", cost.flops / milliseconds / 1e9},
-              {"share_of_limit", nullptr},
-              {"speedup_over_naive", nullptr},
-              {"error", nullptr},
-              {"correct", nullptr},
-              {"workspace_bytes", offer.workspace_bytes}};
-  if (offer.implementation->device() == device) {
-    result["share_of_limit"] =
-        limits.least_milliseconds(cost, arithmetic_dtype(task), offer.support.tensor_core_cost) /
-        milliseconds;
-  }
-  for (const Placing& other : contest.placings) {
-    if (other.offer.label() == "naive")
-      result["speedup_over_naive"] = other.timing.milliseconds / milliseconds;
-  }
-  if (placing.check) {
-    result["error"] = placing.check->relative_error();
-    result["correct"] = placing.check->passed();
-    if (placing.is_wrong()) result["failure"] = placing.check->summary();
-  }
-  return result;
-}
-
-Json describe_step(const Plan& plan, const Compute& step, const Contest& contest,
-                   const Limits& limits) {
-  const Cost cost = cost_of(step.task);
-  Json json{{"op", step.task.operation->name},
-            {"label", describe(plan, step)},
-            {"chosen", step.offer.label()},
-            {"inputs", Json::array()},
-            {"outputs", Json::array()},
-            {"bytes", cost.bytes},
-            {"flops", cost.flops},
-            {"sampled", contest.sampled},
-            {"results", Json::array()},
-            {"skipped", Json::array()}};
-  for (const Operand& input : step.task.inputs) {
-    json["inputs"].push_back({{"name", input.name}, {"type", to_string(input)}});
-  }
-  for (const ValueId value : step.outputs) {
-    const Operand& output = plan.values[value].type;
-    json["outputs"].push_back({{"name", output.name}, {"type", to_string(output)}});
-  }
-  for (const Placing& placing : contest.placings) {
-    json["results"].push_back(
-        describe_placing(placing, contest, step.task, plan.device.kind, limits));
-  }
-  for (const Absence& absence : contest.absent) {
-    json["skipped"].push_back({{"impl", absence.label}, {"reason", absence.reason}});
-  }
-  return json;
-}
-
-// For each step, the steps whose outputs it reads, round loops too: the edges of the graph.
-std::map<ValueId, std::vector<std::size_t>> producers(const Plan& plan) {
-  std::map<ValueId, std::vector<std::size_t>> made_by;
-  std::size_t index = 0;
-  for (const Compute* step : computes_in(plan.actions)) {
-    for (const ValueId output : step->outputs) made_by[output] = {index};
-    ++index;
-  }
-  const auto inherit = [&](ValueId heir, ValueId from) {
-    for (const std::size_t maker : std::vector(made_by[from])) {
-      if (std::ranges::count(made_by[heir], maker) == 0) made_by[heir].push_back(maker);
-    }
-  };
-  // A value may pass through several copies and carries before a step reads it.
-  constexpr int longest_relay = 8;
-  const std::vector<const Loop*> loops = loops_in(plan.actions);
-  for (int round = 0; round < longest_relay; ++round) {
-    for_each_action(plan.actions, [&](const Action& action) {
-      if (const auto* copy = std::get_if<Copy>(&action)) inherit(copy->to, copy->from);
+/// Measures each distinct step once.
+class StepBench {
+public:
+  StepBench(Device& device, const BenchmarkOptions& options, const std::vector<const Compute*>& all)
+      : device_(device), options_(options) {
+    std::vector<const Compute*> distinct;
+    std::set<std::string> keys;
+    std::ranges::copy_if(all, std::back_inserter(distinct),
+                         [&](const Compute* step) { return keys.insert(key_of(*step)).second; });
+    count_ = distinct.size();
+    if (!options.contest.watchdog.casualties.empty()) return;  // it may have hung just here
+    prepare_side_by_side(count_, [&](std::size_t i) {
+      options.contest.watchdog.begin("compiling ahead", false);
+      const PreparedStep compiled(distinct[i]->task, distinct[i]->offer, device.info());
     });
-    for (const Loop* loop : loops) {
-      for (const Carry& carry : loop->carries) {
-        if (carry.initial) inherit(carry.entry, *carry.initial);
-        inherit(carry.entry, carry.yield);
-        inherit(carry.result, carry.yield);
-      }
-    }
   }
-  return made_by;
+
+  /// A step that equals an earlier one gives that one's position as `same_as`.
+  Json measure(const Plan& plan, const std::vector<const Compute*>& steps) {
+    Json list = Json::array();
+    for (const Compute* step : steps) {
+      const auto [entry, fresh] = measured_.try_emplace(key_of(*step), list.size(), Contest{});
+      auto& [first, contest] = entry->second;
+      if (fresh) contest = contest_for(*step, describe(plan, *step));
+      list.push_back(describe_step(plan, *step, contest, options_.limits));
+      if (fresh) continue;
+      list.back()["same_as"] = first;
+      list[first]["repeats"] = list[first].value("repeats", 0) + 1;
+    }
+    return list;
+  }
+
+private:
+  static std::string key_of(const Compute& step) {
+    return signature(step.task) + step.offer.label();
+  }
+
+  Contest contest_for(const Compute& step, const std::string& label) const {
+    options_.progress(measured_.size() - 1, count_ + 1, label);
+    ContestOptions narrowed = options_.contest;
+    const std::vector<std::string> names = step.task.operation->implementation_names();
+    if (!narrowed.impls.empty() &&
+        std::ranges::find_first_of(names, narrowed.impls) == names.end()) {
+      narrowed.impls = {step.offer.implementation->name};
+    }
+    Contest contest = hold_contest(step.task, device_, narrowed, step.offer);
+    if (!contest.skipped.empty()) options_.notes(label + " is skipped: " + contest.skipped);
+    return contest;
+  }
+
+  Device& device_;
+  const BenchmarkOptions& options_;
+  std::size_t count_ = 0;
+  std::map<std::string, std::pair<std::size_t, Contest>> measured_;
+};
+
+// Gives the number of distinct steps and groups.
+std::size_t add_steps(const Plan& apart, const Plan& whole, Device& device,
+                      const BenchmarkOptions& options, Json& report) {
+  const std::vector<const Compute*> steps = computes_in(apart.actions);
+  std::vector<const Compute*> groups = computes_in(whole.actions);
+  std::erase_if(groups, [](const Compute* step) { return !step->task.group; });
+  std::vector<const Compute*> all = steps;
+  all.insert(all.end(), groups.begin(), groups.end());
+
+  StepBench bench(device, options, all);
+  report["steps"] = bench.measure(apart, steps);
+  report["groups"] = bench.measure(whole, groups);
+  auto made_by = producers(apart);
+  for (std::size_t s = 0; s < steps.size(); ++s) {
+    for (std::size_t i = 0; i < steps[s]->inputs.size(); ++i)
+      report["steps"][s]["inputs"][i]["from_steps"] = made_by[steps[s]->inputs[i]];
+  }
+  return distinct_steps(report).size();
+}
+
+// Totals compare only where this is the same.
+std::string operand_types(const Plan& apart) {
+  std::string types;
+  for (const Compute* step : computes_in(apart.actions)) {
+    for (const Operand& input : step->task.inputs) types += " " + to_string(input);
+  }
+  return types;
+}
+
+void add_total(const Plan& whole, Device& device, const Watchdog& watchdog, Json& report) {
+  const std::string stage = "the whole pipeline on" + report.value("operand_types", "");
+  if (const auto fate = watchdog.casualties.find(stage); fate != watchdog.casualties.end()) {
+    report["total_ms"] = report["total_spread"] = nullptr;
+    report["failure"] = fate->second;
+    return;
+  }
+  watchdog.begin(stage, false);
+  const Timing total = time_plan(whole, device, [&] { watchdog.begin(stage, true); });
+  watchdog.begin({}, false);
+  report["total_ms"] = total.milliseconds;
+  report["total_spread"] = total.spread;
 }
 
 }  // namespace
 
-Timing time_plan(const Plan& plan, Device& device) {
+Timing time_plan(const Plan& plan, Device& device, const Work& announce) {
   const std::size_t copies = copies_for(plan.arena_bytes, device.info());
   std::deque<Executor> executors;
   while (executors.size() < copies) executors.emplace_back(plan, device).load_inputs();
@@ -123,7 +122,8 @@ Timing time_plan(const Plan& plan, Device& device) {
         const Implementation& implementation = *step->offer.implementation;
         return implementation.device() == plan.device.kind && implementation.has(capturable);
       });
-  const Contender whole{[&](std::size_t copy) { executors[copy].enqueue_all(); }, recordable};
+  const Contender whole{[&](std::size_t copy) { executors[copy].enqueue_all(); }, recordable,
+                        announce};
   return time_contenders(device, {whole}, copies)[0];
 }
 
@@ -132,42 +132,29 @@ Json benchmark(const Pipeline& pipeline, const Registry& registry, Device& devic
   PlanOptions planning = options.plan;
   planning.keep_inputs = true;
   const Plan whole = make_plan(pipeline, registry, planning);
-  planning.fuse = false;
+  planning.fuse = planning.must_fit = false;
   const Plan apart = make_plan(pipeline, registry, planning);
-  const Timing total = time_plan(whole, device);
 
-  Json steps = Json::array();
-  std::map<std::string, Contest> contests;  // equal steps are measured once
-  auto made_by = producers(apart);
-  for (const Compute* step : computes_in(apart.actions)) {
-    ContestOptions narrowed = options.contest;
-    const std::vector<std::string> names = step->task.operation->implementation_names();
-    if (!narrowed.impls.empty() &&
-        std::ranges::find_first_of(names, narrowed.impls) == names.end()) {
-      narrowed.impls = {step->offer.implementation->name};
-    }
-    std::string key = tuning_key(step->task, apart.device) + step->offer.label();
-    for (const Operand& input : step->task.inputs) key += " " + input.name;
-    if (!contests.contains(key))
-      contests[key] = hold_contest(step->task, device, narrowed, step->offer);
-    steps.push_back(describe_step(apart, *step, contests[key], options.limits));
-    for (std::size_t i = 0; i < step->inputs.size(); ++i) {
-      steps.back()["inputs"][i]["from_steps"] = made_by[step->inputs[i]];
-    }
-  }
   const Limits& limits = options.limits;
-  return {{"device", to_string(device.info().kind)},
-          {"device_name", device.info().name},
-          {"pipeline", pipeline.where.file ? pipeline.where.file->name : ""},
-          {"description", pipeline.description},
-          {"limits",
-           {{"copy_gb_per_s", limits.copy_bytes / 1e9},
-            {"float32_tflop_per_s", limits.float32_flops / 1e12},
-            {"float64_tflop_per_s", limits.float64_flops / 1e12},
-            {"tensor_tflop_per_s", limits.tensor_flops / 1e12}}},
-          {"steps", std::move(steps)},
-          {"total_ms", total.milliseconds},
-          {"total_spread", total.spread}};
+  Json report{{"device", to_string(device.info().kind)},
+              {"device_name", device.info().name},
+              {"pipeline", pipeline.where.file ? pipeline.where.file->name : ""},
+              {"description", pipeline.description},
+              {"limits",
+               {{"copy_gb_per_s", limits.copy_bytes / 1e9},
+                {"float32_tflop_per_s", limits.float32_flops / 1e12},
+                {"float64_tflop_per_s", limits.float64_flops / 1e12},
+                {"tensor_tflop_per_s", limits.tensor_flops / 1e12}}},
+              {"steps", Json::array()},
+              {"groups", Json::array()},
+              {"operand_types", operand_types(apart)}};
+  if (device.info().kind == DeviceKind::emulator) report["caveat"] = emulator_times_caveat;
+  if (!options.whole_only) {
+    const std::size_t measured = add_steps(apart, whole, device, options, report);
+    options.progress(measured, measured + 1, "the whole pipeline");
+  }
+  add_total(whole, device, options.contest.watchdog, report);
+  return report;
 }
 
 }  // namespace kp::host

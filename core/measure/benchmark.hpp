@@ -16,13 +16,16 @@ struct BenchmarkOptions {
   PlanOptions plan{};
   ContestOptions contest{};
   Limits limits{};
+  bool whole_only = false;
+  StepProgress progress = [](std::size_t, std::size_t, const std::string&) {};
+  Notes notes = ignore_note;
 };
 
 Json benchmark(const Pipeline& pipeline, const Registry& registry, Device& device,
                const BenchmarkOptions& options);
 
 /// The whole plan as `run` executes it, with its inputs resident. It must keep its inputs.
-Timing time_plan(const Plan& plan, Device& device);
+Timing time_plan(const Plan& plan, Device& device, const Work& announce = [] {});
 
 /// Such as "shared[tile=16]", for an entry of a step's `results`.
 std::string result_label(const Json& result);
@@ -31,7 +34,17 @@ std::string result_label(const Json& result);
 std::vector<std::string> result_titles(const Json& step);
 std::vector<std::string> result_cells(const Json& result);
 
-/// Each result of a benchmark, or of its sweep, that disagreed with the reference.
+/// "WRONG", a warning, or nothing.
+std::string result_remark(const Json& result);
+
+/// The steps and then the groups, leaving out each that equals an earlier one.
+std::vector<const Json*> distinct_steps(const Json& report);
+/// Its label, with its members if it is fused, and how many others it stands for.
+std::string step_title(const Json& step);
+/// The time of the whole pipeline, or why there is none.
+std::string total_text(const Json& report);
+
+/// Whatever in a benchmark, or in its sweep, disagreed with the reference or did not end.
 std::vector<std::string> wrong_results(const Json& report);
 
 }  // namespace kp::host

@@ -30,15 +30,30 @@ double best_rate(Device& device, const std::function<double()>& work) {
   return best;
 }
 
-}  // namespace
-
-double Limits::flops_for(DType dtype, double tensor_core_cost) const {
-  if (tensor_core_cost > 0 && tensor_flops > 0) return tensor_flops / tensor_core_cost;
-  return size_of(dtype) == 8 ? float64_flops : float32_flops;
+// A group computes in the dtype of its costliest member.
+DType arithmetic_dtype(const Task& task) {
+  if (!task.group) return task.inputs.empty() ? task.outputs[0].dtype : task.inputs[0].dtype;
+  const auto flops = [](const FusedMember& member) { return cost_of(member.task).flops; };
+  return arithmetic_dtype(std::ranges::max_element(task.group->members, {}, flops)->task);
 }
 
-double Limits::least_milliseconds(const Cost& cost, DType dtype, double tensor_core_cost) const {
-  return 1e3 * std::max(cost.bytes / copy_bytes, cost.flops / flops_for(dtype, tensor_core_cost));
+}  // namespace
+
+std::optional<double> Limits::share(const Task& task, const Offer& offer,
+                                    double milliseconds) const {
+  if (offer.implementation->device() != device || device == DeviceKind::emulator)
+    return std::nullopt;
+  const double tensor_core_cost = offer.support.tensor_core_cost;
+  const double rate = tensor_core_cost > 0 && tensor_flops > 0 ? tensor_flops / tensor_core_cost
+                      : size_of(arithmetic_dtype(task)) == 8   ? float64_flops
+                                                               : float32_flops;
+  const Cost cost = cost_of(task);
+  return 1e3 * std::max(cost.bytes / copy_bytes, cost.flops / rate) / milliseconds;
+}
+
+// A CPU's last cache is not swept, and its cores are shared with other programs.
+bool Limits::is_beaten_by(std::optional<double> share_of_limit) const {
+  return share_of_limit.value_or(0) > (device == DeviceKind::cuda ? 2 : 8);
 }
 
 Limits measure_limits(Device& device) {
@@ -48,7 +63,7 @@ Limits measure_limits(Device& device) {
   const Memory memory = device.allocate(2 * bytes);
   device.generate({.kind = Generator::Kind::uniform},
                   {{DType::float64, {static_cast<Int64>(bytes / sizeof(double))}}, memory.get()});
-  Limits limits;
+  Limits limits{.device = info.kind};
   limits.copy_bytes = best_rate(device, [&] {
     device.copy(memory.get() + bytes, memory.get(), bytes);
     return 2 * static_cast<double>(bytes);

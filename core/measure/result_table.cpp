@@ -40,6 +40,37 @@ std::string result_label(const Json& result) {
   return result.value("impl", "") + (config.empty() ? "" : "[" + config + "]");
 }
 
+std::string result_remark(const Json& result) {
+  if (result.contains("failure")) return "WRONG";
+  std::vector<std::string> remarks;
+  if (result.contains("inconclusive")) remarks.emplace_back(why_inconclusive);
+  if (result.contains("beats_roofline")) remarks.emplace_back(roofline_warning);
+  return joined(remarks, "; ");
+}
+
+std::vector<const Json*> distinct_steps(const Json& report) {
+  std::vector<const Json*> steps;
+  for (const char* list : {"steps", "groups"}) {
+    for (const Json& step : report[list]) {
+      if (!step.contains("same_as")) steps.push_back(&step);
+    }
+  }
+  return steps;
+}
+
+std::string step_title(const Json& step) {
+  std::string title = step.value("label", "");
+  if (step.contains("fused")) title += " {" + joined(step["fused"], "; ") + "}";
+  if (step.contains("repeats"))
+    title += fmt::format(", and {} more like it", step.value("repeats", 0));
+  return title;
+}
+
+std::string total_text(const Json& report) {
+  if (report.contains("failure")) return "no time: it " + report.value("failure", "");
+  return format_milliseconds(report["total_ms"]);
+}
+
 std::vector<std::string> wrong_results(const Json& report) {
   std::vector<std::string> wrong;
   if (report.contains("sweep")) {
@@ -48,14 +79,20 @@ std::vector<std::string> wrong_results(const Json& report) {
     }
     return wrong;
   }
-  for (const Json& step : report["steps"]) {
-    for (const Json& result : step["results"]) {
+  for (const Json* step : distinct_steps(report)) {
+    for (const Json& result : (*step)["results"]) {
       if (!result.contains("failure")) continue;
-      wrong.push_back(fmt::format("{}: {} disagrees with the reference: {}",
-                                  step.value("label", ""), result_label(result),
-                                  result.value("failure", "")));
+      wrong.push_back(fmt::format("{}: {} disagrees with the reference: {}", step_title(*step),
+                                  result_label(result), result.value("failure", "")));
+    }
+    for (const Json& skipped : (*step)["skipped"]) {
+      if (!skipped.contains("failed")) continue;
+      wrong.push_back(fmt::format("{}: {} failed: {}", step_title(*step), skipped.value("impl", ""),
+                                  skipped.value("reason", "")));
     }
   }
+  if (report.contains("failure"))
+    wrong.push_back("the whole pipeline " + report.value("failure", ""));
   return wrong;
 }
 

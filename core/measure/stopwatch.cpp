@@ -16,7 +16,8 @@ std::size_t sweep_bytes(const DeviceInfo& device) {
 }
 
 struct Entrant {
-  Work batch;
+  Work announce;
+  Work batch{};
   std::size_t runs = 1;
   int wanted = 0;
   std::vector<double> samples{};
@@ -24,6 +25,7 @@ struct Entrant {
 };
 
 double time_once(Device& device, const Contender& contender) {
+  contender.announce();
   const Mark start = device.mark();
   contender.run(0);
   return device.milliseconds(start, device.mark());
@@ -32,10 +34,10 @@ double time_once(Device& device, const Contender& contender) {
 Entrant warm_up(Device& device, const Contender& contender, std::size_t copies) {
   const double cold = time_once(device, contender);
   // So long a run dwarfs any first-time cost, and is its own sample.
-  if (cold > 5 * patience_milliseconds) return {.batch = {}, .samples = {cold}};
+  if (cold > 5 * patience_milliseconds) return {.announce = contender.announce, .samples = {cold}};
   const double estimate = std::max(time_once(device, contender), 1e-4);
 
-  Entrant entrant;
+  Entrant entrant{contender.announce};
   entrant.runs =
       static_cast<std::size_t>(std::clamp<double>(batch_milliseconds / estimate, 1, longest_batch));
   const double affordable = patience_milliseconds / (estimate * static_cast<double>(entrant.runs));
@@ -47,6 +49,7 @@ Entrant warm_up(Device& device, const Contender& contender, std::size_t copies) 
     if (contender.capturable && device.graphs() != nullptr)
       entrant.batch = device.graphs()->record(entrant.batch);
     entrant.batch();
+    device.synchronize();
   }
   return entrant;
 }
@@ -80,10 +83,18 @@ std::vector<Timing> time_contenders(Device& device, const std::vector<Contender>
   for (int round = 0; round < most_samples; ++round) {
     for (Entrant& entrant : entrants) {
       if (round >= entrant.wanted) continue;
+      entrant.announce();
       if (swept > 0) device.sweep_cache(scratch.get(), swept);
       const Mark start = device.mark();
       entrant.batch();
       entrant.marks.emplace_back(start, device.mark());
+    }
+  }
+  for (std::size_t round = 0; round < most_samples; ++round) {
+    for (const Entrant& entrant : entrants) {
+      if (round >= entrant.marks.size()) continue;
+      entrant.announce();
+      device.wait_for(entrant.marks[round].second);
     }
   }
   device.synchronize();

@@ -15,6 +15,8 @@ struct Contender {
   /// Enqueues one run on copy `copy` of the data.
   std::function<void(std::size_t copy)> run{};
   bool capturable = false;
+  /// Called, off the clock, before the host runs it or waits for it.
+  Work announce = [] {};
 };
 
 /// How many copies of a working set it takes for no run to find its data in the cache.

@@ -1,32 +1,44 @@
 #include "measure/tuner.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "plan/tuning_record.hpp"
 
 namespace kp::host {
 
-std::vector<TunedStep> tune(const Plan& plan, Device& device, const std::string& only) {
+std::vector<TunedStep> tune(const Plan& plan, Device& device, const std::string& only,
+                            const Watchdog& watchdog, const StepProgress& progress) {
   std::vector<TunedStep> tuned;
   std::map<std::string, Contest> contests;  // equal steps are measured once
+  std::set<std::string> distinct;
+  for (const Compute* step : computes_in(plan.actions)) distinct.insert(signature(step->task));
   for (const Compute* step : computes_in(plan.actions)) {
-    const auto [entry, fresh] = contests.try_emplace(tuning_key(step->task, plan.device));
-    ContestOptions options{.every_config = true, .this_device_only = true};
+    const auto [entry, fresh] = contests.try_emplace(signature(step->task));
+    if (fresh) progress(contests.size() - 1, distinct.size(), describe(plan, *step));
+    ContestOptions options{.every_config = true, .this_device_only = true, .watchdog = watchdog};
     if (step->task.operation->find(only, plan.device.kind) != nullptr) options.impls = {only};
     if (fresh) entry->second = hold_contest(step->task, device, options);
     TunedStep& result = tuned.emplace_back(TunedStep{.op = step->task.operation->name,
                                                      .label = describe(plan, *step),
+                                                     .task = step->task,
                                                      .step_numbers = step->step_numbers,
                                                      .contest = entry->second,
+                                                     .needed_flags = step->needed_flags,
                                                      .is_fused = step->task.group != nullptr,
                                                      .is_named = step->impl.has_value()});
-    const std::vector<Placing>& placings = result.contest.placings;
-    const auto best = std::ranges::find_if(placings, &Placing::is_admissible);
-    if (best == placings.end()) continue;
-    result.winner = best->offer;
-    result.recorded = remember_winner(
-        step->task, plan.device,
-        {best->offer.implementation->name, best->offer.config, best->timing.milliseconds});
+    // The best of all is recorded too, for the same step outside such a loop.
+    for (const unsigned flags : std::set{0U, step->needed_flags}) {
+      const std::vector<Placing>& placings = result.contest.placings;
+      const auto best = std::ranges::find_if(placings, [&](const Placing& any) {
+        return any.is_admissible() && any.offer.implementation->has(flags);
+      });
+      if (best == placings.end()) break;
+      result.winner = best->offer;
+      result.recorded = remember_winner(
+          step->task, plan.device,
+          {best->offer.implementation->name, best->offer.config, best->timing.milliseconds}, flags);
+    }
   }
   return tuned;
 }

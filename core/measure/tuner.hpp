@@ -9,9 +9,11 @@ namespace kp::host {
 struct TunedStep {
   std::string op{};
   std::string label{};
+  Task task{};
   std::vector<std::size_t> step_numbers{};
   Contest contest{};
   std::optional<Offer> winner{};  ///< none if no candidate could be checked and found right
+  unsigned needed_flags = 0;      ///< of the winner, for its loop's sake
   bool is_fused = false;
   bool is_named = false;  ///< the file chose its implementation, so it only gets a record
   bool recorded = false;
@@ -19,7 +21,8 @@ struct TunedStep {
 
 /// Works on random copies of the real shapes, never on the pipeline's data. `only` narrows the
 /// candidates of each operation that has an implementation of that name.
-std::vector<TunedStep> tune(const Plan& plan, Device& device, const std::string& only = {});
+std::vector<TunedStep> tune(const Plan& plan, Device& device, const std::string& only,
+                            const Watchdog& watchdog, const StepProgress& progress);
 
 /// The pipeline's YAML with `impl` and `config` spelled out in each `auto` step that is not
 /// fused, with the given params as its defaults, and with paths that hold from `new_folder`.

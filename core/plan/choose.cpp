@@ -63,12 +63,13 @@ public:
 
 private:
   bool take(const Implementation* implementation, const std::string& config, std::string reason) {
-    if (implementation == nullptr) return false;
+    if (implementation == nullptr || !implementation->has(flags_)) return false;
     Offer offer = ask(*implementation, step_.task, options_.device, config, workspace_limit_);
     if (!offer.accepted()) {
       refusals_.push_back(implementation->name + ": " + offer.refusal);
       return false;
     }
+    if (flags_ != 0 && offer.support.priority < 0) return false;  // a baseline
     // The first wins a tie: implementations come in order of name, and a group's in order of bid.
     if (step_.offer.implementation == nullptr ||
         (!step_.task.group && offer.support.priority > step_.offer.support.priority)) {
@@ -117,9 +118,9 @@ private:
     take_cpu("in place of " + name.text + ", which needs a GPU");
   }
 
-  bool take_recorded() {
+  bool take_recorded(unsigned among) {
     if (!options_.use_tuning || workspace_limit_ != unlimited) return false;
-    const std::optional<Winner> winner = recall_winner(step_.task, options_.device);
+    const std::optional<Winner> winner = recall_winner(step_.task, options_.device, among);
     if (!winner) return false;
     const Implementation* recorded = operation_.find(winner->impl, kind_);
     if (recorded == nullptr) return false;
@@ -130,10 +131,22 @@ private:
                 "the winner that tune recorded, at " + format_milliseconds(winner->milliseconds));
   }
 
+  // A `while` loop on the host waits for the GPU in every pass, which no faster kernel makes up
+  // for.
+  bool take_one_for_the_loop() {
+    flags_ = step_.needed_flags;
+    const bool found =
+        take_recorded(flags_) || take_recorded(0) ||
+        take_best(kind_, step_.task.group ? "the lowest bid" : "highest priority in a device loop");
+    flags_ = 0;
+    return found;
+  }
+
   void choose_automatically() {
+    if (step_.needed_flags != 0 && take_one_for_the_loop()) return;
     const bool emulating = kind_ == DeviceKind::emulator;
     if (emulating ? take(operation_.find("shared", kind_), "", "the emulator's default")
-                  : take_recorded()) {
+                  : take_recorded(0)) {
       return;
     }
     if (take_best(kind_, step_.task.group ? "the lowest bid" : "highest priority")) return;
@@ -147,6 +160,7 @@ private:
   const PlanOptions& options_;
   DeviceKind kind_;
   std::size_t workspace_limit_;
+  unsigned flags_ = 0;  // that a candidate must have
   std::vector<std::string> refusals_;
 };
 
@@ -195,6 +209,10 @@ void override_implementations(Plan& plan, const Registry& registry, const PlanOp
 }
 
 void choose_implementations(Plan& plan, const PlanOptions& options, std::size_t workspace_limit) {
+  for (Loop* loop : loops_in(plan.actions)) {
+    if (!loop->condition || plan.device.kind != DeviceKind::cuda) continue;
+    for (Compute* step : computes_in(loop->body)) step->needed_flags = loop_safe;
+  }
   for (Compute* step : computes_in(plan.actions)) Chooser(*step, options, workspace_limit).run();
 }
 

@@ -36,6 +36,7 @@ struct Compute {
   std::optional<Word> config{};
   std::string name{};
   std::vector<std::size_t> step_numbers{};  ///< the file's steps that this runs: several, if fused
+  unsigned needed_flags = 0;                ///< what keeps the loops around it on the device
   Offer offer{};
   std::string reason{};  ///< why this implementation
   BufferId workspace = 0;

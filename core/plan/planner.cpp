@@ -99,7 +99,7 @@ Plan make_plan(Pipeline pipeline, const Registry& registry, const PlanOptions& g
       plan = std::move(apart);
     }
   }
-  refuse_if_too_large(plan);
+  if (options.must_fit) refuse_if_too_large(plan);
   explain_host_loops(plan);
   return plan;
 }

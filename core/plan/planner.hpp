@@ -13,6 +13,8 @@ struct PlanOptions {
   bool use_tuning = true;
   /// Inputs stay intact, so that the plan can run again without a new load.
   bool keep_inputs = false;
+  /// False for a plan that is only looked at.
+  bool must_fit = true;
   /// False where the user was already told that the CPU stands in for a GPU.
   bool note_giving_way = true;
   Notes notes = ignore_note;

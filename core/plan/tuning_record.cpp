@@ -41,7 +41,7 @@ fs::path record_path(const std::string& key) {
 
 fs::path tuning_folder() { return cache_folder().empty() ? "" : cache_folder() / "tuning"; }
 
-std::string tuning_key(const Task& task, const DeviceInfo& device) {
+std::string tuning_key(const Task& task, const DeviceInfo& device, unsigned flags) {
   std::string key = task.group ? signature(task) : step_as_written(task);
   key += fmt::format("; on {} x{}, driver {}; plugins", device.name, device.multiprocessors,
                      device.driver_version);
@@ -54,13 +54,13 @@ std::string tuning_key(const Task& task, const DeviceInfo& device) {
       hashes.insert(hash_of(*member.task.operation->plugin));
   }
   for (const std::string& hash : hashes) key += " " + hash;
-  return key;
+  return flags == 0 ? key : fmt::format("{}; flags {}", key, flags);
 }
 
-std::optional<Winner> recall_winner(const Task& task, const DeviceInfo& device) {
+std::optional<Winner> recall_winner(const Task& task, const DeviceInfo& device, unsigned flags) {
   // Spares those who never tune the cost of hashing plugins.
   if (std::error_code error; !fs::is_directory(tuning_folder(), error)) return std::nullopt;
-  const std::string key = tuning_key(task, device);
+  const std::string key = tuning_key(task, device, flags);
   const std::optional<std::string> text = read_whole(record_path(key));
   if (!text) return std::nullopt;
   try {
@@ -72,8 +72,9 @@ std::optional<Winner> recall_winner(const Task& task, const DeviceInfo& device) 
   }
 }
 
-bool remember_winner(const Task& task, const DeviceInfo& device, const Winner& winner) {
-  const std::string key = tuning_key(task, device);
+bool remember_winner(const Task& task, const DeviceInfo& device, const Winner& winner,
+                     unsigned flags) {
+  const std::string key = tuning_key(task, device, flags);
   const nlohmann::json record{{"version", record_version},
                               {"key", key},
                               {"impl", winner.impl},

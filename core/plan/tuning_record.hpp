@@ -15,14 +15,16 @@ struct Winner {
 };
 
 /// All that the winner depends on: plugin contents, device, driver, types and parameters, and
-/// for a fused task those of its members.
-std::string tuning_key(const Task& task, const DeviceInfo& device);
+/// for a fused task those of its members. `flags` narrows the race to implementations that have
+/// them.
+std::string tuning_key(const Task& task, const DeviceInfo& device, unsigned flags = 0);
 
 /// Nothing for a missing, damaged or newer record.
-std::optional<Winner> recall_winner(const Task& task, const DeviceInfo& device);
+std::optional<Winner> recall_winner(const Task& task, const DeviceInfo& device, unsigned flags = 0);
 
 /// False if the record cannot be written.
-bool remember_winner(const Task& task, const DeviceInfo& device, const Winner& winner);
+bool remember_winner(const Task& task, const DeviceInfo& device, const Winner& winner,
+                     unsigned flags = 0);
 
 std::filesystem::path tuning_folder();
 

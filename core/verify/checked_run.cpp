@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "base/text.hpp"
 #include "plan/planner.hpp"
 #include "verify/expectations.hpp"
 #include "verify/oracle.hpp"
@@ -86,22 +87,42 @@ private:
       if (marked_.size() > most_traced_launches)
         options_.notes("the trace keeps only the first 20,000 launches");
     };
-    if (!options_.verify || settled_.contains(&step)) return traced();
-    if (!Oracle::exists_for(step.task)) {
-      options_.notes(describe(plan_, step) + " is not verified: its operation has no reference");
+    const bool is_wanted = options_.verify && (step.task.group || !options_.groups_only);
+    if (!is_wanted || settled_.contains(&step)) return traced();
+    const std::string obstacle =
+        report_.verified.contains(&step) ? "" : Oracle::why_none_for(step.task);
+    if (!obstacle.empty()) {
+      options_.notes(describe(plan_, step) + " is not verified: " + obstacle);
       settled_.insert(&step);
       return traced();
     }
-    const Oracle oracle(step.task, download_all(device_, step.task.inputs, inputs));
+    const Oracle oracle(step.task, view_all(device_, step.task.inputs, inputs));
     traced();
-    const Comparison comparison = oracle.judge(download_all(device_, step.task.outputs, outputs));
-    double& error = report_.verified_error[&step];
-    error = std::max(error, comparison.relative_error());
+    const Comparison comparison = oracle.judge(view_all(device_, step.task.outputs, outputs));
+    Verified& so_far = report_.verified[&step];
+    so_far.error = std::max(so_far.error, comparison.relative_error());
+    ++so_far.launches;
+    so_far.inconclusive_launches += comparison.inconclusive ? 1 : 0;
     if (comparison.passed()) return;
+    so_far.wrong = true;
     settled_.insert(&step);
-    add_failure(fmt::format("{} of {} disagrees with the reference: {}", step.offer.label(),
-                            step.task.operation->name, comparison.summary()),
-                step.task.where);
+    report_wrong(step, comparison);
+  }
+
+  void report_wrong(const Compute& step, const Comparison& comparison) {
+    const Task& task = step.task;
+    if (!task.group) {
+      return add_failure(
+          fmt::format("{} of {} disagrees with the reference: {}", step.offer.label(),
+                      task.operation->name, comparison.summary()),
+          task.where);
+    }
+    add_failure(
+        fmt::format("{} of the fused `{}` disagrees with those steps' references: {}",
+                    step.offer.label(), joined(member_labels(task), "; "), comparison.summary()),
+        task.where,
+        "an operation's description may be wrong, which `kernelpipe plugin check` "
+        "finds; --no-fuse does without");
   }
 
   void check_loops() {

@@ -10,6 +10,7 @@ struct RunOptions {
   bool trace = false;   ///< time each launch, inside loops too
   Progress progress{};
   Notes notes = ignore_note;
+  bool groups_only = false;  ///< narrows `verify` to the fused launches
 };
 
 /// A stretch of a run, in milliseconds from its start.
@@ -20,12 +21,23 @@ struct Span {
   bool on_device = true;
 };
 
+/// The checks of one step, over all its launches.
+struct Verified {
+  double error = 0;  ///< the largest relative one
+  Int64 launches = 0;
+  Int64 inconclusive_launches = 0;
+  bool wrong = false;
+
+  /// Not for a few launches: a solver's last steps work on little but rounding error.
+  bool is_inconclusive() const { return !wrong && 2 * inconclusive_launches > launches; }
+};
+
 struct RunReport {
   /// Of what lies outside loops, and of those loops.
   std::map<const Action*, double> milliseconds{};
   double total_milliseconds = 0;
-  std::map<std::size_t, Int64> passes{};              ///< of each loop, when it last ran
-  std::map<const Compute*, double> verified_error{};  ///< the largest relative error seen
+  std::map<std::size_t, Int64> passes{};  ///< of each loop, when it last ran
+  std::map<const Compute*, Verified> verified{};
   std::map<std::string, HostTensor> results{};
   std::vector<Error> failures{};  ///< of verification, loops and expectations
   std::vector<Span> spans{};

@@ -5,6 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
+#include <mutex>
+
+#include "base/threads.hpp"
 
 namespace kp::host {
 namespace {
@@ -24,10 +28,10 @@ double difference(Got got, Want want) {
 
 template <class Got, class Want>
 Comparison compare_as(const Tensor& got, const Tensor& want, Tolerance tolerance,
-                      std::span<const Int64> indices) {
-  Comparison result{.checked = indices.empty() ? got.size() : std::ssize(indices)};
+                      std::span<const Int64> indices, Int64 begin, Int64 end) {
+  Comparison result;
   const Int64 want_stride = want.size() == 1 ? 0 : 1;
-  for (Int64 i = 0; i < result.checked; ++i) {
+  for (Int64 i = begin; i < end; ++i) {
     const Int64 index = indices.empty() ? i : indices[i];
     const Want wanted = want.as<Want>()[i * want_stride];
     const double error = difference(got.as<Got>()[index], wanted);
@@ -54,11 +58,26 @@ std::string Comparison::summary() const {
 
 Comparison compare(const Tensor& got, const Tensor& want, Tolerance tolerance,
                    std::span<const Int64> indices) {
-  return visit(got.dtype, [&]<class Got>(Got) {
-    return visit(want.dtype, [&]<class Want>(Want) {
-      return compare_as<Got, Want>(got, want, tolerance, indices);
+  Comparison whole{.checked = indices.empty() ? got.size() : std::ssize(indices)};
+  std::map<Int64, Comparison> parts;
+  std::mutex adding;
+  parallel_for(whole.checked, 1 << 18, [&](Int64 begin, Int64 end) {
+    Comparison part = visit(got.dtype, [&]<class Got>(Got) {
+      return visit(want.dtype, [&]<class Want>(Want) {
+        return compare_as<Got, Want>(got, want, tolerance, indices, begin, end);
+      });
     });
+    const std::lock_guard lock(adding);
+    parts[begin] = std::move(part);
   });
+  for (const auto& [begin, part] : parts) {
+    if (whole.passed()) whole.first_wrong = part.first_wrong;
+    whole.wrong += part.wrong;
+    whole.largest_error = std::max(whole.largest_error, part.largest_error);
+    whole.largest_finite_error = std::max(whole.largest_finite_error, part.largest_finite_error);
+    whole.largest_wanted = std::max(whole.largest_wanted, part.largest_wanted);
+  }
+  return whole;
 }
 
 std::string describe_element(const Tensor& tensor, Int64 index) {

@@ -31,6 +31,9 @@ struct Comparison {
   std::string summary() const;
 };
 
+inline constexpr const char* why_inconclusive =
+    "inconclusive: the tolerance is as large as the data";
+
 /// `want` has `got`'s size, or one element for all, or one for each of `indices`.
 Comparison compare(const Tensor& got, const Tensor& want, Tolerance tolerance,
                    std::span<const Int64> indices = {});

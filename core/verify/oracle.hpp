@@ -18,6 +18,8 @@ public:
   Oracle(const Task& task, const HostTensors& inputs);
 
   bool is_sampled() const { return !indices_.empty(); }
+  /// True if an output's tolerance is as large as its data.
+  bool is_inconclusive() const { return inconclusive_; }
   Tolerance tolerance(std::size_t output) const { return tolerances_[output]; }
   /// Of the first output that is wrong, or else the one with the largest error.
   Comparison judge(const HostTensors& outputs) const;

@@ -156,9 +156,12 @@ Number error_of(const Program& program, const Evaluator& values, Id id,
 kp::Launcher prepare(const Program& program, const kp::Problem& /*problem*/) {
   return [program](const kp::Call& call) {
     kp::visit(call.output().dtype, [&]<class T>(T) {
-      Evaluator evaluator(program, call);
-      for (Int64 i = 0, size = call.output().size(); i < size; ++i) {
-        call.out<T>()[i] = kp::cast<T>(evaluator.result(i));
+      const Int64 size = call.output().size();
+#pragma omp parallel if (size >= 64 && program.size() > 1 << 16)
+      {
+        Evaluator evaluator(program, call);
+#pragma omp for
+        for (Int64 i = 0; i < size; ++i) call.out<T>()[i] = kp::cast<T>(evaluator.result(i));
       }
     });
   };

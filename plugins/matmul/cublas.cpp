@@ -50,12 +50,18 @@ bool beats_tuned(const kp::Problem& problem) {
   return product.m > 16 && product.m <= 64 && product.n >= 1024;
 }
 
+// Only the A100 and Hopper have tensor cores that beat their FMA units at float64.
+double tensor_core_cost(const kp::Problem& problem) {
+  const std::size_t bytes = kp::size_of(problem.input(0).dtype);
+  const int architecture = problem.device().compute_capability;
+  if (bytes == 8) return architecture == 80 || architecture == 90 ? 16 : 0;
+  return bytes == 2 ? 1 : precision_of(problem) == Precision::tf32 ? 2 : 0;
+}
+
 kp::Support supports(const kp::Problem& problem) {
   const kp::DType dtype = problem.input(0).dtype;
   if (!kp::is_float(dtype)) throw kp::Refusal("cuBLAS has no matmul for " + kp::to_string(dtype));
-  const bool tensor_cores = kp::size_of(dtype) == 2 || precision_of(problem) == Precision::tf32;
-  return {.priority = beats_tuned(problem) ? 50 : 5,
-          .tensor_core_cost = tensor_cores ? kp::size_of(dtype) / 2.0 : 0};
+  return {.priority = beats_tuned(problem) ? 50 : 5, .tensor_core_cost = tensor_core_cost(problem)};
 }
 
 template <class T>

@@ -118,3 +118,19 @@ TEST_CASE("a plan that is short of memory gives up its workspace, and says so") 
   CHECK(plan_from(product, gpu).arena_bytes == 2 * grid_bytes);
   CHECK_CONTAINS(notes, "memory is short");
 }
+
+TEST_CASE("auto keeps a while loop on the GPU, whichever kernel is fastest") {
+  if (!built_with_cuda()) SKIP("built without CUDA");
+  const auto plan_with = [](const std::string& keys) {
+    return plan_from(
+        "inputs: {a: {shape: [512, 512], fill: 1, dtype: f64}, e: 1}\noutputs: {a: print}\n"
+        "steps: [{repeat: 9, " +
+            keys + "steps: [{op: matmul, in: [a, a], out: a}]}]",
+        {.device = kp::host::describe_nominal_gpu(), .use_tuning = false});
+  };
+  const Plan tested = plan_with("while: e > 0, ");
+  CHECK(loops_in(tested.actions).at(0)->host_reason.empty());
+  CHECK(computes_in(tested.actions).at(0)->offer.label() == "tuned");
+  const Plan counted = plan_with("");
+  CHECK(computes_in(counted.actions).at(0)->offer.label() == "cublas");
+}

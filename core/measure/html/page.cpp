@@ -48,7 +48,7 @@ std::string step_table(const Json& step) {
   for (const Json& input : step["inputs"]) types += " " + text_of(input, "type");
   std::string table =
       fmt::format("<h3>{} <small>{}</small></h3><div class=\"scroll\"><table><tr><th>impl<th>speed",
-                  text_of(step, "label"), types);
+                  escaped(step_title(step)), types);
   for (const std::string& title : result_titles(step)) table += "<th>" + title;
   for (const Json& result : step["results"]) {
     const std::string label = result_label(result);
@@ -61,10 +61,13 @@ std::string step_table(const Json& step) {
   }
   table += "</table></div>\n";
   for (const Json& result : step["results"]) {
-    if (!result.contains("failure")) continue;
+    const std::string remark = result.value("failure", result_remark(result));
+    if (remark.empty()) continue;
     table += fmt::format("<p class=\"wrong\">{}: {}</p>", escaped(result_label(result)),
-                         text_of(result, "failure"));
+                         escaped(remark));
   }
+  if (step.contains("unchecked"))
+    table += "<small>Not checked: " + text_of(step, "unchecked") + "</small><br>";
   for (const Json& skipped : step["skipped"]) {
     table += fmt::format("<small>Skipped {}: {}</small><br>", text_of(skipped, "impl"),
                          text_of(skipped, "reason"));
@@ -84,7 +87,8 @@ std::string roofline(const Json& report) {
   std::vector<Series> all;
   double least = 0.1;
   double most = 100;
-  for (const Json& step : report["steps"]) {
+  for (const Json* distinct : distinct_steps(report)) {
+    const Json& step = *distinct;
     const double intensity = step.value("flops", 0.0) / step.value("bytes", 1.0);
     if (!std::isnormal(intensity)) continue;
     least = std::min(least, intensity);
@@ -147,13 +151,15 @@ std::string sweep_charts(const Json& sweep) {
         add_point(all, result_label(result), result, true, timed(i, result["ms"]));
       }
     }
-    if (all.empty()) continue;
+    if (all.empty() || points[0]["steps"][s].contains("same_as")) continue;
     charts += "<h3>" + text_of(points[0]["steps"][s], "label") + "</h3>" +
               log_chart(all, sweep["param"], "ms", ticks);
   }
   Series total{"whole pipeline", "c1"};
-  for (std::size_t i = 0; i < points.size(); ++i)
-    total.points.push_back(timed(i, points[i]["total_ms"]));
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    if (!points[i].contains("failure")) total.points.push_back(timed(i, points[i]["total_ms"]));
+  }
+  if (total.points.empty()) return charts;
   return charts + "<h3>whole pipeline</h3>" + log_chart({total}, sweep["param"], "ms", ticks);
 }
 
@@ -167,16 +173,20 @@ std::string benchmark_page(const Json& report) {
       "class=\"soft\">{2}</p>"
       "<p>The whole pipeline takes <b>{3}</b> on {4}",
       text_of(report, "pipeline"), style, text_of(report, "description"),
-      format_milliseconds(report["total_ms"]), text_of(report, "device_name"));
+      escaped(total_text(report)), text_of(report, "device_name"));
   if (report.contains("sweep")) {
     const Json& sweep = report["sweep"];
     page += fmt::format(", at {} = {}", text_of(sweep, "param"),
                         text_of(sweep["points"].back(), "value"));
   }
-  page +=
-      ".</p>\n<h2>Pipeline</h2>" + pipeline_graph(report["steps"]) + "\n<h2>Implementations</h2>";
-  for (const Json& step : report["steps"]) page += step_table(step);
-  page += "<h2>Roofline</h2>" + roofline(report);
+  page += ".</p>\n";
+  if (report.contains("caveat"))
+    page += "<p class=\"wrong\">Note: " + text_of(report, "caveat") + ".</p>";
+  if (!report["steps"].empty()) {
+    page += "<h2>Pipeline</h2>" + pipeline_graph(report["steps"]) + "\n<h2>Implementations</h2>";
+    for (const Json* step : distinct_steps(report)) page += step_table(*step);
+    if (!report.contains("caveat")) page += "<h2>Roofline</h2>" + roofline(report);
+  }
   if (report.contains("sweep")) page += "<h2>Sweep</h2>" + sweep_charts(report["sweep"]);
   return page + "</html>\n";
 }

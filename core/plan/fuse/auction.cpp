@@ -126,13 +126,14 @@ bool Auction::Bidder::may_see(const Member& member) const {
 }
 
 std::multimap<double, const Auction::Bidder*> Auction::bids(const Request& request,
-                                                            const RawGroup& group) const {
+                                                            const RawGroup& group,
+                                                            std::string* reasons) const {
   std::multimap<double, const Bidder*> offered;
   for (const Bidder& bidder : bidders_) {
     const auto is_visible = [&](const Member* member) { return bidder.may_see(*member); };
     auto args = group.arguments<kp_estimate_args>();
     if (std::ranges::all_of(request.members, is_visible) &&
-        call(*bidder.plugin, bidder.table.estimate, args, place_of(request)) &&
+        call(*bidder.plugin, bidder.table.estimate, args, place_of(request), reasons) &&
         std::isfinite(args.seconds)) {
       offered.emplace(args.seconds, &bidder);
     }
@@ -140,8 +141,8 @@ std::multimap<double, const Auction::Bidder*> Auction::bids(const Request& reque
   return offered;
 }
 
-std::optional<double> Auction::seconds(const Request& request) const {
-  const auto offered = bids(request, RawGroup(*plan_, request));
+std::optional<double> Auction::seconds(const Request& request, std::string* reasons) const {
+  const auto offered = bids(request, RawGroup(*plan_, request), reasons);
   return offered.empty() ? std::nullopt : std::optional(offered.begin()->first);
 }
 
@@ -173,6 +174,23 @@ Compute Auction::bind(const Request& request) const {
   }
   compute.task.group = std::make_shared<const FusedGroup>(std::move(group));
   return compute;
+}
+
+std::optional<Task> as_described(const Task& task, const Registry& registry,
+                                 const DeviceInfo& device, std::string& reasons) {
+  Plan plan{.device = device};
+  Compute step{.task = task, .step_numbers = {0}};
+  for (const Operand& input : task.inputs) step.inputs.push_back(plan.add_value(input, {}));
+  for (const TensorType& output : task.outputs)
+    step.outputs.push_back(plan.add_value({output}, {}));
+  const Member member = described(step, device);
+  if (!member.description) return std::nullopt;
+  const Request request{step.inputs, {&member}, step.outputs};
+  for (const Auction& auction : Auction::all(plan, registry)) {
+    if (auction.seconds(request, &reasons)) return auction.bind(request).task;
+  }
+  if (reasons.empty()) reasons = "no plugin runs groups";
+  return std::nullopt;
 }
 
 }  // namespace kp::host::fusion

@@ -21,8 +21,8 @@ public:
   /// itself. The last is among all who offer groups/2.
   static std::vector<Auction> all(Plan& plan, const Registry& registry);
 
-  /// The lowest bid; none if every plugin refuses.
-  std::optional<double> seconds(const Request& request) const;
+  /// The lowest bid; none if every plugin refuses, and then `reasons` says why.
+  std::optional<double> seconds(const Request& request, std::string* reasons = nullptr) const;
 
   /// A step like any other. Each bid is an implementation of its operation, so `tune` races them.
   Compute bind(const Request& request) const;
@@ -40,10 +40,16 @@ private:
 
   Auction(Plan& plan, std::vector<Bidder> bidders) : plan_(&plan), bidders_(std::move(bidders)) {}
 
-  std::multimap<double, const Bidder*> bids(const Request& request, const RawGroup& group) const;
+  std::multimap<double, const Bidder*> bids(const Request& request, const RawGroup& group,
+                                            std::string* reasons = nullptr) const;
 
   Plan* plan_;
   std::vector<Bidder> bidders_;
 };
+
+/// A step by itself as a group, which runs its description. None if it has no description, or if no
+/// plugin takes that, and then `reasons` says why.
+std::optional<Task> as_described(const Task& task, const Registry& registry,
+                                 const DeviceInfo& device, std::string& reasons);
 
 }  // namespace kp::host::fusion

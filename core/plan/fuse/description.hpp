@@ -30,15 +30,18 @@ Member described(Compute compute, const DeviceInfo& device);
 /// Throws for a plugin that breaks the rules of fusion_abi.h.
 [[noreturn]] void blame(const Plugin& plugin, const std::string& cause, const Location& where);
 
-/// Calls into an extension. False if the plugin refuses; a failure throws.
+/// Calls into an extension. False if the plugin refuses, which adds to `reasons`; a failure throws.
 template <class Args>
-bool call(const Plugin& plugin, kp_status (*callback)(Args*), Args& args, const Location& where) {
+bool call(const Plugin& plugin, kp_status (*callback)(Args*), Args& args, const Location& where,
+          std::string* reasons = nullptr) {
   kp_message message{sizeof(kp_message), {}, {}};
   args.struct_size = sizeof args;
   args.message = &message;
   const kp_status status = callback(&args);
-  if (status == KP_OK || status == KP_REFUSED) return status == KP_OK;
   message.text[sizeof message.text - 1] = '\0';
+  if (status == KP_REFUSED && reasons != nullptr)
+    reasons->append(reasons->empty() ? "" : "; ").append(message.text);
+  if (status == KP_OK || status == KP_REFUSED) return status == KP_OK;
   blame(plugin, std::string("fusion failed: ") + message.text, where);
 }
 

@@ -168,8 +168,12 @@ std::string Case::pipeline(const Offer& offer, const std::string& tolerance) con
   const std::string config =
       offer.config.empty() ? ""
                            : fmt::format(", config: {}", trimmed(to_yaml(Node(offer.config, {}))));
-  text += "steps:\n" + step("want", "reference") +
-          step("got", offer.implementation->name + config) + "expect:\n";
+  text += "steps:\n" + step("want", "reference");
+  text +=
+      offer.implementation == &description_subject()
+          ? step("got", "auto") + "  # Add a step that reads `got`, so that the two are fused.\n"
+          : step("got", offer.implementation->name + config);
+  text += "expect:\n";
   for (std::size_t i = 0; i < operation.output_count; ++i) {
     text += fmt::format("  {}: {{equals: {}{}}}\n", outputs("got")[i], outputs("want")[i],
                         tolerance.empty() || i > 0 ? "" : ", " + tolerance);
@@ -233,6 +237,24 @@ std::vector<Case> draw_cases(const Family& family, std::uint64_t seed) {
   }
   std::ranges::stable_sort(cases, {}, &Case::volume);
   return cases;
+}
+
+// Each size in turn is the odd one out, so that mixing two of them up shows.
+std::vector<Case> draw_tiled_cases(const Family& family, Int64 tile, std::uint64_t seed) {
+  const std::size_t count = family.size_names.size();
+  if (count == 0) return {};
+  const Case one_tile{&family, std::vector(count, tile), seed % 9999 + 1, true, true};
+  std::vector<Case> cases{one_tile};
+  for (std::size_t chosen = 0; chosen < count; ++chosen)
+    cases.emplace_back(one_tile).sizes[chosen] *= tile == 64 ? 3 : 2;
+  if (count == 1) cases.emplace_back(one_tile).sizes[0] *= 37;
+  return cases;
+}
+
+const Implementation& description_subject() {
+  static const kp_implementation on_the_cpu{};
+  static const Implementation subject{&on_the_cpu, nullptr, "description"};
+  return subject;
 }
 
 }  // namespace kp::host::conformance

@@ -26,6 +26,7 @@ struct Case {
   std::vector<Int64> sizes{};
   std::uint64_t seed = 0;
   bool emulated = true;  ///< the emulator is slow, and gets only some
+  bool tiled = false;    ///< from draw_tiled_cases, and so allowed to be larger
 
   bool operator==(const Case&) const = default;
   double volume() const;
@@ -43,5 +44,11 @@ struct Case {
 
 /// Empty, tiny, odd, lopsided and round sizes, from small to large.
 std::vector<Case> draw_cases(const Family& family, std::uint64_t seed);
+
+/// For an implementation that takes only whole tiles: each size a multiple of `tile`.
+std::vector<Case> draw_tiled_cases(const Family& family, Int64 tile, std::uint64_t seed);
+
+/// Stands for an operation's fusion description, which is checked as one more implementation.
+const Implementation& description_subject();
 
 }  // namespace kp::host::conformance

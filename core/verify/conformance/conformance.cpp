@@ -1,8 +1,10 @@
 #include "verify/conformance/conformance.hpp"
 
 #include <fmt/format.h>
+#include <kernelpipe/fusion_abi.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/emulator_mode.hpp"
 #include "base/text.hpp"
@@ -15,14 +17,16 @@ namespace {
 using Kind = Finding::Kind;
 using Status = Verdict::Status;
 
-constexpr std::size_t most_lanes = 16;  // each opens the GPU, which takes time and memory
+constexpr std::size_t most_lanes = 16;
 constexpr std::chrono::seconds time_to_shrink{3};
 
 /// One implementation in one configuration, and its record so far.
 struct Subject {
   const Operation* operation = nullptr;
   Offer offer{};
-  int passed = 0;
+  int passed = 0;  ///< cases, of which some may be inconclusive or empty
+  int inconclusive = 0;
+  int empty = 0;
   double seconds = 0;
   std::string last_refusal{};
   std::optional<Case> failing_case{};
@@ -37,12 +41,20 @@ struct Draw {
   std::vector<Case> cases{};
   bool fits = false;
   std::string refusal{};
+  std::set<const Subject*> refused{};    ///< those for which some sizes did not do
+  std::set<const Subject*> satisfied{};  ///< those that passed odd sizes, or whole tiles
+};
+
+struct Item {
+  Draw* draw;
+  const Case* drawn;
+  Subject* subject;
 };
 
 class Suite {
 public:
-  Suite(const Plugin& plugin, const TestScope& scope, std::uint64_t seed)
-      : plugin_(plugin), scope_(scope), seed_(seed), examiner_(scope) {}
+  Suite(const Registry& registry, const Plugin& plugin, const TestScope& scope, std::uint64_t seed)
+      : plugin_(plugin), scope_(scope), seed_(seed), examiner_(registry, scope) {}
 
   void add(const Operation& operation) {
     const std::size_t first = subjects_.size();
@@ -52,6 +64,8 @@ public:
       has_any = true;
       add_subjects(operation, implementation);
     }
+    if (operation.plugin == &plugin_ && plugin_.extension(KP_EXTENSION_DESCRIBE) != nullptr)
+      add_subjects(operation, description_subject());
     if (subjects_.size() == first && (has_any || operation.plugin != &plugin_)) return;
     try {
       add_cases(operation);
@@ -62,7 +76,13 @@ public:
   }
 
   std::vector<Verdict> run() {
-    examine_all();
+    examine_all([](const Draw&, const Subject&) { return true; });
+    for (const Int64 tile : {64, 128, 256}) {
+      for (Draw& draw : draws_) draw.cases = draw_tiled_cases(draw.family, tile, seed_);
+      examine_all([](const Draw& draw, const Subject& subject) {
+        return draw.refused.contains(&subject) && !draw.satisfied.contains(&subject);
+      });
+    }
     for (const Draw& draw : draws_) {
       if (draw.fits || draw.refusal.empty()) continue;
       fail_operation(*draw.family.operation,
@@ -71,6 +91,9 @@ public:
                                  to_string(draw.family.dtype), draw.refusal));
     }
     for (Subject& subject : subjects_) {
+      const bool had_nothing_to_say = subject.offer.implementation == &description_subject() &&
+                                      subject.passed == 0 && subject.last_refusal.empty();
+      if (had_nothing_to_say && !subject.failing_case) continue;
       if (subject.failing_case && !subject.hung) shrink(subject);
       verdicts_.push_back(verdict_on(subject));
     }
@@ -116,21 +139,25 @@ private:
     }
   }
 
-  // A family stays in one lane, so that its kernels are compiled once.
-  void examine_all() {
-    struct Item {
-      Draw* draw;
-      const Case* drawn;
-      Subject* subject;
-    };
+  // A family stays in one lane, so that its kernels are compiled once. All that needs the GPU takes
+  // the first lane: in exclusive-process mode, a second process could not open it.
+  void examine_all(const std::function<bool(const Draw&, const Subject&)>& is_wanted) {
     std::vector<Item> items;
     std::vector<std::vector<std::size_t>> lanes(
-        std::min<std::size_t>(most_lanes, describe_cpu().multiprocessors));
+        1 + std::min<std::size_t>(most_lanes, describe_cpu().multiprocessors));
+    std::map<std::size_t, std::vector<std::pair<const Case*, Offer>>> compile_ahead;  // by item
     for (std::size_t i = 0; i < draws_.size(); ++i) {
+      const std::size_t opening = items.size();
+      items.push_back({&draws_[i], nullptr, nullptr});
       for (const Case& drawn : draws_[i].cases) {
         for (Subject& subject : subjects_) {
-          if (subject.operation != drawn.family->operation) continue;
-          lanes[i % lanes.size()].push_back(items.size());
+          if (subject.operation != drawn.family->operation || subject.failing_case ||
+              !is_wanted(draws_[i], subject))
+            continue;
+          const bool on_gpu = subject.device() == DeviceKind::cuda;
+          if (on_gpu && !compile_ahead.contains(opening)) lanes[0].push_back(opening);
+          if (on_gpu) compile_ahead[opening].emplace_back(&drawn, subject.offer);
+          lanes[on_gpu ? 0 : 1 + i % (lanes.size() - 1)].push_back(items.size());
           items.push_back({&draws_[i], &drawn, &subject});
         }
       }
@@ -138,23 +165,39 @@ private:
 
     const auto examine = [&](std::size_t index, const Tell& tell) {
       const auto [draw, drawn, subject] = items[index];
+      if (subject == nullptr) return examiner_.compile_ahead(compile_ahead.at(index));
       if (subject->failing_case) return true;
       if (examiner_.examine(*drawn, subject->offer, tell).kind != Kind::failed) return true;
       subject->failing_case = *drawn;
       return subject->device() != DeviceKind::cuda;  // a GPU's errors stick to the process
     };
     run_isolated(lanes, scope_.timeout, examine, [&](std::size_t index, const PieceResult& result) {
-      const auto [draw, drawn, subject] = items[index];
-      const Finding finding = Finding::decode(result);
-      subject->seconds += finding.seconds;
-      if (finding.kind == Kind::unfit) draw->refusal = finding.detail;
-      draw->fits |= finding.kind != Kind::unfit && finding.kind != Kind::omitted;
-      if (finding.kind == Kind::passed) ++subject->passed;
-      if (finding.kind == Kind::declined || subject->last_refusal.empty()) {
-        subject->last_refusal = finding.detail;
-      }
-      if (finding.kind == Kind::failed) note_failure(*subject, *drawn, finding, result.hung);
+      if (items[index].subject != nullptr)
+        record(items[index], Finding::decode(result), result.hung);
     });
+  }
+
+  static void record(const Item& item, const Finding& finding, bool hung) {
+    const auto [draw, drawn, subject] = item;
+    const Kind kind = finding.kind;
+    subject->seconds += finding.seconds;
+    if (kind == Kind::unfit) draw->refusal = finding.detail;
+    draw->fits |= kind != Kind::unfit && kind != Kind::omitted;
+    if (kind == Kind::declined || kind == Kind::unfit) draw->refused.insert(subject);
+    const bool says_nothing_of_it = subject->offer.implementation == &description_subject();
+    if (kind == Kind::declined || (subject->last_refusal.empty() && !says_nothing_of_it))
+      subject->last_refusal = finding.detail;
+    if (kind == Kind::failed) note_failure(*subject, *drawn, finding, hung);
+    if (kind != Kind::passed && kind != Kind::inconclusive) return;
+
+    ++subject->passed;
+    if (kind == Kind::inconclusive) ++subject->inconclusive;
+    if (kind == Kind::passed && std::ranges::count(drawn->sizes, 0) > 0) ++subject->empty;
+    const auto is_odd = [](Int64 size) { return size > 1 && size % 2 == 1; };
+    const bool is_lopsided = std::set(drawn->sizes.begin(), drawn->sizes.end()).size() > 1;
+    if (drawn->tiled ? is_lopsided || drawn->sizes.size() == 1
+                     : std::ranges::all_of(drawn->sizes, is_odd))
+      draw->satisfied.insert(subject);
   }
 
   static void note_failure(Subject& subject, const Case& drawn, const Finding& finding, bool hung) {
@@ -197,8 +240,13 @@ private:
     } else if (subject.passed == 0) {
       verdict.status = Status::skipped;
       verdict.detail = "it took none of the samples: " + subject.last_refusal;
+    } else if (subject.inconclusive > 0 && subject.inconclusive + subject.empty == subject.passed) {
+      verdict.status = Status::skipped;
+      verdict.detail = why_inconclusive;
     } else {
       verdict.detail = fmt::format("{} case{}", subject.passed, subject.passed == 1 ? "" : "s");
+      if (subject.inconclusive > 0)
+        verdict.detail += fmt::format(", {} of them inconclusive", subject.inconclusive);
     }
     return verdict;
   }
@@ -218,7 +266,7 @@ private:
 std::vector<Verdict> check_conformance(const Registry& registry, const Plugin& plugin,
                                        const TestScope& scope, const std::string& operation,
                                        std::uint64_t seed) {
-  conformance::Suite suite(plugin, scope, seed);
+  conformance::Suite suite(registry, plugin, scope, seed);
   for (const auto& [name, declared] : registry.operations()) {
     if (operation.empty() || operation == name) suite.add(declared);
   }

@@ -2,17 +2,23 @@
 
 #include <fmt/format.h>
 
+#include "device/jit.hpp"
+#include "execute/prepared_step.hpp"
+#include "plan/fuse/auction.hpp"
+
 namespace kp::host::conformance {
 namespace {
 
 using Kind = Finding::Kind;
 
-bool is_too_large(const Task& task, DeviceKind device) {
+bool is_too_large(const Task& task, DeviceKind device, bool tiled) {
   const bool emulated = device == DeviceKind::emulator;
   Int64 elements = 0;
   for (const TensorType& type : task.inputs) elements = std::max(elements, type.size());
   for (const TensorType& type : task.outputs) elements = std::max(elements, type.size());
-  return elements > (emulated ? 20'000 : 2'000'000) || cost_of(task).flops > (emulated ? 5e6 : 1e8);
+  const double slack = tiled ? 14 : 1;  // enough for a product of 512 x 256 x 256 on the emulator
+  return static_cast<double>(elements) > slack * (emulated ? 2e4 : 2e6) ||
+         cost_of(task).flops > slack * (emulated ? 5e6 : 1e8);
 }
 
 }  // namespace
@@ -28,6 +34,33 @@ Finding Finding::decode(const PieceResult& result) {
   }
   if (result.accident.empty()) return finding;
   return {Kind::failed, (finding.detail.empty() ? "it" : finding.detail) + " " + result.accident};
+}
+
+Device& Examiner::open(DeviceKind kind) {
+  std::unique_ptr<Device>& device = devices_[kind];
+  if (!device) device = scope_->open(kind);
+  return *device;
+}
+
+bool Examiner::compile_ahead(const std::vector<std::pair<const Case*, Offer>>& trials) {
+  prepare_side_by_side(trials.size(), [&](std::size_t i) {
+    const auto& [drawn, subject] = trials[i];
+    try {
+      const DeviceInfo& gpu = open(DeviceKind::cuda).info();
+      const Task task = drawn->task();
+      if (is_too_large(task, gpu.kind, drawn->tiled)) return;
+      const Offer offer = ask(*subject.implementation, task, gpu, subject.config);
+      if (offer.accepted()) const PreparedStep compiled(task, offer, gpu);
+    } catch (const Error&) {
+      return;  // the trial itself meets the same, and reports it
+    }
+  });
+  try {
+    open(DeviceKind::cuda).synchronize();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 Finding Examiner::examine(const Case& drawn, const Offer& subject, const Tell& tell) {
@@ -52,8 +85,7 @@ Finding Examiner::try_examining(const Case& drawn, const Offer& subject,
   const DeviceKind kind = subject.implementation->device();
   if (kind == DeviceKind::emulator && !drawn.emulated) return {};
   announce("opening the device");
-  std::unique_ptr<Device>& device = devices_[kind];
-  if (!device) device = scope_->open(kind);
+  Device& device = open(kind);
 
   announce("the operation's infer or cost");
   Task task;
@@ -63,10 +95,22 @@ Finding Examiner::try_examining(const Case& drawn, const Offer& subject,
     if (error.exit() != Exit::bad_input) throw;
     return {Kind::unfit, error.what()};
   }
-  if (is_too_large(task, kind)) return {Kind::too_large, "the samples are too large"};
+  if (is_too_large(task, kind, drawn.tiled)) return {Kind::too_large, "the samples are too large"};
+
+  Task tried = task;
+  const Implementation* implementation = subject.implementation;
+  if (implementation == &description_subject()) {
+    announce("describe");
+    std::string reasons;
+    const std::optional<Task> group =
+        fusion::as_described(task, *registry_, device.info(), reasons);
+    if (!group) return reasons.empty() ? Finding{} : Finding{Kind::declined, reasons};
+    tried = *group;
+    implementation = &tried.operation->implementations.front();
+  }
 
   announce("supports or workspace");
-  const Offer offer = ask(*subject.implementation, task, device->info(), subject.config);
+  const Offer offer = ask(*implementation, tried, device.info(), subject.config);
   if (!offer.accepted()) return {Kind::declined, offer.refusal};
 
   if (examples_.size() < 2 || examples_case_ != drawn) {
@@ -81,7 +125,10 @@ Finding Examiner::try_examining(const Case& drawn, const Offer& subject,
 
   announce("it");
   try {
-    run_trial(task, offer, *device, examples_[0], examples_[1]);
+    run_trial(tried, offer, device, examples_[0], examples_[1]);
+    const bool proves_nothing = std::ranges::all_of(
+        examples_, [](const Example& example) { return example.oracle.is_inconclusive(); });
+    if (proves_nothing) return {Kind::inconclusive};
     return {Kind::passed};
   } catch (const std::exception& error) {
     const Tolerance tolerance = examples_[0].oracle.tolerance(0);

@@ -12,6 +12,7 @@ namespace kp::host::conformance {
 struct Finding {
   enum class Kind : char {
     passed = 'p',
+    inconclusive = 'i',
     failed = 'f',
     declined = 'd',   ///< by the implementation
     too_large = 'l',  ///< to be worth the wait
@@ -31,15 +32,22 @@ struct Finding {
 
 class Examiner {
 public:
-  explicit Examiner(const TestScope& scope) : scope_(&scope) {}
+  Examiner(const Registry& registry, const TestScope& scope)
+      : registry_(&registry), scope_(&scope) {}
 
   /// `subject` names the implementation and configuration.
   Finding examine(const Case& drawn, const Offer& subject, const Tell& tell);
 
+  /// Compiles side by side the GPU kernels that these will need. False if the GPU may have
+  /// suffered.
+  bool compile_ahead(const std::vector<std::pair<const Case*, Offer>>& trials);
+
 private:
+  Device& open(DeviceKind kind);
   Finding try_examining(const Case& drawn, const Offer& subject,
                         const std::function<void(const char*)>& announce);
 
+  const Registry* registry_;
   const TestScope* scope_;
   std::map<DeviceKind, std::unique_ptr<Device>> devices_;
   // One case meets every implementation in turn, so its reference runs once.
