@@ -29,6 +29,19 @@ std::string excerpt(const Location& location) {
                      printable(line.substr(column, reach)), "", character_count(before));
 }
 
+// From the innermost out, with a recursion's repeats counted.
+std::vector<std::pair<std::string, int>> chain_of(const Location& location,
+                                                  std::string (*describe)(const Expansion&)) {
+  std::vector<std::pair<std::string, int>> links;
+  for (const Expansion* at = location.within.get(); at != nullptr; at = at->where.within.get()) {
+    std::string text = describe(*at);
+    if (text.empty()) continue;
+    if (links.empty() || links.back().first != text) links.emplace_back(std::move(text), 0);
+    ++links.back().second;
+  }
+  return links;
+}
+
 }  // namespace
 
 Location location_named(std::string name) {
@@ -45,6 +58,11 @@ std::string Error::report() const {
   std::string text = fmt::format("{}: error: {}\n", to_string(location_), printable(what()));
   if (location_.file && location_.line > 0) text += excerpt(location_);
   if (!hint_.empty()) text += fmt::format("  hint: {}\n", printable(hint_));
+  const auto step = [](const Expansion& at) { return at.what + " at " + to_string(at.where); };
+  for (const auto& [link, times] : chain_of(location_, step)) {
+    text += fmt::format("  {}{}\n", printable(link),
+                        times > 1 ? fmt::format(" ({} times)", times) : "");
+  }
   return text;
 }
 
@@ -60,6 +78,15 @@ std::string to_string(const Location& location) {
   if (!location.file) return "kernelpipe";
   if (location.line == 0) return location.file->name;
   return fmt::format("{}:{}:{}", location.file->name, location.line, location.column);
+}
+
+std::string use_path(const Location& location) {
+  std::vector<std::string> labels;
+  for (const auto& [label, times] :
+       chain_of(location, [](const Expansion& at) { return at.label; })) {
+    labels.insert(labels.begin(), times > 1 ? fmt::format("{}*{}", label, times) : label);
+  }
+  return joined(labels, "/");
 }
 
 }  // namespace kp::host

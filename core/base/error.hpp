@@ -15,10 +15,20 @@ struct SourceFile {
   std::string text;  ///< UTF-8; may be empty, and then no line is shown
 };
 
+struct Expansion;
+
 struct Location {
   std::shared_ptr<const SourceFile> file{};
   std::int64_t line = 0;  ///< from 1; 0 means the file as a whole
   std::int64_t column = 0;
+  std::shared_ptr<const Expansion> within{};  ///< the innermost
+};
+
+/// A `use`, or a pass of a `for`, through which a place was reached.
+struct Expansion {
+  Location where{};
+  std::string what{};   ///< reads on with "at" and the place
+  std::string label{};  ///< for reports; may be empty
 };
 
 /// A file as a whole, or a flag, under the name that the user gave it.
@@ -32,7 +42,8 @@ public:
   const Location& location() const { return location_; }
   const std::string& hint() const { return hint_; }
 
-  /// `file:line:column: error: cause`, the source line with a caret, and the hint.
+  /// `file:line:column: error: cause`, the source line with a caret, the hint and the chain of
+  /// uses.
   std::string report() const;
 
 private:
@@ -50,5 +61,8 @@ private:
 
 /// `file:line:column`, or as much of it as is known.
 std::string to_string(const Location& location);
+
+/// The labels of the uses that lead to a place, such as "layer/norm" or "cycle*3/smooth".
+std::string use_path(const Location& location);
 
 }  // namespace kp::host

@@ -24,13 +24,30 @@ void visit_steps(const Block& block, const Visitor& visitor,
 }
 
 std::string describe_loop(const Loop& loop) {
+  if (loop.kind == Loop::Kind::else_arm) return "else";
+  if (loop.is_arm())
+    return fmt::format("{}{}if {}", loop.name, loop.name.empty() ? "" : ": ",
+                       loop.condition->text.text);
   return fmt::format("{}{}repeat {}{}{}", loop.name, loop.name.empty() ? "" : ": ", loop.repeat,
                      loop.condition ? " while " : "",
                      loop.condition ? loop.condition->text.text : "");
 }
 
 std::string loop_mode(const Plan& plan, const Loop& loop) {
-  return plan.device.kind == DeviceKind::cuda && loop.host_reason.empty() ? "graph" : "host loop";
+  if (plan.device.kind == DeviceKind::cuda && loop.host_reason.empty()) return "graph";
+  return loop.is_arm() ? "host" : "host loop";
+}
+
+Json loop_to_json(const Plan& plan, const Loop& loop) {
+  Json json{{"name", loop.name}, {"line", loop.where.line}};
+  if (loop.is_arm()) {
+    json["arm"] = loop.kind == Loop::Kind::if_arm ? "if" : "else";
+    json["condition"] = loop.condition->text.text;
+  } else {
+    json["repeat"] = loop.repeat;
+  }
+  json.update({{"mode", loop_mode(plan, loop)}, {"reason", loop.host_reason}});
+  return json;
 }
 
 Json operand_to_json(const Operand& operand) {
@@ -44,6 +61,8 @@ Json step_to_json(const Plan& plan, const Compute& step) {
             {"reason", step.reason},
             {"name", step.name},
             {"line", step.task.where.line},
+            {"file", step.task.where.file->name},
+            {"use", use_path(step.task.where)},
             {"in", Json::array()},
             {"out", Json::array()},
             {"fused", member_labels(step.task)},
@@ -88,18 +107,21 @@ Json plan_to_json(const Plan& plan, const std::function<void(const Action&, Json
   Json json{{"device", to_string(plan.device.kind)},
             {"device_name", plan.device.name},
             {"steps", Json::array()},
-            {"loops", Json::array()}};
+            {"loops", Json::array()},
+            {"branches", Json::array()}};
+  std::map<const Loop*, std::size_t> positions;
   visit_steps(plan.actions, [&](const Action& action, const auto& enclosing) {
     const auto* loop = std::get_if<Loop>(&action);
-    Json entry = loop == nullptr ? step_to_json(plan, std::get<Compute>(action))
-                                 : Json{{"name", loop->name},
-                                        {"line", loop->where.line},
-                                        {"repeat", loop->repeat},
-                                        {"mode", loop_mode(plan, *loop)},
-                                        {"reason", loop->host_reason}};
-    entry["loop"] = enclosing.empty() ? Json() : Json(enclosing.back()->id);
+    Json entry =
+        loop == nullptr ? step_to_json(plan, std::get<Compute>(action)) : loop_to_json(plan, *loop);
+    entry["loop"] = nullptr;
+    entry["branch"] = nullptr;
+    for (const Loop* outer : enclosing)
+      entry[outer->is_arm() ? "branch" : "loop"] = positions.at(outer);
     more(action, entry);
-    json[loop == nullptr ? "steps" : "loops"].push_back(std::move(entry));
+    Json& list = json[loop == nullptr ? "steps" : loop->is_arm() ? "branches" : "loops"];
+    if (loop != nullptr) positions[loop] = list.size();
+    list.push_back(std::move(entry));
   });
   return json;
 }

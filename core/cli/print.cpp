@@ -136,6 +136,12 @@ Json error_to_json(const Error& error) {
   if (const Location& where = error.location(); where.file) {
     json.update({{"file", where.file->name}, {"line", where.line}, {"column", where.column}});
   }
+  for (auto at = error.location().within; at; at = at->where.within) {
+    json["within"].push_back({{"what", at->what},
+                              {"file", at->where.file->name},
+                              {"line", at->where.line},
+                              {"column", at->where.column}});
+  }
   return json;
 }
 

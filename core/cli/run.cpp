@@ -38,7 +38,8 @@ void print_text(const Plan& plan, const RunReport& report, const GroupChecks& gr
     if (const auto time = time_of(action, report, flags)) cells[0] = format_milliseconds(*time);
     if (const Verified* check = verified(action, report)) cells[1] = verified_text(*check);
     if (const auto* loop = std::get_if<Loop>(&action); loop != nullptr && loop->condition) {
-      cells[1] = fmt::format("{} passes", report.passes.at(loop->id));
+      cells[1] =
+          fmt::format("{} {}", report.passes.at(loop->id), loop->is_arm() ? "taken" : "passes");
     }
     return cells;
   });
@@ -71,7 +72,8 @@ Json to_json(const Plan& plan, const RunReport& report, const GroupChecks& group
     const auto time = time_of(action, report, flags);
     entry["ms"] = time ? Json(*time) : Json();
     add_verified(verified(action, report), entry);
-    if (const auto* loop = std::get_if<Loop>(&action)) entry["passes"] = report.passes.at(loop->id);
+    if (const auto* loop = std::get_if<Loop>(&action))
+      entry[loop->is_arm() ? "taken" : "passes"] = report.passes.at(loop->id);
   });
   if (flags.verify) json["groups"] = groups.entries;
   if (plan.device.kind == DeviceKind::emulator) json["caveat"] = emulator_times_caveat;

@@ -1,6 +1,7 @@
 // The JSON Schema of pipeline files. It helps an editor; `check` has the last word.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "cli/print.hpp"
@@ -19,9 +20,11 @@ constexpr const char* skeleton = R"json({
   "description": {"$ref": "#/definitions/scalar"},
   "params": {"type": ["object", "null"], "propertyNames": {"$ref": "#/definitions/name"},
              "description": "Values that $name stands for; --set overrides them"},
+  "define": {"type": ["object", "null"], "additionalProperties": {"$ref": "#"}, "patternProperties": {"^x-": {}},
+             "description": "Pipelines that `use` runs by name"},
   "inputs": {"type": ["object", "null"], "additionalProperties": {"$ref": "#/definitions/input"}},
   "steps": {"$ref": "#/definitions/steps"},
-  "outputs": {"type": ["object", "null"], "additionalProperties": {"anyOf": [
+  "outputs": {"type": ["object", "array", "string", "null"], "items": {"$ref": "#/definitions/name"}, "additionalProperties": {"anyOf": [
     {"$ref": "#/definitions/output"}, {"type": "array", "items": {"$ref": "#/definitions/output"}}]}},
   "expect": {"type": ["object", "null"], "additionalProperties": {"anyOf": [
     {"$ref": "#/definitions/expectation"}, {"type": "array", "items": {"$ref": "#/definitions/expectation"}}]}},
@@ -42,7 +45,7 @@ constexpr const char* skeleton = R"json({
   "columns": {"type": ["string", "number", "boolean", "array"], "items": {"$ref": "#/definitions/scalar"}, "minItems": 1,
               "description": "Of a table: header names, or positions from 0"},
   "input": {
-    "type": ["string", "number", "object"],
+    "type": ["string", "number", "object"], "examples": ["given"],
     "properties": {
       "file": {"type": "string", "description": ".npy, .npz, .safetensors, .safetensors.index.json, .csv, .tsv, .txt or .png"},
       "key": {"$ref": "#/definitions/scalar"},
@@ -81,7 +84,28 @@ constexpr const char* skeleton = R"json({
   "steps": {"type": ["array", "null"], "items": {
     "type": "object",
     "if": {"required": ["op"]}, "then": {"$ref": "#/definitions/operation"},
-    "else": {"anyOf": [{"$ref": "#/definitions/assign"}, {"$ref": "#/definitions/loop"}]}}},
+    "else": {"anyOf": [{"$ref": "#/definitions/assign"}, {"$ref": "#/definitions/loop"},
+                       {"$ref": "#/definitions/use"}, {"$ref": "#/definitions/for"}, {"$ref": "#/definitions/if"}]}}},
+  "use": {
+    "properties": {
+      "use": {"type": "string", "description": "A name under `define`, or a .yaml file"},
+      "with": {"type": ["object", "string", "null"], "description": "Its params"},
+      "in": {"$ref": "#/definitions/names"}, "out": {"$ref": "#/definitions/names"},
+      "name": {"$ref": "#/definitions/scalar"}},
+    "patternProperties": {"^x-": {}}, "required": ["use"], "additionalProperties": false},
+  "for": {
+    "properties": {
+      "for": {"type": "object", "minProperties": 1, "description": "Lists or ranges that walk together",
+              "additionalProperties": {"type": ["array", "string"], "pattern": "range|\\$"}},
+      "name": {"$ref": "#/definitions/scalar"},
+      "steps": {"$ref": "#/definitions/steps"}},
+    "patternProperties": {"^x-": {}}, "required": ["for", "steps"], "additionalProperties": false},
+  "if": {
+    "properties": {
+      "if": {"type": ["string", "number", "boolean"], "description": "Over params, sizes and scalars"},
+      "name": {"$ref": "#/definitions/scalar"},
+      "steps": {"$ref": "#/definitions/steps"}, "else": {"$ref": "#/definitions/steps"}},
+    "patternProperties": {"^x-": {}}, "required": ["if", "steps"], "additionalProperties": false},
   "assign": {
     "properties": {"assign": {"$ref": "#/definitions/bindings"}, "name": {"$ref": "#/definitions/scalar"}},
     "patternProperties": {"^x-": {}}, "required": ["assign"], "additionalProperties": false},
@@ -145,7 +169,9 @@ Json operation_schema(const Operation& operation) {
                   {"config", reference("scalar")},
                   {"name", reference("scalar")}};
   std::vector<std::string> required{"out"};
-  if (operation.raw->min_inputs > 0) required.emplace_back("in");
+  const bool may_infer =
+      std::ranges::count(operation.parameters(), KP_PARAMETER_EXPRESSION, &kp_parameter::type) > 0;
+  if (operation.raw->min_inputs > 0 && !may_infer) required.emplace_back("in");
   for (const kp_parameter* parameter : operation.parameters()) {
     properties[parameter->name] = parameter_schema(*parameter);
     if (parameter->required != 0) required.emplace_back(parameter->name);

@@ -113,7 +113,7 @@ Exit run_tuner(const TuneFlags& flags, const Watchdog& watchdog) {
 
   if (!flags.pin.empty()) {
     OutputFiles files;
-    const Node pinned = pin_choices(document, pipeline, steps, flags.given.params,
+    const Node pinned = pin_choices(document, plan.pipeline, steps, flags.given.params,
                                     fs::path(flags.pin).parent_path());
     files.add_text(flags.pin,
                    "# Pinned by `kernelpipe tune` on " + plan.device.name + "\n" + to_yaml(pinned));

@@ -9,7 +9,7 @@
 namespace kp::host {
 
 struct LoopState {
-  Int64 passes = 0;
+  Int64 passes = 0;  ///< for an arm of an `if`, how often it was taken
   bool running = false;
   // These stay set however often an inner loop runs.
   bool unmet = false;
@@ -31,6 +31,7 @@ struct LoopControl {
   Term* terms = nullptr;
   std::size_t term_count = 0;  ///< 0 with no `while`
   bool single_precision = false;
+  bool is_arm = false;  ///< of an `if`, in which a NaN is a value like any other
   int read_count = 0;
   ScalarRead reads[32] = {};
 };
@@ -49,7 +50,7 @@ KP_HOST_DEVICE inline Number load_scalar(const ScalarRead& read) {
 KP_HOST_DEVICE inline bool condition_holds(const LoopControl& control) {
   for (int i = 0; i < control.read_count; ++i) {
     const Number value = load_scalar(control.reads[i]);
-    if (arithmetic::is_nan(value.real)) {
+    if (arithmetic::is_nan(value.real) && !control.is_arm) {
       control.state->read_nan = true;
       return false;
     }
@@ -62,6 +63,11 @@ KP_HOST_DEVICE inline bool condition_holds(const LoopControl& control) {
 /// stopped it does nothing.
 KP_HOST_DEVICE inline bool advance(const LoopControl& control, bool first) {
   LoopState& state = *control.state;
+  if (control.is_arm) {
+    state.running = condition_holds(control);
+    state.passes += * control.count = state.running ? 1 : 0;
+    return state.running;
+  }
   if (!first && !state.running) return false;
   const Int64 passes = first ? 0 : state.passes + 1;
   state.passes = *control.count = passes;

@@ -55,7 +55,7 @@ void Executor::perform(const Append& append) {
 }
 
 void Executor::perform(const Loop& loop) {
-  const ProfilerRange range(loop.name.empty() ? "loop" : loop.name);
+  const ProfilerRange range(loop.label());
   loops_.at(loop.id).enqueue();
 }
 

@@ -23,7 +23,7 @@ LoopRunner::LoopRunner(const Plan& plan, const Loop& loop, Device& device, Stora
       storage_(storage),
       body_(std::move(body)),
       as_graph_(as_graph),
-      progress_(std::move(progress)),
+      progress_(loop.is_arm() ? Progress{} : std::move(progress)),
       state_(device.allocate(sizeof(LoopState))) {
   device.fill(state_.get(), 0, sizeof(LoopState));
   if (!loop.condition) return;
@@ -37,7 +37,8 @@ LoopControl LoopRunner::control() const {
   LoopControl control{.state = reinterpret_cast<LoopState*>(state_.get()),
                       .count = static_cast<Int64*>(storage_.data(loop_.count)),
                       .progress = reinterpret_cast<Int64*>(watched_passes_.get()),
-                      .repeat = loop_.repeat};
+                      .repeat = loop_.repeat,
+                      .is_arm = loop_.is_arm()};
   if (!loop_.condition) return control;
   control.terms = reinterpret_cast<Term*>(terms_.get());
   control.term_count = loop_.condition->terms.size();
@@ -79,6 +80,7 @@ void LoopRunner::move_home(Pointers table, const Pointers& home, const AtPhase& 
 }
 
 void LoopRunner::advance(bool first) {
+  if (loop_.is_arm() && !first) return;
   if (loop_.count_is_read || loop_.condition) device_.advance_loop(control(), first);
 }
 
@@ -97,8 +99,12 @@ void LoopRunner::finish_with(Int64 count) {
 }
 
 void LoopRunner::run_on_host() {
-  const Pointers home = storage_.table();
   advance(true);
+  if (loop_.is_arm()) {
+    if (state().running) finish_with(1);
+    return;
+  }
+  const Pointers home = storage_.table();
   for (Int64 done = 0; loop_.condition ? state().running : done < loop_.repeat; ++done) {
     passes(1);
     if (progress_) progress_(loop_, done + 1);
@@ -112,6 +118,7 @@ void LoopRunner::record_device_loop() {
   const Int64 period = loop_.period();
   const Graphs::Switch more = graphs.make_switch();
   graphs.advance_and_set(control(), true, more);
+  if (loop_.is_arm()) return graphs.record_if(more, [&] { finish_with(1); });
   graphs.record_while(more, [&] {
     body_();
     for (Int64 phase = 1; phase < period; ++phase) {

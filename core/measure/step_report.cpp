@@ -56,8 +56,11 @@ Json describe_step(const Plan& plan, const Compute& step, const Contest& contest
             {"sampled", contest.sampled},
             {"results", Json::array()},
             {"skipped", Json::array()}};
-  for (const Operand& input : step.task.inputs) {
-    json["inputs"].push_back({{"name", input.name}, {"type", to_string(input)}});
+  for (std::size_t i = 0; i < step.inputs.size(); ++i) {
+    const Operand& input = step.task.inputs[i];
+    json["inputs"].push_back({{"name", input.name},
+                              {"type", to_string(input)},
+                              {"tensor", plan.values[step.inputs[i]].type.name}});
   }
   for (const ValueId value : step.outputs) {
     const Operand& output = plan.values[value].type;

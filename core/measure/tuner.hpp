@@ -26,6 +26,7 @@ std::vector<TunedStep> tune(const Plan& plan, Device& device, const std::string&
 
 /// The pipeline's YAML with `impl` and `config` spelled out in each `auto` step that is not
 /// fused, with the given params as its defaults, and with paths that hold from `new_folder`.
+/// `pipeline` is expanded, and the files that it uses are copied in under `define`.
 Node pin_choices(const Node& document, const Pipeline& pipeline,
                  const std::vector<TunedStep>& steps, const std::vector<std::string>& settings,
                  const std::filesystem::path& new_folder);

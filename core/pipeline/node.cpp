@@ -62,6 +62,13 @@ const Node* find(const Node& map, std::string_view key) {
   return found == entries.end() ? nullptr : &found->value;
 }
 
+std::string meaning_of(const Node& node) {
+  std::string text = node.text + '\0' + node.formula + '\0';
+  for (const Node& item : node.items()) text += meaning_of(item);
+  for (const Entry& entry : node.entries()) text += entry.key + ':' + meaning_of(entry.value);
+  return text + ';';
+}
+
 void require_map(const Node& node, const std::string& what) {
   if (node.is(Node::Kind::map)) return;
   const bool cramped = node.text.find(':') != std::string::npos;

@@ -1,6 +1,7 @@
 // A YAML value with its place in the file. Aliases and merges are already resolved.
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <span>
 #include <vector>
@@ -15,6 +16,8 @@ struct Entry;
 class Node {
 public:
   enum class Kind : std::uint8_t { null, scalar, list, map };
+  /// A $ is read only in what is `written`, and a `param` has a formula that can stand anywhere.
+  enum class Stage : std::uint8_t { written, substituted, param };
 
   Node() = default;
   explicit Node(Location place) : where(std::move(place)) {}
@@ -36,7 +39,9 @@ public:
   Location where;
   std::string text;     ///< of a scalar, with params as written
   std::string formula;  ///< of a scalar, with params by value
-  bool from_command_line = false;
+  Stage stage = Stage::written;
+  /// What a path is relative to, if it was given by --set or `with`.
+  std::shared_ptr<const std::filesystem::path> folder;
 
 private:
   void adopt(const Node& child);
@@ -62,6 +67,9 @@ void check_weight(std::size_t weight, const Location& where);
 
 /// The value of `key` in a mapping, or null.
 const Node* find(const Node& map, std::string_view key);
+
+/// Text that is equal for nodes that mean the same, wherever they are written.
+std::string meaning_of(const Node& node);
 
 /// Rejects a node that is not a mapping. `what` names it, as in "an input".
 void require_map(const Node& node, const std::string& what);

@@ -15,6 +15,7 @@ struct FileSource {
   std::optional<std::string> key{};
   Location where{};
   TableOptions table{};
+  std::optional<std::filesystem::path> folder{};  ///< what `path` was written relative to
 
   /// For reading it as the tensor `name`.
   ReadOptions reading(const std::string& name) const {
@@ -30,14 +31,20 @@ struct GeneratedSource {
   std::uint64_t seed = 0;
 };
 
+/// Comes from `use`, --input or a calling program.
+struct Given {};
+
 struct Input {
   Word name{};
-  std::variant<FileSource, GeneratedSource, Node> source{};  ///< a Node holds literal values
+  std::variant<FileSource, GeneratedSource, Node, Given> source{};  ///< a Node holds values
   std::optional<DType> dtype{};
   std::optional<Shape> shape{};
   std::optional<Word> like{};
   bool mapped = false;
 };
+
+/// The input with what its `like` supplies spelled out.
+Input modelled_on(Input input, const TensorType& model);
 
 struct OperationStep {
   Word op{};
@@ -48,7 +55,7 @@ struct OperationStep {
   std::string name{};
   std::vector<Entry> parameters{};
   Location where{};
-  std::size_t number = 0;  ///< its place among the file's operation steps, from 0
+  std::size_t number = 0;  ///< its place among the expanded operation steps, from 0
 };
 
 struct Binding {
@@ -58,6 +65,7 @@ struct Binding {
 
 struct AssignStep {
   std::vector<Binding> bindings{};
+  bool returns = false;  ///< it ends a `use`, and so may pass on what can only be an output
 };
 
 struct Step;
@@ -74,7 +82,17 @@ struct LoopStep {
   Location where{};
 };
 
-struct Step : std::variant<OperationStep, AssignStep, LoopStep> {
+/// An `if` over scalars. Any other is decided by expansion.
+struct BranchStep {
+  Formula condition{};
+  Word condition_text{};
+  std::vector<Step> steps;
+  std::vector<Step> otherwise;
+  std::string name{};
+  Location where{};
+};
+
+struct Step : std::variant<OperationStep, AssignStep, LoopStep, BranchStep> {
   using variant::variant;
 };
 
@@ -96,6 +114,16 @@ struct Expectation {
   std::optional<double> atol{};
 };
 
+/// A file that a `use` names.
+struct UsedFile {
+  std::shared_ptr<const SourceFile> user{};
+  std::string written{};
+  Node document{};
+};
+
+struct Definition;
+
+/// Its steps are in `source`, as written, until it is expanded, and then in `steps`.
 struct Pipeline {
   Location where{};
   std::string description{};
@@ -103,7 +131,15 @@ struct Pipeline {
   std::vector<Step> steps{};
   std::vector<Output> outputs{};
   std::vector<Expectation> expectations{};
+  std::shared_ptr<const Definition> source{};
+  std::vector<UsedFile> used_files{};
 };
+
+/// In order, however deep.
+std::vector<const OperationStep*> operations_in(const std::vector<Step>& steps);
+
+/// For a step that needs the shape of what `while` collects.
+[[noreturn]] void reject_ragged(const Word& name);
 
 /// The keys of a step that belong to the host, and which no operation may take as a parameter.
 const std::vector<std::string>& host_step_keys();

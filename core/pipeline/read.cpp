@@ -10,7 +10,7 @@
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "io/paths.hpp"
-#include "pipeline/params.hpp"
+#include "pipeline/definition.hpp"
 #include "pipeline/sections.hpp"
 #include "pipeline/yaml.hpp"
 
@@ -42,12 +42,6 @@ std::string read_bounded(const fs::path& path) {
   return bytes;
 }
 
-// An empty section is the same as none.
-const Node* section(const Node& document, std::string_view key) {
-  const Node* node = find(document, key);
-  return node != nullptr && !node->is(Node::Kind::null) ? node : nullptr;
-}
-
 // Comes before the check of keys: a newer file may well have keys that this release lacks.
 void check_version(const Node& document) {
   const Node* node = section(document, "version");
@@ -57,21 +51,26 @@ void check_version(const Node& document) {
                      as_integer(*node), format_version));
 }
 
-Node with_params(const Node& document, const Overrides& overrides) {
+std::shared_ptr<const Definition> with_params(const Node& document, const fs::path& folder,
+                                              const Overrides& overrides) {
   std::vector<Entry> settings;
   if (const Node* sizes = section(document, "x-test"); sizes != nullptr && overrides.test_sizes) {
     require_map(*sizes, "x-test");
     settings.assign(sizes->entries().begin(), sizes->entries().end());
   }
   for (const std::string& text : overrides.params) settings.push_back(parse_setting(text));
+  Definition source{.document = document, .folder = folder};
+  source.params.declare(section(document, "params"), settings);
+  return std::make_shared<const Definition>(std::move(source));
+}
 
-  std::vector<Entry> known;
-  std::ranges::copy_if(document.entries(), std::back_inserter(known),
-                       [](const Entry& entry) { return !entry.key.starts_with("x-"); });
-  require_keys({known, document.where}, "the pipeline",
-               {"version", "description", "params", "inputs", "steps", "outputs", "expect"});
-  std::erase_if(known, [](const Entry& entry) { return entry.key == "params"; });
-  return Params(section(document, "params"), settings).substitute({known, document.where});
+// The sections that are read at once, with params put in.
+Node outside_steps(const Definition& source) {
+  std::vector entries(source.document.entries().begin(), source.document.entries().end());
+  std::erase_if(entries, [](const Entry& entry) {
+    return entry.key == "params" || entry.key == "define" || entry.key == "steps";
+  });
+  return source.params.substitute({std::move(entries), source.document.where});
 }
 
 Binding split_flag(const char* flag, const std::string& text) {
@@ -126,25 +125,46 @@ Node load_document(const fs::path& path) {
   return parse_yaml(path.string(), decode_text(read_bounded(path)));
 }
 
-Pipeline read_pipeline(const Node& document, const fs::path& folder, const Overrides& overrides) {
+const Node* section(const Node& document, std::string_view key) {
+  const Node* node = find(document, key);
+  return node != nullptr && !node->is(Node::Kind::null) ? node : nullptr;
+}
+
+void check_document(const Node& document) {
   if (document.is(Node::Kind::null)) {
     reject(document.where, "the pipeline is empty", "it needs `inputs`, `steps` and `outputs`");
   }
   require_map(document, "a pipeline");
   check_version(document);
-  const Node root = with_params(document, overrides);
+  std::vector<Entry> known;
+  std::ranges::copy_if(document.entries(), std::back_inserter(known),
+                       [](const Entry& entry) { return !entry.key.starts_with("x-"); });
+  require_keys(
+      {known, document.where}, "the pipeline",
+      {"version", "description", "params", "define", "inputs", "steps", "outputs", "expect"});
+  const Node* definitions = section(document, "define");
+  if (definitions == nullptr) return;
+  require_map(*definitions, "`define`");
+  for (const Entry& entry : definitions->entries()) {
+    if (!entry.key.starts_with("x-")) check_document(entry.value);
+  }
+}
 
-  Pipeline pipeline{.where = document.where};
+Pipeline read_pipeline(const Node& document, const fs::path& folder, const Overrides& overrides) {
+  check_document(document);
+  Pipeline pipeline{.where = document.where, .source = with_params(document, folder, overrides)};
+  const Node root = outside_steps(*pipeline.source);
   if (const Node* node = section(root, "description")) pipeline.description = as_word(*node).text;
   if (const Node* node = section(root, "inputs")) pipeline.inputs = read_inputs(*node, folder);
-  if (const Node* node = section(root, "steps")) pipeline.steps = read_steps(*node);
   if (const Node* node = section(root, "outputs")) {
     pipeline.outputs = read_outputs(*node, overrides.output_folder);
   }
   if (const Node* node = section(root, "expect")) {
     pipeline.expectations = read_expectations(*node, folder);
   }
-  if (pipeline.inputs.empty() && pipeline.steps.empty()) {
+  const Node* steps = section(document, "steps");
+  const bool stepless = steps == nullptr || (steps->is(Node::Kind::list) && steps->items().empty());
+  if (pipeline.inputs.empty() && stepless) {
     reject(document.where, "the pipeline has no inputs and no steps");
   }
   for (const std::string& text : overrides.inputs) {

@@ -42,9 +42,9 @@ std::vector<std::string> with_file_keys(std::vector<std::string> keys) {
 FileSource read_file_source(const Node& form, const std::filesystem::path& folder) {
   const Node& path = form.is(Node::Kind::map) ? *find(form, "file") : form;
   const std::filesystem::path written = as_word(path).text;
-  FileSource file{.path = path.from_command_line ? written : folder / written,
-                  .where = path.where,
-                  .table = read_table_options(form)};
+  const std::filesystem::path& base = path.folder ? *path.folder : folder;
+  FileSource file{.path = base / written, .where = path.where, .table = read_table_options(form)};
+  if (written.is_relative()) file.folder = base;
   if (const Node* key = find(form, "key")) file.key = as_word(*key).text;
   remember_input(file.path);
   return file;

@@ -69,25 +69,31 @@ void read_long_form(Input& input, const Node& map, const fs::path& folder, std::
 
 }  // namespace
 
+Input read_input(const Entry& entry, const fs::path& folder, std::size_t position) {
+  Input input{.name = key_name(entry)};
+  const Node& node = entry.value;
+  if (node.is(Node::Kind::map)) {
+    read_long_form(input, node, folder, position);
+  } else if (!node.is(Node::Kind::scalar)) {
+    reject(node.where,
+           "an input is a path, a number, `given` or a mapping, not " + node.description(),
+           "write literal data as {values: [1, 2, 3]}");
+  } else if (lowercase(node.text) == "given") {
+    input.source = Given{};
+  } else if (try_number(node)) {
+    input.source = node;
+    input.dtype = DType::float64;
+  } else {
+    input.source = read_file_source(node, folder);
+  }
+  return input;
+}
+
 std::vector<Input> read_inputs(const Node& section, const fs::path& folder) {
   require_map(section, "inputs");
   std::vector<Input> inputs;
-  for (const Entry& entry : section.entries()) {
-    Input input{.name = key_name(entry)};
-    const Node& node = entry.value;
-    if (node.is(Node::Kind::map)) {
-      read_long_form(input, node, folder, inputs.size());
-    } else if (!node.is(Node::Kind::scalar)) {
-      reject(node.where, "an input is a path, a number or a mapping, not " + node.description(),
-             "write literal data as {values: [1, 2, 3]}");
-    } else if (try_number(node)) {
-      input.source = node;
-      input.dtype = DType::float64;
-    } else {
-      input.source = read_file_source(node, folder);
-    }
-    inputs.push_back(std::move(input));
-  }
+  for (const Entry& entry : section.entries())
+    inputs.push_back(read_input(entry, folder, inputs.size()));
   return inputs;
 }
 

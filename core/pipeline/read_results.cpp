@@ -77,8 +77,12 @@ Expectation read_expectation(const Word& name, const Node& map, const fs::path& 
 }  // namespace
 
 std::vector<Output> read_outputs(const Node& section, const fs::path& output_folder) {
-  require_map(section, "outputs");
   std::vector<Output> outputs;
+  if (!section.is(Node::Kind::map)) {
+    if (section.text.find(':') != std::string::npos) require_map(section, "outputs");
+    for (const Word& name : read_names(&section))
+      outputs.push_back({.name = name, .where = name.where});
+  }
   for (const Entry& entry : section.entries()) {
     for (const Node& node : entry.value.one_or_many()) {
       outputs.push_back(read_output(key_name(entry), node, output_folder));

@@ -1,3 +1,4 @@
+// One step's own keys. The steps inside it are expand/'s to read.
 #include <algorithm>
 #include <set>
 
@@ -10,17 +11,16 @@ namespace {
 const std::vector<std::string> operation_keys{"op", "in", "out", "impl", "config", "name"};
 const std::vector<std::string> loop_keys{"repeat", "while", "count", "collect",
                                          "unmet",  "steps", "name"};
-const std::vector<std::string> reserved_keys{"use", "with", "for", "if", "every", "device"};
+const std::vector<std::string> expanded_keys{"use", "with", "for", "if"};
+const std::vector<std::string> reserved_keys{"every", "device"};
+
+// The first of these that a step has says what it is.
+const std::pair<std::string_view, StepKind> leading_keys[] = {
+    {"op", StepKind::operation}, {"assign", StepKind::assign}, {"use", StepKind::use},
+    {"for", StepKind::unrolled}, {"if", StepKind::branch},     {"repeat", StepKind::loop}};
 
 bool among(const std::vector<std::string>& keys, const std::string& key) {
   return std::ranges::find(keys, key) != keys.end();
-}
-
-std::vector<Word> read_names(const Node* node) {
-  std::vector<Word> names;
-  if (node == nullptr) return names;
-  for (const Node& item : node->one_or_many()) names.push_back(as_name(item));
-  return names;
 }
 
 std::vector<Binding> read_bindings(const Node& node, const std::string& what) {
@@ -32,95 +32,21 @@ std::vector<Binding> read_bindings(const Node& node, const std::string& what) {
   return bindings;
 }
 
-class StepReader {
-public:
-  std::vector<Step> read_list(const Node& list) {
-    if (!list.is(Node::Kind::list)) {
-      reject(list.where, "steps must be a list, not " + list.description(),
-             "start each step with `- `");
-    }
-    std::vector<Step> steps;
-    for (const Node& item : list.items()) steps.push_back(read_step(item));
-    return steps;
+std::vector<Word> read_out(const Node& map) {
+  std::vector<Word> names = read_names(find(map, "out"));
+  std::set<std::string> written;
+  for (const Word& out : names) {
+    if (!written.insert(out.text).second) reject(out.where, "`out` names this twice");
   }
-
-private:
-  Step read_step(const Node& map) {
-    require_map(map, "a step");
-    for (const Entry& entry : map.entries()) {
-      if (!among(reserved_keys, entry.key)) continue;
-      reject(entry.where, in_quotes(entry.key) + " is reserved, and has no meaning in a step yet");
-    }
-    if (find(map, "op") != nullptr) return read_operation(map);
-    if (const Node* bindings = find(map, "assign")) {
-      require_keys(map, "an assign step", {"assign", "name"});
-      return AssignStep{read_bindings(*bindings, "assign")};
-    }
-    if (find(map, "steps") != nullptr || find(map, "repeat") != nullptr) return read_loop(map);
-    for (const Entry& entry : map.entries()) {
-      const std::string hint = suggestion(entry.key, {"op", "assign", "repeat"});
-      if (!hint.starts_with("did")) continue;
-      reject(entry.where, "unknown key " + in_quotes(entry.key) + " in a step", hint);
-    }
-    reject(map.where, "a step needs `op`, `assign` or `repeat`");
-  }
-
-  OperationStep read_operation(const Node& map) {
-    OperationStep step{.op = as_word(*find(map, "op")),
-                       .in = read_names(find(map, "in")),
-                       .out = read_names(find(map, "out")),
-                       .where = map.where,
-                       .number = operations_++};
-    if (const Node* node = find(map, "impl")) step.impl = as_word(*node);
-    if (const Node* node = find(map, "config")) step.config = as_word(*node);
-    if (const Node* node = find(map, "name")) step.name = as_word(*node).text;
-    for (const Entry& entry : map.entries()) {
-      if (among(operation_keys, entry.key)) continue;
-      if (among(host_step_keys(), entry.key)) {
-        reject(entry.where, in_quotes(entry.key) + " cannot share a step with `op`",
-               "a loop is a step of its own: {repeat: 10, steps: [...]}");
-      }
-      step.parameters.push_back(entry);
-    }
-    std::set<std::string> written;
-    for (const Word& out : step.out) {
-      if (!written.insert(out.text).second) reject(out.where, "`out` names this twice");
-    }
-    return step;
-  }
-
-  LoopStep read_loop(const Node& map) {
-    require_keys(map, "a loop", loop_keys);
-    const Node* repeat = find(map, "repeat");
-    const Node* steps = find(map, "steps");
-    if (repeat == nullptr) reject(map.where, "a loop needs `repeat`, the most passes it may make");
-    if (steps == nullptr) reject(map.where, "a loop needs `steps`");
-    LoopStep loop{.repeat = as_integer(*repeat), .steps = read_list(*steps), .where = map.where};
-    if (loop.repeat < 0) reject(repeat->where, "`repeat` cannot be negative");
-    if (loop.steps.empty()) reject(steps->where, "a loop needs at least one step");
-    if (const Node* node = find(map, "while")) {
-      loop.condition_text = {as_word(*node).text, node->where};
-      loop.condition = as_formula(*node);
-    }
-    if (const Node* node = find(map, "unmet")) {
-      if (!loop.condition) reject(node->where, "`unmet` needs a `while`");
-      loop.unmet_is_ok = as_choice(*node, {"error", "ok"}) == 1;
-    }
-    if (const Node* node = find(map, "count")) loop.count = as_name(*node);
-    if (const Node* node = find(map, "collect")) loop.collect = read_bindings(*node, "collect");
-    if (const Node* node = find(map, "name")) loop.name = as_word(*node).text;
-    return loop;
-  }
-
-  std::size_t operations_ = 0;
-};
+  return names;
+}
 
 }  // namespace
 
 const std::vector<std::string>& host_step_keys() {
   static const std::vector<std::string> keys = [] {
     std::vector<std::string> all{"assign"};
-    for (const auto* group : {&operation_keys, &loop_keys, &reserved_keys}) {
+    for (const auto* group : {&operation_keys, &loop_keys, &expanded_keys, &reserved_keys}) {
       all.insert(all.end(), group->begin(), group->end());
     }
     return all;
@@ -128,6 +54,96 @@ const std::vector<std::string>& host_step_keys() {
   return keys;
 }
 
-std::vector<Step> read_steps(const Node& section) { return StepReader().read_list(section); }
+std::vector<Word> read_names(const Node* node) {
+  std::vector<Word> names;
+  if (node == nullptr) return names;
+  for (const Node& item : node->one_or_many()) names.push_back(as_name(item));
+  return names;
+}
+
+StepKind kind_of_step(const Node& map) {
+  for (const Entry& entry : map.entries()) {
+    if (!among(reserved_keys, entry.key)) continue;
+    reject(entry.where, in_quotes(entry.key) + " is reserved, and has no meaning in a step yet");
+  }
+  std::vector<std::string> keys;
+  for (const auto& [key, kind] : leading_keys) {
+    if (find(map, key) != nullptr) return kind;
+    keys.emplace_back(key);
+  }
+  if (const Node* otherwise = find(map, "else")) {
+    reject(otherwise->where, "`else` belongs in the same step as its `if`",
+           "write {if: ..., steps: [...], else: [...]}");
+  }
+  if (find(map, "steps") != nullptr) return StepKind::loop;
+  for (const Entry& entry : map.entries()) {
+    const std::string hint = suggestion(entry.key, keys);
+    if (!hint.starts_with("did") || among(host_step_keys(), entry.key)) continue;
+    reject(entry.where, "unknown key " + in_quotes(entry.key) + " in a step", hint);
+  }
+  reject(map.where, "a step needs one of " + joined(keys));
+}
+
+OperationStep read_operation(const Node& map) {
+  OperationStep step{.op = as_word(*find(map, "op")),
+                     .in = read_names(find(map, "in")),
+                     .out = read_out(map),
+                     .where = map.where};
+  if (const Node* node = find(map, "impl")) step.impl = as_word(*node);
+  if (const Node* node = find(map, "config")) step.config = as_word(*node);
+  if (const Node* node = find(map, "name")) step.name = as_word(*node).text;
+  for (const Entry& entry : map.entries()) {
+    if (among(operation_keys, entry.key)) continue;
+    if (among(host_step_keys(), entry.key)) {
+      reject(entry.where, in_quotes(entry.key) + " cannot share a step with `op`",
+             among(expanded_keys, entry.key)
+                 ? "`use`, `for` and `if` are steps of their own: {if: $n > 1, steps: [...]}"
+                 : "a loop is a step of its own: {repeat: 10, steps: [...]}");
+    }
+    step.parameters.push_back(entry);
+  }
+  return step;
+}
+
+AssignStep read_assign(const Node& map) {
+  require_keys(map, "an assign step", {"assign", "name"});
+  return {read_bindings(*find(map, "assign"), "assign")};
+}
+
+UseStep read_use(const Node& map) {
+  require_keys(map, "a `use` step", {"use", "with", "in", "out", "name"});
+  UseStep use{.pipeline = as_word(*find(map, "use")),
+              .in = read_names(find(map, "in")),
+              .out = read_out(map),
+              .where = map.where};
+  if (const Node* node = find(map, "with"); node != nullptr && !node->is(Node::Kind::null)) {
+    require_map(*node, "`with`");
+    use.with.assign(node->entries().begin(), node->entries().end());
+  }
+  if (const Node* node = find(map, "name")) use.name = as_word(*node).text;
+  return use;
+}
+
+LoopStep read_loop(const Node& map, const Extents& extents) {
+  require_keys(map, "a loop", loop_keys);
+  const Node* repeat = find(map, "repeat");
+  if (repeat == nullptr) reject(map.where, "a loop needs `repeat`, the most passes it may make");
+  LoopStep loop{
+      .repeat = as_integer(with_sizes(*repeat, extents)), .steps = {}, .where = map.where};
+  if (loop.repeat < 0) reject(repeat->where, "`repeat` cannot be negative");
+  if (const Node* node = find(map, "while")) {
+    const Node condition = with_sizes(*node, extents);
+    loop.condition_text = as_word(condition);
+    loop.condition = as_formula(condition);
+  }
+  if (const Node* node = find(map, "unmet")) {
+    if (!loop.condition) reject(node->where, "`unmet` needs a `while`");
+    loop.unmet_is_ok = as_choice(*node, {"error", "ok"}) == 1;
+  }
+  if (const Node* node = find(map, "count")) loop.count = as_name(*node);
+  if (const Node* node = find(map, "collect")) loop.collect = read_bindings(*node, "collect");
+  if (const Node* node = find(map, "name")) loop.name = as_word(*node).text;
+  return loop;
+}
 
 }  // namespace kp::host

@@ -13,6 +13,7 @@ namespace kp::host {
 struct Word {
   std::string text{};
   Location where{};
+  std::size_t scope = 0;  ///< of a tensor's name: each `use` has its own
 };
 
 /// A parsed expression over scalars. `names` pairs each name with its term.

@@ -1,12 +1,33 @@
-// The readers of a pipeline's sections, for read.cpp. Params are already substituted.
+// The readers of a pipeline's sections, for read.cpp and expand/. Params are already substituted.
 #pragma once
 
 #include "pipeline/pipeline.hpp"
+#include "pipeline/scan.hpp"
 
 namespace kp::host {
 
+enum class StepKind : std::uint8_t { operation, assign, loop, unrolled, branch, use };
+
+struct UseStep {
+  Word pipeline{};
+  std::vector<Entry> with{};
+  std::vector<Word> in{};
+  std::vector<Word> out{};
+  std::string name{};
+  Location where{};
+};
+
+StepKind kind_of_step(const Node& map);
+OperationStep read_operation(const Node& map);
+AssignStep read_assign(const Node& map);
+UseStep read_use(const Node& map);
+/// All but its steps.
+LoopStep read_loop(const Node& map, const Extents& extents);
+/// One name or a list; none if `node` is null.
+std::vector<Word> read_names(const Node* node);
+
+Input read_input(const Entry& entry, const std::filesystem::path& folder, std::size_t position);
 std::vector<Input> read_inputs(const Node& section, const std::filesystem::path& folder);
-std::vector<Step> read_steps(const Node& section);
 std::vector<Output> read_outputs(const Node& section, const std::filesystem::path& output_folder);
 std::vector<Expectation> read_expectations(const Node& section,
                                            const std::filesystem::path& folder);

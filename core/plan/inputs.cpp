@@ -90,6 +90,9 @@ void plan_input(Plan& plan, const Input& input, const Notes& notes) {
     type = open_tensor(file->path, reading)->type();
     reading.note = ignore_note;
     planned.source = [path = file->path, reading] { return open_tensor(path, reading); };
+  } else if (std::holds_alternative<Given>(input.source)) {
+    reject(input.name.where, in_quotes(input.name.text) + " is `given`, and nothing gives it",
+           "add --input " + input.name.text + "=FILE, or run this pipeline through `use`");
   } else if (const auto* values = std::get_if<Node>(&input.source)) {
     const HostTensor literal = as_tensor(*values, type.dtype);
     type.shape = literal.shape;
@@ -109,7 +112,15 @@ void plan_input(Plan& plan, const Input& input, const Notes& notes) {
 }  // namespace
 
 void plan_inputs(Plan& plan, const PlanOptions& options) {
-  for (const Input& input : plan.pipeline.inputs) plan_input(plan, input, options.notes);
+  std::map<std::string, int> seen;
+  for (const Input& input : plan.pipeline.inputs) {
+    plan_input(plan, input, options.notes);
+    if (input.name.scope == 0) continue;
+    // Each use may bring its own tensor of this name, and reports must tell them apart.
+    std::string& name = plan.values.back().type.name;
+    name = use_path(input.name.where) + "/" + name;
+    if (const int count = ++seen[name]; count > 1) name += fmt::format("#{}", count);
+  }
 }
 
 }  // namespace kp::host

@@ -1,57 +1,94 @@
 #include "plan/liveness.hpp"
 
-#include <ranges>
-
 namespace kp::host {
 namespace {
 
-// What a step itself defines, leaving a loop's body aside.
-std::vector<Word> targets_of(const Step& step) {
-  if (const auto* operation = std::get_if<OperationStep>(&step)) return operation->out;
-  const auto* loop = std::get_if<LoopStep>(&step);
-  std::vector<Word> targets;
-  if (loop != nullptr && loop->count) targets.push_back(*loop->count);
-  for (const Binding& binding :
-       loop != nullptr ? loop->collect : std::get<AssignStep>(step).bindings) {
-    targets.push_back(binding.target);
-  }
-  return targets;
+void mention(Names& names, const Word& name) {
+  names.erase(name);
+  names.insert(name);
 }
+
+Effects reading(const Formula& condition, const Word& text) {
+  Effects effects;
+  for (const auto& [name, term] : condition.names)
+    effects.reads.insert({name, text.where, text.scope});
+  return effects;
+}
+
+Effects writing(const std::vector<Word>& targets, const std::vector<Word>& sources = {}) {
+  const Names written(targets.begin(), targets.end());
+  return {{sources.begin(), sources.end()}, written, written};
+}
+
+std::vector<Word> side_of(const std::vector<Binding>& bindings, Word Binding::* side) {
+  std::vector<Word> names;
+  names.reserve(bindings.size());
+  for (const Binding& binding : bindings) names.push_back(binding.*side);
+  return names;
+}
+
+struct StepEffects {
+  Liveness& liveness;
+
+  Effects operator()(const OperationStep& step) const { return writing(step.out, step.in); }
+
+  Effects operator()(const AssignStep& step) const {
+    return writing(side_of(step.bindings, &Binding::target),
+                   side_of(step.bindings, &Binding::source));
+  }
+
+  Effects operator()(const LoopStep& loop) const {
+    Effects pass = liveness.of_a_pass(loop);
+    if (!surely_runs(loop)) pass.surely_written.clear();
+    Effects effects = loop.count ? writing({*loop.count}) : Effects{};
+    effects.append(pass);
+    effects.append(writing(side_of(loop.collect, &Binding::target)));
+    return effects;
+  }
+
+  Effects operator()(const BranchStep& branch) const {
+    const Effects& otherwise = liveness.of(branch.otherwise);
+    Effects effects = reading(branch.condition, branch.condition_text);
+    effects.append(liveness.of(branch.steps));
+    effects.reads.insert(otherwise.reads.begin(), otherwise.reads.end());
+    effects.written.insert(otherwise.written.begin(), otherwise.written.end());
+    std::erase_if(effects.surely_written,
+                  [&](const Word& name) { return !otherwise.surely_written.contains(name); });
+    return effects;
+  }
+};
 
 }  // namespace
 
-void step_back(const Step& step, Names& live) {
-  for (const Word& target : targets_of(step)) live.erase(target.text);
-  if (const auto* operation = std::get_if<OperationStep>(&step)) {
-    for (const Word& name : operation->in) live[name.text] = name.where;
-  } else if (const auto* assign = std::get_if<AssignStep>(&step)) {
-    for (const Binding& binding : assign->bindings)
-      live[binding.source.text] = binding.source.where;
-  } else {
-    const auto& loop = std::get<LoopStep>(step);
-    Names before = live_before_pass(loop, live);
-    if (!surely_runs(loop)) before.merge(live);
-    if (loop.count) before.erase(loop.count->text);
-    live = std::move(before);
+void Effects::append(const Effects& next) {
+  for (const Word& name : next.reads) {
+    if (!surely_written.contains(name)) reads.insert(name);
   }
+  for (const Word& name : next.written) mention(written, name);
+  surely_written.insert(next.surely_written.begin(), next.surely_written.end());
 }
 
-Names live_before_pass(const LoopStep& loop, Names live) {
-  for (const Binding& binding : loop.collect) live[binding.source.text] = binding.source.where;
-  for (const Step& step : std::views::reverse(loop.steps)) step_back(step, live);
-  if (loop.condition) {
-    for (const auto& [name, term] : loop.condition->names) live[name] = loop.condition_text.where;
-  }
-  return live;
+void Effects::step_back(Names& live) const {
+  for (const Word& name : surely_written) live.erase(name);
+  for (const Word& name : reads) mention(live, name);
 }
 
-Names written_by(const std::vector<Step>& steps) {
-  Names written;
-  for (const Step& step : steps) {
-    for (const Word& target : targets_of(step)) written[target.text] = target.where;
-    if (const auto* loop = std::get_if<LoopStep>(&step)) written.merge(written_by(loop->steps));
-  }
-  return written;
+Effects Liveness::of(const Step& step) {
+  return std::visit(StepEffects{*this}, static_cast<const Step::variant&>(step));
+}
+
+const Effects& Liveness::of(const std::vector<Step>& steps) {
+  const auto [entry, fresh] = lists_.try_emplace(&steps);
+  if (!fresh) return entry->second;
+  for (const Step& step : steps) entry->second.append(of(step));
+  return entry->second;
+}
+
+Effects Liveness::of_a_pass(const LoopStep& loop) {
+  Effects effects = loop.condition ? reading(*loop.condition, loop.condition_text) : Effects{};
+  effects.append(of(loop.steps));
+  effects.append(writing({}, side_of(loop.collect, &Binding::source)));
+  return effects;
 }
 
 }  // namespace kp::host

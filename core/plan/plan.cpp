@@ -66,6 +66,11 @@ std::vector<const Block*> blocks(const Action& action) {
   return {inner.begin(), inner.end()};
 }
 
+std::string Loop::label() const {
+  if (!name.empty()) return name;
+  return kind == Kind::loop ? "loop" : kind == Kind::if_arm ? "if" : "else";
+}
+
 Int64 Loop::period() const {
   constexpr Int64 as_good_as_never = Int64{1} << 30U;
   Int64 passes = 1;
@@ -97,8 +102,11 @@ std::string describe(const Plan& plan, const Compute& compute) {
   outputs.reserve(compute.outputs.size());
   for (const Operand& input : compute.task.inputs) inputs.push_back(input.name);
   for (const ValueId output : compute.outputs) outputs.push_back(plan.values[output].type.name);
-  return fmt::format("{}{}{} = {}({})", compute.name, compute.name.empty() ? "" : ": ",
-                     joined(outputs), compute.task.operation->name, joined(inputs));
+  const bool alone = compute.step_numbers.size() == 1;
+  std::string label = alone ? use_path(compute.task.where) : "";
+  label += (label.empty() || compute.name.empty() ? "" : "/") + compute.name;
+  return fmt::format("{}{}{} = {}({})", label, label.empty() ? "" : ": ", joined(outputs),
+                     compute.task.operation->name, joined(inputs));
 }
 
 }  // namespace kp::host

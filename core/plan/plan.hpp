@@ -74,6 +74,10 @@ struct Action;
 using Block = std::vector<Action>;
 
 struct Loop {
+  /// An arm of an `if` is a loop that makes one pass or none, and `count` says which.
+  enum class Kind : std::uint8_t { loop, if_arm, else_arm };
+
+  Kind kind = Kind::loop;
   std::size_t id = 0;
   Int64 repeat = 0;
   std::optional<Condition> condition{};  ///< reads entries, `count` and values from outside
@@ -91,6 +95,9 @@ struct Loop {
   std::vector<std::vector<BufferId>> rotations{};
   std::string host_reason{};  ///< why a GPU cannot replay it as a graph; empty if it can
 
+  bool is_arm() const { return kind != Kind::loop; }
+  /// Its name, or else "loop", "if" or "else".
+  std::string label() const;
   /// Passes until the buffers are back where they began.
   Int64 period() const;
 };

@@ -7,6 +7,7 @@
 
 #include "base/emulator_mode.hpp"
 #include "base/text.hpp"
+#include "plan/inference.hpp"
 #include "plan/passes.hpp"
 
 namespace kp::host {
@@ -78,6 +79,7 @@ Plan make_plan(Pipeline pipeline, const Registry& registry, const PlanOptions& g
     if (said->insert(note).second) notes(note);
   };
 
+  expand(pipeline, registry);
   Plan resolved{.pipeline = std::move(pipeline), .device = options.device};
   plan_inputs(resolved, options);
   resolve_names(resolved, registry, options);

@@ -68,8 +68,7 @@ private:
       report_.executor->enqueue(action);
       marks.push_back(device_.mark());
       if (const auto* loop = std::get_if<Loop>(&action)) {
-        marked_.push_back(
-            {loop->name.empty() ? "loop" : loop->name, true, marks.end()[-2], marks.back()});
+        marked_.push_back({loop->label(), true, marks.end()[-2], marks.back()});
       }
     }
     device_.synchronize();

@@ -7,6 +7,8 @@
 
 #include "base/emulator_mode.hpp"
 #include "base/text.hpp"
+#include "pipeline/definition.hpp"
+#include "plan/inference.hpp"
 #include "plan/planner.hpp"
 #include "verify/checked_run.hpp"
 #include "verify/isolated.hpp"
@@ -27,11 +29,8 @@ struct Variant {
 
 void add_implementations(const std::vector<Step>& steps, const Registry& registry,
                          std::map<DeviceKind, std::set<std::string>>& names) {
-  for (const Step& step : steps) {
-    if (const auto* loop = std::get_if<LoopStep>(&step))
-      add_implementations(loop->steps, registry, names);
-    const auto* call = std::get_if<OperationStep>(&step);
-    const Operation* operation = call != nullptr ? registry.find(call->op.text) : nullptr;
+  for (const OperationStep* step : operations_in(steps)) {
+    const Operation* operation = registry.find(step->op.text);
     if (operation == nullptr) continue;
     for (const Implementation& each : operation->implementations)
       names[each.device()].insert(each.name);
@@ -230,7 +229,13 @@ std::vector<Verdict> test_pipeline(const std::filesystem::path& file, const Over
                                    const Registry& registry, const TestScope& scope, bool fuse) {
   Pipeline pipeline;
   try {
-    pipeline = load_pipeline(file, overrides);
+    const Node document = load_document(file);
+    check_document(document);
+    // One that is meant for `use` may well lack the params to be read any further.
+    if (section(document, "expect") != nullptr) {
+      pipeline = read_pipeline(document, file.parent_path(), overrides);
+      expand(pipeline, registry);
+    }
   } catch (const Error& error) {
     return {{file, "", "", Status::invalid, error.report()}};
   }

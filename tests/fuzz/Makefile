@@ -2,7 +2,7 @@
 # scripts/fuzz runs it from the project's root.
 libraries := fmt libpng libzip yaml-cpp
 sources := tests/fuzz/targets.cpp $(addprefix core/base/,cache.cpp encoding.cpp error.cpp host_tensor.cpp text.cpp threads.cpp) \
-           $(wildcard core/io/*.cpp core/io/*/*.cpp core/pipeline/*.cpp)
+           $(wildcard core/io/*.cpp core/io/*/*.cpp core/pipeline/*.cpp core/pipeline/*/*.cpp)
 objects := $(sources:%.cpp=build-fuzz/%.o)
 flags := -std=c++20 -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 

@@ -9,6 +9,7 @@
 
 #include "base/encoding.hpp"
 #include "io/formats.hpp"
+#include "pipeline/expand/expand.hpp"
 #include "pipeline/read.hpp"
 #include "pipeline/yaml.hpp"
 
@@ -47,9 +48,21 @@ void parse_expression(const std::string& text) {
 
 void convert_yaml(const std::string& bytes) { to_yaml(parse_yaml("input", decode_text(bytes))); }
 
+// With no plugins or files, every tensor is a matrix.
+struct AnyInference : Inference {
+  const kp_operation* declaration(const std::string& /*op*/) const override { return nullptr; }
+  TensorType type_of(const Input& /*input*/) override { return {DType::float32, {3, 5}}; }
+  std::vector<TensorType> types_of(const OperationStep& step,
+                                   const std::vector<TensorType>& /*inputs*/) override {
+    return {step.out.size(), type_of({})};
+  }
+};
+
 void read_whole_pipeline(const std::string& bytes) {
   const Node document = parse_yaml("input", decode_text(bytes));
-  const Pipeline pipeline = read_pipeline(document, {}, {.test_sizes = bytes.size() % 2 == 0});
+  Pipeline pipeline = read_pipeline(document, {}, {.test_sizes = bytes.size() % 2 == 0});
+  AnyInference inference;
+  expand(pipeline, inference);
   for (const Input& input : pipeline.inputs) {
     const Node* values = std::get_if<Node>(&input.source);
     if (values != nullptr) as_tensor(*values, input.dtype.value_or(DType::float32));

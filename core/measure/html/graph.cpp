@@ -47,8 +47,8 @@ std::vector<Box> make_boxes(const Json& steps) {
         boxes[i].row = std::max(boxes[i].row, boxes[source].row + 1);
       }
       if (made_earlier) continue;
-      const auto [entry, fresh] = inputs.try_emplace(input["name"], boxes.size());
-      if (fresh) boxes.push_back({input["name"], input["type"], "input"});
+      const auto [entry, fresh] = inputs.try_emplace(input["tensor"], boxes.size());
+      if (fresh) boxes.push_back({input["tensor"], input["type"], "input"});
       boxes[i].sources.push_back(entry->second);
     }
   }

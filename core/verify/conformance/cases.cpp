@@ -70,7 +70,9 @@ Generator data_of(const Node& input, const Family& family, std::uint64_t seed) {
 
 Node sized_inputs(const Case& drawn) {
   const Node declared = parse_yaml("sizes", params_of(drawn));
-  return Params(&declared, {}).substitute(drawn.family->shapes);
+  Params params;
+  params.declare(&declared, {});
+  return params.substitute(drawn.family->shapes);
 }
 
 }  // namespace
@@ -116,7 +118,8 @@ double Case::volume() const {
 
 Task Case::task() const {
   const Node declared = parse_yaml("sizes", params_of(*this));
-  Params params(&declared, {});
+  Params params;
+  params.declare(&declared, {});
   const Node shapes = params.substitute(family->shapes);
   std::vector<Operand> operands;
   for (const Node& input : shapes.items()) {
