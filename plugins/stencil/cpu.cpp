@@ -87,7 +87,7 @@ void run(const kp::Call& call, const Window& window, const Tiling& tiling) {
   for (int thread = 0; thread < threads; ++thread) {
     patches.emplace_back(window, boxes[0], depth_of_pass(window.iterations, tiling.passes, 0));
   }
-  const void* source = source_of<void>(call);
+  const void* source = window.has_source ? source_of<void>(call) : nullptr;
   alternate<void>(call, tiling.passes, [&](const void* from, void* to, Int64 pass) {
 #pragma omp parallel for schedule(guided) num_threads(threads)
     for (Int64 index = 0; index < count; ++index) {
@@ -128,4 +128,11 @@ const kp::Implementation cpu({
 });
 
 }  // namespace
+
+void run_on_cpu(const kp::Call& call, const Window& window) {
+  if (window.grid.cells == 0) return;
+  kp::visit(window.dtype,
+            [&]<class T>(T) { run<kp::Compute<T>>(call, window, tiling_of(window)); });
+}
+
 }  // namespace stencil

@@ -67,7 +67,10 @@ void check_box(const kp::Problem& problem, const Window& window, const Box& box,
 }  // namespace
 
 void spot_check(const kp::Problem& problem, kp::Spots& spots) {
-  const Window window = window_of(problem);
+  check_boxes(problem, window_of(problem), spots);
+}
+
+void check_boxes(const kp::Problem& problem, const Window& window, kp::Spots& spots) {
   if (window.grid.cells == 0) return;
   std::mt19937_64 random(spots.seed());
   double seconds_spent = 0;

@@ -26,38 +26,6 @@ std::string to_text(double number) {
   return text.str();
 }
 
-// The tensor's axis for each axis of the weights.
-std::vector<int> read_axes(const kp::Problem& problem) {
-  const int rank = problem.input(0).rank();
-  std::vector<int> axes;
-  if (!problem.has("axes")) {
-    if (rank == 0)
-      throw Refusal("needs a grid with at least one axis, but " + describe_grid(problem));
-    if (rank > 3) {
-      throw Refusal("a window spans at most 3 axes, but " + describe_grid(problem) +
-                    "; say which with `axes`, such as `axes: [-2, -1]`");
-    }
-    axes.resize(rank);
-    std::iota(axes.begin(), axes.end(), 0);
-    return axes;
-  }
-  for (const Int64 written : problem.integers("axes")) {
-    if (written < -rank || written >= rank) {
-      throw Refusal("there is no axis " + to_string(written) + ": " + describe_grid(problem),
-                    "axes");
-    }
-    const auto axis = static_cast<int>(written < 0 ? written + rank : written);
-    if (std::ranges::count(axes, axis) > 0) {
-      throw Refusal("axis " + to_string(axis) + " is named twice", "axes");
-    }
-    axes.push_back(axis);
-  }
-  if (axes.empty() || axes.size() > 3) {
-    throw Refusal("a window spans 1 to 3 axes, not " + to_string(axes.size()), "axes");
-  }
-  return axes;
-}
-
 kp::Array ones_within(Int64 radius, std::size_t rank) {
   if (radius < 0) throw Refusal("radius cannot be negative", "radius");
   if (std::pow(2 * static_cast<double>(radius) + 1, rank) > most_window_cells) {
@@ -183,26 +151,62 @@ void place_taps(const kp::Array& weights, const std::vector<int>& axes, Window& 
 
 }  // namespace
 
+std::vector<int> read_axes(const kp::Problem& problem) {
+  const int rank = problem.input(0).rank();
+  std::vector<int> axes;
+  if (!problem.has("axes")) {
+    if (rank == 0)
+      throw Refusal("needs a grid with at least one axis, but " + describe_grid(problem));
+    if (rank > 3) {
+      throw Refusal("a window spans at most 3 axes, but " + describe_grid(problem) +
+                    "; say which with `axes`, such as `axes: [-2, -1]`");
+    }
+    axes.resize(rank);
+    std::iota(axes.begin(), axes.end(), 0);
+    return axes;
+  }
+  for (const Int64 written : problem.integers("axes")) {
+    if (written < -rank || written >= rank) {
+      throw Refusal("there is no axis " + to_string(written) + ": " + describe_grid(problem),
+                    "axes");
+    }
+    const auto axis = static_cast<int>(written < 0 ? written + rank : written);
+    if (std::ranges::count(axes, axis) > 0) {
+      throw Refusal("axis " + to_string(axis) + " is named twice", "axes");
+    }
+    axes.push_back(axis);
+  }
+  if (axes.empty() || axes.size() > 3) {
+    throw Refusal("a window spans 1 to 3 axes, not " + to_string(axes.size()), "axes");
+  }
+  return axes;
+}
+
+Window frame_of(const kp::Problem& problem, const std::vector<int>& axes) {
+  Window window{.dtype = problem.input(0).dtype, .axes = axes};
+  window.grid.boundary = read_boundary(problem);
+  read_cval(problem, window);
+  std::ranges::sort(window.axes);
+  lay_out(problem.input(0).shape, window);
+  return window;
+}
+
 Window window_of(const kp::Problem& problem) {
-  Window window{.dtype = kp::common_dtype(problem),
-                .iterations = problem.integer("iterations"),
-                .has_source = problem.input_count() > 1};
-  const kp::Shape shape = problem.input(0).shape;
-  if (window.has_source && problem.input(1).shape != shape) {
+  kp::common_dtype(problem);
+  const bool has_source = problem.input_count() > 1;
+  if (has_source && problem.input(1).shape != problem.input(0).shape) {
     throw Refusal("the source needs the grid's shape, but " + describe_grid(problem) + " and " +
                   problem.input_name(1) + " is " + kp::to_string(problem.input(1)));
   }
-  if (window.iterations < 0 || window.iterations > most_iterations) {
-    throw Refusal("iterations must be from 0 to 2^40, not " + to_string(window.iterations),
-                  "iterations");
+  const Int64 iterations = problem.integer("iterations");
+  if (iterations < 0 || iterations > most_iterations) {
+    throw Refusal("iterations must be from 0 to 2^40, not " + to_string(iterations), "iterations");
   }
   const std::vector<int> axes = read_axes(problem);
   const kp::Array weights = read_weights(problem, axes.size());
-  window.grid.boundary = read_boundary(problem);
-  read_cval(problem, window);
-  window.axes = axes;
-  std::ranges::sort(window.axes);
-  lay_out(shape, window);
+  Window window = frame_of(problem, axes);
+  window.iterations = iterations;
+  window.has_source = has_source;
   place_taps(weights, axes, window);
   return window;
 }

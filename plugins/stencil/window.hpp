@@ -54,6 +54,15 @@ struct Window {
 /// Throws a Refusal that names the parameter at fault.
 Window window_of(const kp::Problem& problem);
 
+/// The grid's axis for each axis of the weights.
+std::vector<int> read_axes(const kp::Problem& problem);
+
+/// What `stencil` and `correlate` share: the grid, its boundary and `cval`. It has no taps.
+Window frame_of(const kp::Problem& problem, const std::vector<int>& axes);
+
+/// Needs the workspace of alternate().
+void run_on_cpu(const kp::Call& call, const Window& window);
+
 /// The step's `source`, or null.
 template <class T>
 const T* source_of(const kp::Call& call) {

@@ -1,0 +1,69 @@
+#!/usr/bin/env python3
+"""Time correlate beside CuPy's ndimage.correlate, and print a Markdown table in Gcell/s.
+
+kernelpipe checks every answer that it times.
+"""
+
+import argparse
+import math
+from dataclasses import dataclass
+
+import cupy
+from cupyx.scipy import ndimage
+from ours import Json, bench, random_input
+
+IMPLS = ["naive", "shared", "tuned"]
+
+
+@dataclass(frozen=True)
+class Case:
+    grid: tuple[int, ...]
+    weights: tuple[int, ...]  # on the grid's first axes
+    dtype: str = "float32"
+
+    def pipeline(self) -> Json:
+        inputs = {
+            "u": random_input(self.grid, self.dtype),
+            "w": random_input(self.weights, self.dtype),
+        }
+        step = {"op": "correlate", "in": ["u", "w"], "out": "y", "boundary": "reflect"}
+        return {"inputs": inputs, "steps": [step | {"axes": list(range(len(self.weights)))}]}
+
+    def cupy_ms(self, calls: int = 5) -> float:
+        grid = cupy.random.rand(*self.grid, dtype=self.dtype)
+        shape = self.weights + (1,) * (len(self.grid) - len(self.weights))
+        weights, result = cupy.random.rand(*shape, dtype=self.dtype), cupy.empty_like(grid)
+        events = [cupy.cuda.Event() for _ in range(calls + 1)]
+        for event in events:  # the first call compiles
+            ndimage.correlate(grid, weights, result, mode="reflect")
+            event.record()
+        events[-1].synchronize()
+        return float(min(map(cupy.cuda.get_elapsed_time, events, events[1:])))
+
+
+CASES = [
+    *(Case((4096, 4096), (side, side)) for side in (3, 5, 8, 15, 31)),
+    Case((3001, 2999), (9, 9), "float64"),
+    Case((1080, 1920, 3), (7, 7)),
+    Case((512, 512), (3, 3)),
+    Case((201, 203, 199), (5, 5, 5)),
+    Case((10_000_001,), (64,)),
+]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kernelpipe", metavar="BIN", default="build/bin/kernelpipe")
+    binary = parser.parse_args().kernelpipe
+    print(f"| Grid | dtype | Weights | CuPy | {' | '.join(IMPLS)} |\n{'|---' * 3}{'|--:' * 4}|")
+    for case in CASES:
+        report = bench(binary, case.pipeline(), "--impl", ",".join(reversed(IMPLS)))
+        ours = {result["impl"]: result["ms"] for result in report["steps"][0]["results"]}
+        times = [case.cupy_ms()] + [ours[impl] for impl in IMPLS]
+        grid, weights = (" x ".join(map(str, shape)) for shape in (case.grid, case.weights))
+        rates = [f"{math.prod(case.grid) / ms / 1e6:.1f}" for ms in times]
+        print(f"| {' | '.join([grid, case.dtype, weights, *rates])} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
