@@ -16,6 +16,17 @@ struct CheckFlags : SharedFlags {
   bool compile = false;
 };
 
+std::string explain(const Loop& loop) {
+  std::vector<std::string> facts;
+  if (!loop.host_reason.empty()) facts.push_back(loop.host_reason);
+  if (!loop.why_not_blocked.empty()) facts.push_back("one pass at a time: " + loop.why_not_blocked);
+  if (loop.stride > 1) {
+    const Int64 passes = passes_a_trip(loop);
+    facts.push_back(fmt::format("{} pass{} a trip", passes, passes == 1 ? "" : "es"));
+  }
+  return joined(facts, "; ");
+}
+
 void print_text(const std::string& file, const Plan& plan,
                 const std::vector<std::filesystem::path>& writes) {
   std::vector<Row> rows;
@@ -28,7 +39,7 @@ void print_text(const std::string& file, const Plan& plan,
       plan_rows(plan,
                 [](const Action& action) -> Row {
                   const auto* step = std::get_if<Compute>(&action);
-                  return {step != nullptr ? step->reason : std::get<Loop>(action).host_reason};
+                  return {step != nullptr ? step->reason : explain(std::get<Loop>(action))};
                 }),
       std::back_inserter(rows));
   print(fmt::format("{} on {}\n{}peak memory {}\n", file, describe_device(plan.device),

@@ -24,6 +24,7 @@ void visit_steps(const Block& block, const Visitor& visitor,
 }
 
 std::string describe_loop(const Loop& loop) {
+  if (loop.is_head) return fmt::format("the first {} passes of the next loop", loop.repeat);
   if (loop.kind == Loop::Kind::else_arm) return "else";
   if (loop.is_arm())
     return fmt::format("{}{}if {}", loop.name, loop.name.empty() ? "" : ": ",
@@ -46,7 +47,10 @@ Json loop_to_json(const Plan& plan, const Loop& loop) {
   } else {
     json["repeat"] = loop.repeat;
   }
-  json.update({{"mode", loop_mode(plan, loop)}, {"reason", loop.host_reason}});
+  json.update({{"mode", loop_mode(plan, loop)},
+               {"reason", loop.host_reason},
+               {"passes_a_trip", passes_a_trip(loop)},
+               {"why_not_blocked", loop.why_not_blocked}});
   return json;
 }
 
@@ -121,7 +125,7 @@ Json plan_to_json(const Plan& plan, const std::function<void(const Action&, Json
     more(action, entry);
     Json& list = json[loop == nullptr ? "steps" : loop->is_arm() ? "branches" : "loops"];
     if (loop != nullptr) positions[loop] = list.size();
-    list.push_back(std::move(entry));
+    if (loop == nullptr || !loop->is_head) list.push_back(std::move(entry));
   });
   return json;
 }

@@ -69,8 +69,9 @@ public:
 
   void advance_loop(const LoopControl& control, bool first) override { advance(control, first); }
 
-  void store_row(void* rows, const Int64* index, const void* from, std::size_t bytes) override {
-    copy(static_cast<char*>(rows) + *index * bytes, from, bytes);
+  void store_rows(void* rows, std::size_t row_bytes, const Int64* index, const void* from,
+                  std::size_t bytes) override {
+    copy(static_cast<char*>(rows) + *index * row_bytes, from, bytes);
   }
 
   void exchange(void* a, void* b, std::size_t bytes, const AtPhase& when) override {

@@ -56,8 +56,9 @@ public:
   virtual void generate(const Generator& generator, const Tensor& tensor) = 0;
 
   virtual void advance_loop(const LoopControl& control, bool first) = 0;
-  /// Copies `bytes` to row `*index` of `rows`.
-  virtual void store_row(void* rows, const Int64* index, const void* from, std::size_t bytes) = 0;
+  /// Copies `bytes` to `rows`, from row `*index` on.
+  virtual void store_rows(void* rows, std::size_t row_bytes, const Int64* index, const void* from,
+                          std::size_t bytes) = 0;
   virtual void exchange(void* a, void* b, std::size_t bytes, const AtPhase& when) = 0;
 
   /// Pushes earlier data out of the caches by reading `scratch`.

@@ -28,6 +28,8 @@ struct LoopControl {
   Int64* count = nullptr;     ///< the copy of `passes` that steps read
   Int64* progress = nullptr;  ///< a copy in mapped memory for the host to watch, or null
   Int64 repeat = 0;
+  Int64 first = 0;
+  Int64 stride = 1;
   Term* terms = nullptr;
   std::size_t term_count = 0;  ///< 0 with no `while`
   bool single_precision = false;
@@ -69,7 +71,7 @@ KP_HOST_DEVICE inline bool advance(const LoopControl& control, bool first) {
     return state.running;
   }
   if (!first && !state.running) return false;
-  const Int64 passes = first ? 0 : state.passes + 1;
+  const Int64 passes = first ? control.first : state.passes + control.stride;
   state.passes = *control.count = passes;
   if (control.progress != nullptr) *control.progress = passes;
 

@@ -31,7 +31,7 @@ void Executor::add_loops(const Block& block, bool outermost) {
     const bool as_graph =
         device_.graphs() != nullptr && loop->host_reason.empty() && !options_.watcher;
     loops_.try_emplace(loop->id, plan_, *loop, device_, storage_, body, as_graph,
-                       outermost ? options_.progress : Progress{});
+                       outermost && !loop->is_head ? options_.progress : Progress{});
   }
 }
 
@@ -50,8 +50,10 @@ void Executor::perform(const Copy& copy) {
 }
 
 void Executor::perform(const Append& append) {
-  device_.store_row(storage_.data(append.rows), static_cast<Int64*>(storage_.data(append.count)),
-                    storage_.data(append.from), plan_.values[append.from].type.bytes());
+  const Operand& rows = plan_.values[append.rows].type;
+  device_.store_rows(storage_.data(append.rows), rows.bytes() / rows.shape[0],
+                     static_cast<Int64*>(storage_.data(append.count)), storage_.data(append.from),
+                     plan_.values[append.from].type.bytes());
 }
 
 void Executor::perform(const Loop& loop) {

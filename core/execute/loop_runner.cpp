@@ -38,6 +38,8 @@ LoopControl LoopRunner::control() const {
                       .count = static_cast<Int64*>(storage_.data(loop_.count)),
                       .progress = reinterpret_cast<Int64*>(watched_passes_.get()),
                       .repeat = loop_.repeat,
+                      .first = loop_.first,
+                      .stride = loop_.stride,
                       .is_arm = loop_.is_arm()};
   if (!loop_.condition) return control;
   control.terms = reinterpret_cast<Term*>(terms_.get());
@@ -98,6 +100,8 @@ void LoopRunner::finish_with(Int64 count) {
   move_home(std::exchange(storage_.table(), home), home, {});
 }
 
+void LoopRunner::report(Int64 runs) const { progress_(loop_, loop_.first + runs * loop_.stride); }
+
 void LoopRunner::run_on_host() {
   advance(true);
   if (loop_.is_arm()) {
@@ -105,9 +109,9 @@ void LoopRunner::run_on_host() {
     return;
   }
   const Pointers home = storage_.table();
-  for (Int64 done = 0; loop_.condition ? state().running : done < loop_.repeat; ++done) {
+  for (Int64 done = 0; loop_.condition ? state().running : done < loop_.runs(); ++done) {
     passes(1);
-    if (progress_) progress_(loop_, done + 1);
+    if (progress_) report(done + 1);
   }
   move_home(std::exchange(storage_.table(), home), home, {});
 }
@@ -134,8 +138,9 @@ void LoopRunner::record_device_loop() {
   Pointers table = storage_.table();
   for (Int64 phase = 1; phase < period; ++phase) {
     rotate(table);
-    if (!loop_.condition && phase != loop_.repeat % period) continue;
-    move_home(table, storage_.table(), {control().state, period, phase});
+    if (!loop_.condition && phase != loop_.runs() % period) continue;
+    move_home(table, storage_.table(),
+              loop_.condition ? AtPhase{control().state, period, phase} : AtPhase{});
   }
 }
 
@@ -148,11 +153,12 @@ const LoopRunner::Recording& LoopRunner::recording() {
     made.rest = graphs.record([&] { record_device_loop(); });
     return made;
   }
-  const Int64 per_period = loop_.period() * (std::ssize(computes_in(loop_.body)) + 1);
+  const Int64 per_period =
+      loop_.period() * loop_.stride * (std::ssize(computes_in(loop_.body)) + 1);
   made.chunk_passes = loop_.period() * std::max<Int64>(actions_per_graph / per_period, 1);
-  if (loop_.repeat >= made.chunk_passes)
+  if (loop_.runs() >= made.chunk_passes)
     made.chunk = graphs.record([&] { passes(made.chunk_passes); });
-  if (const Int64 left = loop_.repeat % made.chunk_passes; left > 0) {
+  if (const Int64 left = loop_.runs() % made.chunk_passes; left > 0) {
     made.rest = graphs.record([&] { finish_with(left); });
   }
   return made;
@@ -164,14 +170,14 @@ void LoopRunner::replay() {
   // To report progress the host stays only a little ahead; the GPU still never waits for it.
   constexpr std::size_t lead = 3;
   std::deque<Mark> queued;
-  for (Int64 chunk = 0; graphs.chunk && chunk < loop_.repeat / graphs.chunk_passes; ++chunk) {
+  for (Int64 chunk = 0; graphs.chunk && chunk < loop_.runs() / graphs.chunk_passes; ++chunk) {
     graphs.chunk();
     if (!progress_) continue;
     queued.push_back(device_.mark());
     if (queued.size() <= lead) continue;
     device_.wait_for(queued.front());
     queued.pop_front();
-    progress_(loop_, (chunk + 1 - Int64{lead}) * graphs.chunk_passes);
+    report((chunk + 1 - Int64{lead}) * graphs.chunk_passes);
   }
 
   if (watched_passes_) {

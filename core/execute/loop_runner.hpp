@@ -35,6 +35,7 @@ private:
   void advance(bool first);
   void passes(Int64 count);
   void finish_with(Int64 count);
+  void report(Int64 runs) const;
   void run_on_host();
   void record_device_loop();
   const Recording& recording();

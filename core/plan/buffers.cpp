@@ -119,6 +119,13 @@ private:
     return std::nullopt;
   }
 
+  std::optional<ValueId> donor_for(const Compute& step, std::size_t output) const {
+    const FusedGroup* const group = step.task.group.get();
+    if (group == nullptr || !group->passes)
+      return output == 0 ? in_place_donor(step) : std::nullopt;
+    return output < group->passes->carried ? std::optional(step.inputs[output]) : std::nullopt;
+  }
+
   void walk(Block& block) {
     for (Action& action : block) {
       const Lifetime& moment = lives_.actions.at(&action);
@@ -133,9 +140,9 @@ private:
 
   void walk(Compute& step, const Lifetime& moment) {
     if (step.is_view) return give_same(step.outputs[0], step.inputs[0]);
-    const std::optional<ValueId> donor = in_place_donor(step);
-    for (const ValueId output : step.outputs) {
-      donor&& output == step.outputs[0] ? give_same(output, *donor) : give_new(output);
+    for (std::size_t i = 0; i < step.outputs.size(); ++i) {
+      const std::optional<ValueId> donor = donor_for(step, i);
+      donor ? give_same(step.outputs[i], *donor) : give_new(step.outputs[i]);
     }
     const bool borrows_host = plan_.device.kind == DeviceKind::cuda &&
                               step.offer.implementation->device() == DeviceKind::cpu;

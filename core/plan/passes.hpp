@@ -18,7 +18,7 @@ void check_results(const Plan& plan, const PlanOptions& options);
 void override_implementations(Plan& plan, const Registry& registry, const PlanOptions& options);
 
 /// Replaces steps that name no implementation with groups that run as one kernel.
-void fuse(Plan& plan, const Registry& registry);
+void fuse(Plan& plan, const Registry& registry, const PlanOptions& options);
 
 /// Fills in each step's offer and reason, and each loop's reason to stay on the host.
 void choose_implementations(Plan& plan, const PlanOptions& options, std::size_t workspace_limit);

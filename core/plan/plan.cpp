@@ -1,6 +1,7 @@
 #include "plan/plan.hpp"
 
 #include <fmt/format.h>
+#include <kernelpipe/loops_abi.h>
 
 #include <algorithm>
 #include <numeric>
@@ -26,7 +27,7 @@ std::vector<ValueId> reads(const Action& action) {
   return match(
       action, [](const Compute& step) { return step.inputs; },
       [](const Copy& copy) { return Values{copy.from}; },
-      [](const Append& append) { return Values{append.from, append.count}; },
+      [](const Append& append) { return Values{append.from, append.rows, append.count}; },
       [](const Loop& loop) {
         Values values;
         for (const Carry& carry : loop.carries) {
@@ -93,6 +94,13 @@ std::vector<Loop*> loops_in(Block& block) { return gather<Loop>(block); }
 bool has_groups(const Plan& plan) {
   return std::ranges::any_of(computes_in(plan.actions),
                              [](const Compute* step) { return step->task.group != nullptr; });
+}
+
+Int64 passes_a_trip(const Loop& loop) {
+  if (loop.stride == 1) return 1;
+  const Offer& offer = computes_in(loop.body).front()->offer;
+  const auto table = offer.implementation->plugin->table<kp_loops_extension>(KP_EXTENSION_LOOPS);
+  return table.passes_a_trip(offer.implementation->raw, offer.config.c_str());
 }
 
 std::string describe(const Plan& plan, const Compute& compute) {

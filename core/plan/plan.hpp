@@ -49,7 +49,7 @@ struct Copy {
   ValueId to = 0;
 };
 
-/// Stores a value as row `count` of a collected tensor.
+/// Stores a value in a collected tensor, from row `count` on.
 struct Append {
   ValueId from = 0;
   ValueId rows = 0;
@@ -91,6 +91,11 @@ struct Loop {
   std::string name{};
   Location where{};
 
+  Int64 first = 0;       ///< the count before the first pass
+  Int64 stride = 1;      ///< how many passes the body makes each time that it runs
+  bool is_head = false;  ///< it makes the first passes of the next loop
+  std::string why_not_blocked{};
+
   /// After each pass, each buffer of a cycle takes over the memory of the next one.
   std::vector<std::vector<BufferId>> rotations{};
   std::string host_reason{};  ///< why a GPU cannot replay it as a graph; empty if it can
@@ -100,6 +105,8 @@ struct Loop {
   std::string label() const;
   /// Passes until the buffers are back where they began.
   Int64 period() const;
+  /// How often the body runs, at most.
+  Int64 runs() const { return (repeat - first) / stride; }
 };
 
 struct Action : std::variant<Compute, Copy, Append, Loop> {
@@ -169,6 +176,9 @@ bool has_groups(const Plan& plan);
 
 /// For a `needs_a_pass` whose loop made none.
 [[noreturn]] void reject_unwritten(const Word& use);
+
+/// How many passes of the loop one trip over memory makes.
+Int64 passes_a_trip(const Loop& loop);
 
 /// Such as "y = matmul(a, b)".
 std::string describe(const Plan& plan, const Compute& compute);

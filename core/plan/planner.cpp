@@ -56,7 +56,8 @@ void refuse_if_too_large(const Plan& plan) {
 
 Plan with_memory(Plan plan, const Registry& registry, const PlanOptions& options,
                  std::size_t workspace_limit) {
-  if (options.fuse && compiles_unasked(plan.device.kind, plan.device.ordinal)) fuse(plan, registry);
+  if (options.fuse && compiles_unasked(plan.device.kind, plan.device.ordinal))
+    fuse(plan, registry, options);
   choose_implementations(plan, options, workspace_limit);
   Plan sharing = plan;
   const bool has_parts = find_views(sharing, Views::all);

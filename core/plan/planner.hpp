@@ -15,6 +15,7 @@ struct PlanOptions {
   bool keep_inputs = false;
   /// False for a plan that is only looked at.
   bool must_fit = true;
+  bool always_block = false;  ///< even loops that gain nothing by it, so that tests can be small
   /// False where the user was already told that the CPU stands in for a GPU.
   bool note_giving_way = true;
   Notes notes = ignore_note;

@@ -39,7 +39,7 @@ Cost cost_of_group(const Task& task) {
   std::vector<double> touched(task.inputs.size());
   for (const FusedMember& member : task.group->members) {
     const Cost cost = cost_of(member.task);
-    total.flops += cost.flops;
+    total.flops += cost.flops * static_cast<double>(task.group->passes.value_or(Passes{}).count);
     for (const std::size_t value : member.operands) {
       if (value < touched.size()) touched[value] += cost.bytes;
     }
@@ -95,6 +95,10 @@ std::string signature(const Task& task) {
   if (!task.group) return text;
   for (const FusedMember& member : task.group->members)
     text += fmt::format(" | {} of {}", signature(member.task), member.operands);
+  if (const std::optional<Passes>& passes = task.group->passes) {
+    text += fmt::format(" | {} passes carry {} and collect {}{}", passes->count, passes->carried,
+                        passes->collected, passes->counted ? ", counted" : "");
+  }
   return text + fmt::format(" | stores {}", task.group->outputs);
 }
 

@@ -28,12 +28,21 @@ struct FusedMember {
   std::string label{};                  ///< such as "y = map(x)"
 };
 
+/// How a step repeats its members, as kp_loop describes.
+struct Passes {
+  Int64 count = 1;
+  std::size_t carried = 0;
+  std::size_t collected = 0;
+  bool counted = false;
+};
+
 /// Steps that run as one. Values are numbered: first the fused task's inputs, then each member's
 /// result in turn.
 struct FusedGroup {
   std::vector<FusedMember> members{};
   std::vector<std::size_t> outputs{};
   std::shared_ptr<const Operation> operation{};  ///< its implementations are bids, lowest first
+  std::optional<Passes> passes{};                ///< if they are a loop's body, blocked in time
 };
 
 /// Checks the inputs and parameters, and infers the outputs.

@@ -43,7 +43,7 @@ double work_in(const Block& block, const std::function<bool(const Implementation
   for (const Action& action : block) {
     const auto* loop = std::get_if<Loop>(&action);
     const double passes =
-        loop == nullptr || loop->condition ? 1 : static_cast<double>(loop->repeat);
+        loop == nullptr || loop->condition ? 1 : static_cast<double>(loop->runs());
     for (const Block* inner : blocks(action)) work += passes * work_in(*inner, counts);
     const auto* step = std::get_if<Compute>(&action);
     if (step == nullptr || !counts(*step->offer.implementation)) continue;

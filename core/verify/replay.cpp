@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "base/text.hpp"
 #include "base/threads.hpp"
@@ -95,7 +96,8 @@ ExactRun run_member(const Task& task, const HostTensors& inputs) {
   return fast;
 }
 
-Versions replay_member(const FusedMember& member, const std::vector<Versions>& values) {
+Versions replay_member(const FusedMember& member, const std::vector<Versions>& values,
+                       std::uint64_t seed) {
   const auto operands = [&](const auto& pick) {
     HostTensors tensors;
     for (const std::size_t value : member.operands) tensors.push_back(pick(values[value]));
@@ -114,7 +116,7 @@ Versions replay_member(const FusedMember& member, const std::vector<Versions>& v
     const HostTensor moved =
         inherits ? run_on_host(member.task, run.offer, operands(pick))[0] : run.result;
     if (inherits) drift = std::max(drift, compare(moved, run.result, {}).largest_finite_error);
-    result.disturbed.push_back(disturb(moved, run.allowance, how, values.size()));
+    result.disturbed.push_back(disturb(moved, run.allowance, how, seed));
   }
   result.allowance += 2 * drift;
   return result;
@@ -129,6 +131,22 @@ std::vector<std::size_t> last_readers(const Task& fused) {
   }
   for (const std::size_t value : group.outputs) last[value] = group.members.size();
   return last;
+}
+
+/// Takes the inputs, and gives the outputs.
+std::vector<Versions> replay_pass(const Task& fused, std::vector<Versions> values, Int64 pass) {
+  const FusedGroup& group = *fused.group;
+  const std::vector<std::size_t> last = last_readers(fused);
+  for (std::size_t i = 0; i < group.members.size(); ++i) {
+    values.push_back(replay_member(group.members[i], values, pass * last.size() + values.size()));
+    for (const std::size_t value : group.members[i].operands) {
+      if (last[value] == i) values[value] = {};
+    }
+  }
+  std::vector<Versions> outputs;
+  outputs.reserve(group.outputs.size());
+  for (const std::size_t value : group.outputs) outputs.push_back(values[value]);
+  return outputs;
 }
 
 }  // namespace
@@ -152,21 +170,32 @@ std::string why_no_replay(const Task& fused) {
 }
 
 std::vector<Replayed> replay_members(const Task& fused, const HostTensors& inputs) {
-  const FusedGroup& group = *fused.group;
-  const std::vector<std::size_t> last = last_readers(fused);
-  std::vector<Versions> values;
-  values.reserve(last.size());
-  for (const HostTensor& input : inputs) values.push_back({input});
-  for (std::size_t i = 0; i < group.members.size(); ++i) {
-    values.push_back(replay_member(group.members[i], values));
-    for (const std::size_t value : group.members[i].operands) {
-      if (last[value] == i) values[value] = {};
+  const Passes passes = fused.group->passes.value_or(Passes{});
+  std::vector<Versions> entries;
+  entries.reserve(inputs.size());
+  for (const HostTensor& input : inputs) entries.push_back({input});
+  std::vector<Replayed> outputs(fused.outputs.size());
+  const std::size_t first_collected = outputs.size() - passes.collected;
+  for (std::size_t i = first_collected; i < outputs.size(); ++i)
+    outputs[i].value = HostTensor(fused.outputs[i]);
+
+  for (Int64 pass = 0; pass < passes.count; ++pass) {
+    const std::vector<Versions> results = replay_pass(fused, entries, pass);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const HostTensor& result = results[i].exact;
+      if (i < passes.carried) entries[i] = results[i];
+      if (i < first_collected) {
+        outputs[i] = {result, results[i].allowance};
+        continue;
+      }
+      std::memcpy(outputs[i].value.as<std::byte>() + pass * result.bytes(), result.data,
+                  result.bytes());
+      outputs[i].allowance = std::max(outputs[i].allowance, results[i].allowance);
     }
+    if (!passes.counted) continue;
+    entries[passes.carried] = {HostTensor(fused.inputs[passes.carried])};
+    *entries[passes.carried].exact.as<Int64>() = *inputs[passes.carried].as<Int64>() + pass + 1;
   }
-  std::vector<Replayed> outputs;
-  outputs.reserve(group.outputs.size());
-  for (const std::size_t value : group.outputs)
-    outputs.push_back({values[value].exact, values[value].allowance});
   return outputs;
 }
 

@@ -3,8 +3,14 @@ kernelpipe_add_plugin(expr
           plugin.cpp map_reduce.cpp views.cpp reference.cpp groups.cpp advice.cpp
           language/bounds.cpp language/builder.cpp language/formula.cpp language/lower.cpp language/program.cpp
           language/typing.cpp cpu/cpu.cpp cpu/instructions.cpp
-  JIT gpu/generate.cpp gpu/tiling.cpp gpu/tuned.cpp
-  EMBED operators.hpp kernels/access.cuh kernels/totals.cuh kernels/mailbox.cuh
+          march/bid.cpp march/chain.cpp march/interior.cpp march/probe.cpp march/runner.cpp
+          march/stage.cpp march/subprogram.cpp march/trip.cpp march/cpu/code.cpp march/cpu/marcher.cpp march/cpu/tiles.cpp
+  JIT march/gpu/chunks.cpp march/gpu/estimate.cpp march/gpu/generate.cpp march/gpu/layout.cpp march/gpu/lone_map.cpp
+      march/gpu/marcher.cpp
+      gpu/generate.cpp gpu/spelling.cpp gpu/tiling.cpp gpu/tuned.cpp
+  EMBED kernels/march/cells.cuh kernels/march/copy.cuh kernels/march/jobs.cuh kernels/march/march.cu
+        kernels/march/place.cuh kernels/march/ring.cuh
+        operators.hpp kernels/access.cuh kernels/totals.cuh kernels/mailbox.cuh
         kernels/partials.cuh kernels/sweep.cuh kernels/map.cu kernels/reduce.cu kernels/transpose.cu)
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)

@@ -1,8 +1,8 @@
 // The bid for described steps as one program.
-#include <kernelpipe/bid.hpp>
+#include "groups.hpp"
+
 #include <memory>
 
-#include "language/lower.hpp"
 #include "operations.hpp"
 
 namespace expr {
@@ -12,7 +12,6 @@ namespace {
 constexpr std::size_t most_nodes = 600;
 
 Member member_of(const kp::Group& group, const kp::GroupMember& step) {
-  if (!step.description) throw kp::Refusal(step.operation + " is not an expression");
   std::vector<kp::TensorType> inputs(step.operands.size());
   std::ranges::transform(step.operands, inputs.begin(),
                          [&](std::size_t value) { return group.type(value); });
@@ -25,21 +24,9 @@ Member member_of(const kp::Group& group, const kp::GroupMember& step) {
 }
 
 Program lower_group(const kp::Group& offered) {
-  if (offered.inputs.size() > kp::any_number) throw kp::Refusal("too many inputs for one kernel");
-  Group group{.inputs = offered.inputs, .outputs = offered.outputs};
-  for (const kp::GroupMember& step : offered.members)
-    group.members.push_back(member_of(offered, step));
-  Program program = lower(group);
+  Program program = lower(group_of(offered));
   if (program.nodes.size() > most_nodes) throw kp::Refusal("too large for one kernel");
   return program;
-}
-
-const Backend& backend_for(const kp_device& device) {
-  for (const Backend* backend : backends()) {
-    if (backend->seconds != nullptr && static_cast<int>(backend->spec.device) == device.kind)
-      return *backend;
-  }
-  throw kp::Refusal("no kernels for this device");
 }
 
 kp::Bid bid_as_one_program(const kp::Group& group) {
@@ -57,4 +44,15 @@ kp::Bid bid_as_one_program(const kp::Group& group) {
 const kp::Bidder one_program(bid_as_one_program);
 
 }  // namespace
+
+Group group_of(const kp::Group& offered) {
+  if (offered.inputs.size() > kp::any_number) throw kp::Refusal("too many inputs for one kernel");
+  Group group{.inputs = offered.inputs, .outputs = offered.outputs};
+  for (const kp::GroupMember& step : offered.members) {
+    if (!step.description) throw kp::Obstacle(group.members.size(), "it is not an expression");
+    group.members.push_back(member_of(offered, step));
+  }
+  return group;
+}
+
 }  // namespace expr

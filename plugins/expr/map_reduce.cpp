@@ -38,13 +38,13 @@ kp::Description describe_expression(const kp::Problem& problem) {
   return description;
 }
 
-Program lower_alone(const kp::Problem& problem, Formula formula, Shape domain, Shape shape) {
+Group group_of_one(const kp::Problem& problem, Formula formula, Shape domain, Shape shape) {
   Group group{.inputs = formula.inputs, .outputs = {formula.inputs.size()}};
   std::vector<std::size_t> operands(formula.inputs.size());
   std::iota(operands.begin(), operands.end(), 0);
   group.members.push_back({std::move(formula), std::move(operands), std::move(domain),
                            std::move(shape), given_dtype(problem)});
-  return lower(group);
+  return group;
 }
 
 // A reduction of nothing is a constant, so no back end meets an empty domain.
@@ -82,11 +82,16 @@ kp::Description describe_reduce(const kp::Problem& problem) {
   return description;
 }
 
-Lowered lower_map(const kp::Problem& problem) {
+Group group_of_map(const kp::Problem& problem) {
   Formula formula(describe_map(problem), input_types(problem));
   const Shape shape =
       problem.has("shape") ? formula.broadcast(problem.integers("shape")) : formula.broadcast();
-  return {lower_alone(problem, std::move(formula), shape, shape), shape};
+  return group_of_one(problem, std::move(formula), shape, shape);
+}
+
+Lowered lower_map(const kp::Problem& problem) {
+  const Group group = group_of_map(problem);
+  return {lower(group), group.members[0].shape};
 }
 
 Lowered lower_reduce(const kp::Problem& problem) {
@@ -104,7 +109,7 @@ Lowered lower_reduce(const kp::Problem& problem) {
                         "kind");
     }
   }
-  Program program = lower_alone(problem, std::move(formula), domain, shape);
+  Program program = lower(group_of_one(problem, std::move(formula), domain, shape));
   if (program.size() > 0) return {std::move(program), shape};
   return {constant_program(program, shape, kind == kp::Reduction::mean ? std::nan("") : 0), shape};
 }

@@ -4,7 +4,7 @@
 #include <kernelpipe/declare.hpp>
 #include <kernelpipe/prediction.hpp>
 
-#include "language/program.hpp"
+#include "language/lower.hpp"
 
 namespace kp {
 struct Description;
@@ -19,6 +19,8 @@ struct Lowered {
 
 kp::Description describe_map(const kp::Problem& problem);
 kp::Description describe_reduce(const kp::Problem& problem);
+
+Group group_of_map(const kp::Problem& problem);
 
 Lowered lower_map(const kp::Problem& problem);
 Lowered lower_reduce(const kp::Problem& problem);
@@ -39,6 +41,14 @@ struct Backend {
 inline std::vector<const Backend*>& backends() {
   static std::vector<const Backend*> list;
   return list;
+}
+
+inline const Backend& backend_for(const kp_device& device) {
+  for (const Backend* backend : backends()) {
+    if (backend->seconds != nullptr && static_cast<int>(backend->spec.device) == device.kind)
+      return *backend;
+  }
+  throw kp::Refusal("no kernels for this device");
 }
 
 /// At namespace scope, declares the back end as an implementation of each operation.

@@ -1,4 +1,4 @@
-target_sources(test_programs PRIVATE random_pipeline.cpp)
+target_sources(test_programs PRIVATE random_loop.cpp random_pipeline.cpp)
 
 kernelpipe_add_plugin(fusion_outsider SOURCES outsider.cpp)
 set_target_properties(fusion_outsider PROPERTIES

@@ -72,8 +72,9 @@ public:
   void advance_loop(const LoopControl& control, bool first) override {
     cuda::advance_loop(queue(), control, first, std::nullopt);
   }
-  void store_row(void* rows, const Int64* index, const void* from, std::size_t bytes) override {
-    cuda::store_row(queue(), rows, index, from, bytes);
+  void store_rows(void* rows, std::size_t row_bytes, const Int64* index, const void* from,
+                  std::size_t bytes) override {
+    cuda::store_rows(queue(), rows, row_bytes, index, from, bytes);
   }
   void exchange(void* a, void* b, std::size_t bytes, const AtPhase& when) override {
     cuda::exchange(queue(), a, b, bytes, when);

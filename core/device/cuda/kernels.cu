@@ -34,8 +34,9 @@ __global__ void advance_and_set(const __grid_constant__ LoopControl control, boo
 }
 
 template <class Word>
-__global__ void store_words(Word* rows, const Int64* index, const Word* from, Int64 count) {
-  for_each_index(count, [&](Int64 i) { rows[*index * count + i] = from[i]; });
+__global__ void store_words(Word* rows, Int64 row_words, const Int64* index, const Word* from,
+                            Int64 count) {
+  for_each_index(count, [&](Int64 i) { rows[*index * row_words + i] = from[i]; });
 }
 
 __global__ void exchange_words(int4* a, int4* b, Int64 count, AtPhase when) {
@@ -91,14 +92,15 @@ void advance_loop(cudaStream_t stream, const LoopControl& control, bool first,
          : launch(stream, advance_only, 1, control, first);
 }
 
-void store_row(cudaStream_t stream, void* rows, const Int64* index, const void* from,
-               std::size_t bytes) {
+void store_rows(cudaStream_t stream, void* rows, std::size_t row_bytes, const Int64* index,
+                const void* from, std::size_t bytes) {
   const auto store_as = [&]<class Word>(Word) {
     const auto count = static_cast<Int64>(bytes / sizeof(Word));
-    launch(stream, store_words<Word>, count, static_cast<Word*>(rows), index,
-           static_cast<const Word*>(from), count);
+    launch(stream, store_words<Word>, count, static_cast<Word*>(rows),
+           static_cast<Int64>(row_bytes / sizeof(Word)), index, static_cast<const Word*>(from),
+           count);
   };
-  bytes % sizeof(int4) == 0 ? store_as(int4{}) : store_as(short{});
+  row_bytes % sizeof(int4) == 0 ? store_as(int4{}) : store_as(short{});
 }
 
 // Buffers are padded to their alignment, so whole words are safe.

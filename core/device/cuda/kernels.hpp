@@ -10,8 +10,8 @@ namespace kp::host::cuda {
 void generate(cudaStream_t stream, const Generator& generator, const Tensor& tensor);
 void advance_loop(cudaStream_t stream, const LoopControl& control, bool first,
                   std::optional<Graphs::Switch> target);
-void store_row(cudaStream_t stream, void* rows, const Int64* index, const void* from,
-               std::size_t bytes);
+void store_rows(cudaStream_t stream, void* rows, std::size_t row_bytes, const Int64* index,
+                const void* from, std::size_t bytes);
 void exchange(cudaStream_t stream, void* a, void* b, std::size_t bytes, const AtPhase& when);
 void sweep_cache(cudaStream_t stream, const void* scratch, std::size_t bytes);
 double exercise_arithmetic(cudaStream_t stream, DType dtype, int multiprocessors);

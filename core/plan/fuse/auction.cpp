@@ -29,13 +29,20 @@ public:
               member_list_.data(),
               request.outputs.size(),
               lists_.emplace_back(numbers_of(request.outputs)).data()};
+    const Passes passes = request.passes.value_or(Passes{});
+    loop_ = {sizeof(kp_loop), &group_,          passes.count,
+             passes.carried,  passes.collected, passes.counted ? 1 : 0};
   }
 
   /// The arguments of estimate or bind.
   template <class Args>
   Args arguments() const {
     Args args{};
-    args.group = &group_;
+    if constexpr (requires { args.loop; }) {
+      args.loop = &loop_;
+    } else {
+      args.group = &group_;
+    }
     args.device = &device_;
     return args;
   }
@@ -65,6 +72,7 @@ private:
   std::vector<const kp_tensor_type*> inputs_;
   std::vector<const kp_member*> member_list_;
   kp_group group_{};
+  kp_loop loop_{};
 };
 
 namespace {
@@ -100,18 +108,20 @@ private:
 }  // namespace
 
 std::vector<Auction> Auction::all(Plan& plan, const Registry& registry) {
-  const auto is_whole = [](const kp_groups_extension& table) {
+  const auto is_whole = [](const auto& table) {
     return table.estimate != nullptr && table.bind != nullptr && table.unbind != nullptr;
   };
   std::vector<Auction> auctions;
   std::vector<Bidder> rivals;
   for (const Plugin& plugin : registry.plugins()) {
-    if (const auto open = plugin.table<kp_groups_extension>(KP_EXTENSION_BIDS); is_whole(open)) {
-      rivals.push_back({&plugin, open, false});
-    } else if (const auto own = plugin.table<kp_groups_extension>(KP_EXTENSION_GROUPS);
-               is_whole(own)) {
-      auctions.push_back(Auction(plan, {{&plugin, own, true}}));
-    }
+    auto groups = plugin.table<kp_groups_extension>(KP_EXTENSION_BIDS);
+    auto loops = plugin.table<kp_loops_extension>(KP_EXTENSION_LOOPS);
+    if (!is_whole(groups)) groups = {};
+    if (!is_whole(loops) || loops.passes_a_trip == nullptr) loops = {};
+    if (is_whole(groups) || is_whole(loops)) rivals.push_back({&plugin, groups, loops, false});
+    const auto own = plugin.table<kp_groups_extension>(KP_EXTENSION_GROUPS);
+    if (!is_whole(groups) && is_whole(own))
+      auctions.push_back(Auction(plan, {{&plugin, own, {}, true}}));
   }
   if (!rivals.empty()) auctions.push_back(Auction(plan, std::move(rivals)));
   return auctions;
@@ -125,48 +135,80 @@ bool Auction::Bidder::may_see(const Member& member) const {
          (operation.plugin == plugin || !plugin->declares(operation.name));
 }
 
+Outcome Auction::Bidder::estimate(const Request& request, const RawGroup& group) const {
+  const auto is_visible = [&](const Member* member) { return may_see(*member); };
+  if (!std::ranges::all_of(request.members, is_visible)) return {};
+  Outcome outcome;
+  const auto ask = [&](auto* callback, auto& args) {
+    if (callback != nullptr && call(*plugin, callback, args, place_of(request), &outcome.refusal) &&
+        std::isfinite(args.seconds)) {
+      outcome.seconds = args.seconds;
+    }
+  };
+  if (request.passes) {
+    auto args = group.arguments<kp_loop_estimate_args>();
+    args.blamed = request.members.size();
+    ask(loops.estimate, args);
+    if (args.blamed < request.members.size()) outcome.blamed = request.members[args.blamed];
+  } else {
+    auto args = group.arguments<kp_estimate_args>();
+    ask(table.estimate, args);
+  }
+  return outcome;
+}
+
+std::shared_ptr<const kp_implementation> Auction::Bidder::bind(const Request& request,
+                                                               const RawGroup& group) const {
+  const auto ask = [&](const auto& from, auto args) {
+    if (!call(*plugin, from.bind, args, place_of(request)) || args.implementation == nullptr)
+      blame(*plugin, "a plugin refused a group that it had bid for", place_of(request));
+    return std::shared_ptr<const kp_implementation>(args.implementation, from.unbind);
+  };
+  return request.passes ? ask(loops, group.arguments<kp_loop_bind_args>())
+                        : ask(table, group.arguments<kp_bind_args>());
+}
+
+// `refused` takes the first refusal that blames a member, or else the first of all.
 std::multimap<double, const Auction::Bidder*> Auction::bids(const Request& request,
                                                             const RawGroup& group,
-                                                            std::string* reasons) const {
+                                                            Outcome& refused) const {
   std::multimap<double, const Bidder*> offered;
   for (const Bidder& bidder : bidders_) {
-    const auto is_visible = [&](const Member* member) { return bidder.may_see(*member); };
-    auto args = group.arguments<kp_estimate_args>();
-    if (std::ranges::all_of(request.members, is_visible) &&
-        call(*bidder.plugin, bidder.table.estimate, args, place_of(request), reasons) &&
-        std::isfinite(args.seconds)) {
-      offered.emplace(args.seconds, &bidder);
+    Outcome answer = bidder.estimate(request, group);
+    if (answer.seconds) {
+      offered.emplace(*answer.seconds, &bidder);
+    } else if (refused.refusal.empty() || (refused.blamed == nullptr && answer.blamed != nullptr)) {
+      refused = std::move(answer);
     }
   }
   return offered;
 }
 
-std::optional<double> Auction::seconds(const Request& request, std::string* reasons) const {
-  const auto offered = bids(request, RawGroup(*plan_, request), reasons);
-  return offered.empty() ? std::nullopt : std::optional(offered.begin()->first);
+Outcome Auction::outcome(const Request& request) const {
+  Outcome refused;
+  const auto offered = bids(request, RawGroup(*plan_, request), refused);
+  return offered.empty() ? refused : Outcome{offered.begin()->first};
 }
 
-Compute Auction::bind(const Request& request) const {
+Compute Auction::bind(const Request& request, const std::vector<ValueId>& results) const {
   const RawGroup raw(*plan_, request);
   const Location& where = place_of(request);
   std::shared_ptr<GroupOperation> operation;
-  for (const auto& [price, bidder] : bids(request, raw)) {
-    auto args = raw.arguments<kp_bind_args>();
-    if (!call(*bidder->plugin, bidder->table.bind, args, where) || args.implementation == nullptr)
-      blame(*bidder->plugin, "a plugin refused a group that it had bid for", where);
+  Outcome refused;
+  for (const auto& [price, bidder] : bids(request, raw, refused)) {
     if (!operation) operation = std::make_shared<GroupOperation>(*bidder->plugin);
-    operation->add(*bidder->plugin, {args.implementation, bidder->table.unbind}, where);
+    operation->add(*bidder->plugin, bidder->bind(request, raw), where);
   }
   if (!operation) fail("a plugin withdrew its bid for a group", "--no-fuse does without");
 
-  FusedGroup group{.outputs = raw.numbers_of(request.outputs), .operation = operation};
+  FusedGroup group{
+      .outputs = raw.numbers_of(request.outputs), .operation = operation, .passes = request.passes};
   Compute compute{.task = {.operation = operation.get(), .where = where},
                   .inputs = request.inputs,
-                  .outputs = request.outputs};
+                  .outputs = results};
   for (const ValueId input : request.inputs)
     compute.task.inputs.push_back(plan_->values[input].type);
-  for (const ValueId output : request.outputs)
-    compute.task.outputs.push_back(plan_->values[output].type);
+  for (const ValueId output : results) compute.task.outputs.push_back(plan_->values[output].type);
   for (const Member* member : request.members) {
     const Compute& step = member->compute;
     compute.step_numbers.push_back(step.step_numbers[0]);
@@ -187,7 +229,9 @@ std::optional<Task> as_described(const Task& task, const Registry& registry,
   if (!member.description) return std::nullopt;
   const Request request{step.inputs, {&member}, step.outputs};
   for (const Auction& auction : Auction::all(plan, registry)) {
-    if (auction.seconds(request, &reasons)) return auction.bind(request).task;
+    const Outcome outcome = auction.outcome(request);
+    if (outcome.seconds) return auction.bind(request).task;
+    if (reasons.empty()) reasons = outcome.refusal;
   }
   if (reasons.empty()) reasons = "no plugin runs groups";
   return std::nullopt;

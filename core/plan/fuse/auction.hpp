@@ -1,6 +1,8 @@
 // Asking plugins what they bid to run steps as one kernel, and making a step of the bids.
 #pragma once
 
+#include <kernelpipe/loops_abi.h>
+
 #include "plan/fuse/description.hpp"
 
 namespace kp::host::fusion {
@@ -10,6 +12,13 @@ struct Request {
   std::vector<ValueId> inputs{};
   std::vector<const Member*> members{};
   std::vector<ValueId> outputs{};
+  std::optional<Passes> passes{};  ///< if they are a loop's body
+};
+
+struct Outcome {
+  std::optional<double> seconds{};  ///< the lowest bid; none if every plugin refuses
+  std::string refusal{};            ///< and then why
+  const Member* blamed = nullptr;   ///< for that refusal
 };
 
 class RawGroup;
@@ -21,11 +30,13 @@ public:
   /// itself. The last is among all who offer groups/2.
   static std::vector<Auction> all(Plan& plan, const Registry& registry);
 
-  /// The lowest bid; none if every plugin refuses, and then `reasons` says why.
-  std::optional<double> seconds(const Request& request, std::string* reasons = nullptr) const;
+  Outcome outcome(const Request& request) const;
+  std::optional<double> seconds(const Request& request) const { return outcome(request).seconds; }
 
   /// A step like any other. Each bid is an implementation of its operation, so `tune` races them.
-  Compute bind(const Request& request) const;
+  Compute bind(const Request& request) const { return bind(request, request.outputs); }
+  /// A loop's step writes other values than its body's.
+  Compute bind(const Request& request, const std::vector<ValueId>& results) const;
 
   Plan& plan() const { return *plan_; }
 
@@ -33,15 +44,19 @@ private:
   struct Bidder {
     const Plugin* plugin;
     kp_groups_extension table;
+    kp_loops_extension loops;  ///< either table may be empty
     bool needs_descriptions;
 
     bool may_see(const Member& member) const;
+    Outcome estimate(const Request& request, const RawGroup& group) const;
+    std::shared_ptr<const kp_implementation> bind(const Request& request,
+                                                  const RawGroup& group) const;
   };
 
   Auction(Plan& plan, std::vector<Bidder> bidders) : plan_(&plan), bidders_(std::move(bidders)) {}
 
   std::multimap<double, const Bidder*> bids(const Request& request, const RawGroup& group,
-                                            std::string* reasons = nullptr) const;
+                                            Outcome& refused) const;
 
   Plan* plan_;
   std::vector<Bidder> bidders_;

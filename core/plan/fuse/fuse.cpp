@@ -1,7 +1,9 @@
 // The fusion pass: each straight run of steps is grouped, inner loops first.
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
+#include "plan/fuse/blocking.hpp"
 #include "plan/fuse/loops.hpp"
 #include "plan/passes.hpp"
 
@@ -22,7 +24,8 @@ void add_reads(const Action& action, Values& values) {
 
 class Fuser {
 public:
-  explicit Fuser(const Auction& auction) : auction_(auction) {}
+  Fuser(const Auction& auction, const PlanOptions& options)
+      : auction_(auction), options_(options) {}
 
   /// `wanted` holds what is read after the block.
   Block fuse(Block block, Values wanted) const {
@@ -83,6 +86,8 @@ private:
     for (const Action& append : rest) add_reads(append, wanted);
     Grouping body = group({loop.body.begin(), appends}, wanted);
     loop.body.clear();
+    const double to_beat = options_.always_block ? HUGE_VAL : body.seconds();
+    if (!loop.is_arm() && block_in_time(auction_, loop, body.steps(), rest, to_beat, into)) return;
     compute_ahead(auction_, loop, body, wanted, into);
     body.append_to(loop.body);
     loop.body.insert(loop.body.end(), rest.begin(), rest.end());
@@ -90,15 +95,16 @@ private:
   }
 
   const Auction& auction_;
+  const PlanOptions& options_;
 };
 
 }  // namespace
 
-void fuse(Plan& plan, const Registry& registry) {
+void fuse(Plan& plan, const Registry& registry, const PlanOptions& options) {
   Values wanted;
   for (const auto& [name, result] : plan.results) wanted.insert(result.value);
   for (const Auction& auction : Auction::all(plan, registry))
-    plan.actions = Fuser(auction).fuse(std::move(plan.actions), wanted);
+    plan.actions = Fuser(auction, options).fuse(std::move(plan.actions), wanted);
 }
 
 }  // namespace kp::host

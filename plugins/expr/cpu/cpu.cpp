@@ -7,6 +7,7 @@
 
 #include "../operations.hpp"
 #include "instructions.hpp"
+#include "rates.hpp"
 
 namespace expr::cpu {
 namespace {
@@ -266,9 +267,6 @@ kp::Launcher prepare(const Program& program, const kp::Problem& problem) {
 
 // One core's rates, as in every bid on a CPU.
 double seconds(const Program& program, const kp_device& /*device*/) {
-  constexpr double launch_seconds = 1e-6;
-  constexpr double bytes_a_second = 8e9;
-  constexpr double additions_a_second = 5e9;
   const auto shifts = std::ranges::count_if(program.nodes, [](const Node& node) {
     return node.access.is_shifted() || node.kind == Kind::fold;
   });

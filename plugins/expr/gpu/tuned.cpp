@@ -1,26 +1,12 @@
 // The GPU back end: each program becomes one kernel, compiled for its shapes.
-#include <kernelpipe/jit.hpp>
 #include <kernelpipe/machine.hpp>
 
 #include "../operations.hpp"
+#include "compile.hpp"
 #include "tiling.hpp"
 
 namespace expr::gpu {
 namespace {
-
-// The kernel `name` of kernels/name.cu, with its generated header.
-kp::JitKernel compile(const kp_device& device, const std::string& name, std::string generated) {
-  // Without fused multiply-adds, arithmetic has NumPy's bits, whatever is fused with what.
-  kp::JitRequest request{.headers = kp::embedded_sources(),
-                         .options = {"--fmad=false"},
-                         .kernel = name,
-                         .block_threads = block_threads};
-  request.source =
-      *std::ranges::find(request.headers, "kernels/" + name + ".cu", &kp::Source::name);
-  std::erase_if(request.headers, [](const kp::Source& any) { return any.name.ends_with(".cu"); });
-  request.headers.push_back({"generated.cuh", std::move(generated)});
-  return {device, request};
-}
 
 // A kernel's first parameter is a struct of pointers to the inputs and then the outputs.
 template <class... Arguments>
@@ -51,11 +37,15 @@ bool next_sweep_goes_backward() {
 
 kp::Launcher prepare(const Program& program, const kp::Problem& problem) {
   const Tiling tiling = tiling_of(program, problem);
+  const bool transposes = tiling.kernel == Kernel::transpose;
   const kp::JitKernel kernel =
-      tiling.kernel == Kernel::transpose
-          ? compile(problem.device(), "transpose", generate_layout(program, tiling.constants))
-          : compile(problem.device(), tiling.kernel == Kernel::map ? "map" : "reduce",
-                    generate_body(program, tiling.constants));
+      compile(problem.device(),
+              transposes                     ? "transpose"
+              : tiling.kernel == Kernel::map ? "map"
+                                             : "reduce",
+              {{"generated.cuh",
+                (transposes ? generate_layout : generate_body)(program, tiling.constants)}},
+              block_threads);
   return [kernel, kind = tiling.kernel, blocks = tiling.blocks](const kp::Call& call) {
     if (kind == Kernel::transpose) return launch(call, kernel, blocks);
     if (kind == Kernel::reduce) return launch(call, kernel, blocks, call.workspace());

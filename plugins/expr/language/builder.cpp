@@ -1,10 +1,21 @@
 #include "builder.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "apply.hpp"
 
 namespace expr {
+namespace {
+
+// True for a power of two whose reciprocal is a normal number in every float type.
+bool has_exact_reciprocal(const Node& constant) {
+  int exponent = 0;
+  return is_float(constant.dtype) && std::abs(std::frexp(constant.number(), &exponent)) == 0.5 &&
+         std::abs(exponent) < 100;
+}
+
+}  // namespace
 
 Number apply(Op op, DType dtype, const std::array<Number, 3>& arguments) {
   if (dtype == DType::float32 && is_inexact(op)) {
@@ -86,6 +97,10 @@ Id Builder::apply(Op op, std::vector<Id> arguments) {
   }
   if (op == Op::multiply && equals(arguments[0], 1)) return arguments[1];
   if (op == Op::multiply && equals(arguments[1], 1)) return arguments[0];
+  if (op == Op::divide && nodes_[arguments[0]].rate == Rate::element && is_constant(arguments[1]) &&
+      has_exact_reciprocal(nodes_[arguments[1]])) {
+    return apply(Op::multiply, {arguments[0], constant(dtype, 1 / nodes_[arguments[1]].number())});
+  }
   if (op == Op::power && equals(arguments[1], 2)) {
     return apply(Op::multiply, {arguments[0], arguments[0]});
   }

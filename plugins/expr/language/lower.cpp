@@ -38,6 +38,13 @@ public:
     here_.offsets.resize(domain_.size());
   }
 
+  Program as_written() && {
+    const Id result = read(group_.outputs[0], here_);
+    Program program{group_.inputs, std::move(builder_).take(), {{result}}, domain_};
+    drop_unused_nodes(program);
+    return program;
+  }
+
   Program run() && {
     Program program{.inputs = group_.inputs, .domain = domain_};
     for (const std::size_t value : group_.outputs) program.outputs.push_back({read(value, here_)});
@@ -336,5 +343,7 @@ private:
 }  // namespace
 
 Program lower(const Group& group) { return Lowering(group).run(); }
+
+Program lower_as_written(const Group& group) { return Lowering(group).as_written(); }
 
 }  // namespace expr

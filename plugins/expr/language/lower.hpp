@@ -24,4 +24,7 @@ struct Group {
 /// does not fit one sweep over one domain.
 Program lower(const Group& group);
 
+/// For one output and no reduction. The domain keeps its axes: the program is not normalised.
+Program lower_as_written(const Group& group);
+
 }  // namespace expr

@@ -1,28 +1,10 @@
 #include "program.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace expr {
 namespace {
-
-void drop_unused_nodes(Program& program) {
-  std::vector<bool> needed(program.nodes.size());
-  for (const Output& output : program.outputs) needed[output.value] = true;
-  for (Id id = program.nodes.size(); id-- > 0;) {
-    if (!needed[id]) continue;
-    for (const Id argument : program.nodes[id].arguments) needed[argument] = true;
-  }
-  std::vector<Id> moved_to(program.nodes.size());
-  std::vector<Node> kept;
-  for (Id id = 0; id < program.nodes.size(); ++id) {
-    if (!needed[id]) continue;
-    moved_to[id] = kept.size();
-    kept.push_back(std::move(program.nodes[id]));
-    for (Id& argument : kept.back().arguments) argument = moved_to[argument];
-  }
-  program.nodes = std::move(kept);
-  for (Output& output : program.outputs) output.value = moved_to[output.value];
-}
 
 bool can_merge(const Program& program, std::size_t slow, std::size_t fast) {
   return std::ranges::all_of(program.nodes, [&](const Node& node) {
@@ -57,6 +39,25 @@ Shape dense_strides(const Shape& shape) {
   for (std::size_t axis = shape.size(); axis-- > 1;)
     strides[axis - 1] = strides[axis] * shape[axis];
   return strides;
+}
+
+void drop_unused_nodes(Program& program) {
+  std::vector<bool> needed(program.nodes.size());
+  for (const Output& output : program.outputs) needed[output.value] = true;
+  for (Id id = program.nodes.size(); id-- > 0;) {
+    if (!needed[id]) continue;
+    for (const Id argument : program.nodes[id].arguments) needed[argument] = true;
+  }
+  std::vector<Id> moved_to(program.nodes.size());
+  std::vector<Node> kept;
+  for (Id id = 0; id < program.nodes.size(); ++id) {
+    if (!needed[id]) continue;
+    moved_to[id] = kept.size();
+    kept.push_back(std::move(program.nodes[id]));
+    for (Id& argument : kept.back().arguments) argument = moved_to[argument];
+  }
+  program.nodes = std::move(kept);
+  for (Output& output : program.outputs) output.value = moved_to[output.value];
 }
 
 void normalise(Program& program, std::uint32_t reduced_axes) {
@@ -142,10 +143,20 @@ double Program::work() const {
   for (const Node& node : nodes) {
     if (node.kind == Kind::total) additions += 1;
     if (node.rate != Rate::element || node.kind != Kind::apply) continue;
-    const bool divides = node.op >= Op::divide && node.op <= Op::modulo;
-    additions += is_inexact(node.op) ? 20 : divides || node.op == Op::sqrt ? 8 : 1;
+    additions += additions_for(*this, node);
   }
   return additions;
+}
+
+double additions_for(const Program& program, const Node& node) {
+  if (is_inexact(node.op)) return 20;
+  if (node.op == Op::sqrt) return 8;
+  if (node.op < Op::divide || node.op > Op::modulo) return 1;
+  // For integers, a power of two takes a shift or a mask.
+  const Node& divisor = program.nodes[node.arguments[1]];
+  const bool is_cheap = divisor.kind == Kind::constant && !is_float(node.dtype) &&
+                        std::has_single_bit(static_cast<std::uint64_t>(divisor.bits));
+  return is_cheap ? 1 : 8;
 }
 
 }  // namespace expr

@@ -98,6 +98,11 @@ struct Program {
 
 Shape dense_strides(const Shape& shape);
 
+/// What an `apply` node costs.
+double additions_for(const Program& program, const Node& node);
+
+void drop_unused_nodes(Program& program);
+
 /// Drops the nodes that no output needs, moves the reduced axes together, and merges the axes
 /// that nothing tells apart. Sets outer, length and inner.
 void normalise(Program& program, std::uint32_t reduced_axes);

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <kernelpipe/jit.hpp>
+
+namespace expr::march::gpu {
+
+/// Without an operation or callbacks.
+inline kp::ImplementationSpec spec_on(kp::DeviceKind device) {
+  return {.name = "march",
+          .summary = "streams tiles along the slowest axis, with their neighbours kept on chip",
+          .device = device,
+          .flags = kp::loop_safe | kp::repeatable | kp::jit};
+}
+
+}  // namespace expr::march::gpu
