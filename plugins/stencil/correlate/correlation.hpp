@@ -23,7 +23,7 @@ Tiling tiling_for(const View& view, int height, int width, std::size_t number_by
                   std::size_t bytes);
 
 inline std::size_t shared_bytes(const Tiling& tiling, std::size_t number_bytes) {
-  return (tiling.weight_cells() + tiling.tile_cells()) * number_bytes;
+  return tiling.number_cells() * number_bytes + tiling.table_cells() * sizeof(Int64);
 }
 
 /// The size of kp::Compute<T>.

@@ -9,7 +9,7 @@ namespace stencil::correlate {
 inline constexpr int part_y = make_tiling().part_y;
 inline constexpr int part_x = make_tiling().part_x;
 inline constexpr int loads = (make_tiling().tile_cells() + threads - 1) / threads;
-inline constexpr int most_loads_in_flight = 96 / sizeof(Number);
+inline constexpr int most_loads_in_flight = 72 / sizeof(Number);
 inline constexpr int load_rounds = (loads + most_loads_in_flight - 1) / most_loads_in_flight;
 inline constexpr int resident_blocks = (strip + part_y) * sizeof(Number) <= 192 ? 4 : 2;
 inline constexpr int unrolled_columns = strip * part_y * part_x <= 512 ? part_x : 1;

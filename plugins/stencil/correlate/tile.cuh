@@ -143,15 +143,26 @@ __device__ __forceinline__ void load_tile(const Tiling& tiling, const Place& pla
     });
     return;
   }
-  const Int64 first_cell = place.x / view.channels + shift;
-  const auto first_channel = static_cast<unsigned>(place.x % view.channels);
-  fill_tile<(batch < 4 ? batch : 4), 1>(tiling, tile, threads, [&](TileCell at) {
-    const unsigned element = first_channel + at.column;
-    const Int64 y = kp::resolve(view.boundary, top + at.row, view.y.extent);
-    const Int64 x = kp::resolve(view.boundary, first_cell + element / view.channels, view.x.extent);
-    const bool inside = part.plane_is_inside && y != kp::outside && x != kp::outside;
-    const Int64 cell = y * view.y.stride + x * view.channels + element % view.channels;
-    return inside ? kp::cast<Number>(grid[part.plane_offset + cell]) : cval;
+
+  // The boundary is worked out once a row and once a column, into two tables of offsets.
+  constexpr Int64 nowhere = -(Int64{1} << 61);
+  auto* rows = reinterpret_cast<Int64*>(tile - tiling.weight_cells() + tiling.number_cells());
+  Int64* columns = rows + tiling.tile_height();
+#pragma unroll 1
+  for (int i = threadIdx.x; i < tiling.table_cells(); i += threads) {
+    const bool is_row = i < tiling.tile_height();
+    const Int64 element = place.x + i - tiling.tile_height();
+    const Int64 read =
+        kp::resolve(view.boundary, is_row ? top + i : element / view.channels + shift,
+                    is_row ? view.y.extent : view.x.extent);
+    const Int64 offset = is_row ? part.plane_offset + read * view.y.stride
+                                : read * view.channels + element % view.channels;
+    rows[i] = read == kp::outside || !part.plane_is_inside ? nowhere : offset;
+  }
+  __syncthreads();
+  fill_tile<batch, unrolled>(tiling, tile, threads, [&](TileCell at) {
+    const Int64 cell = rows[at.row] + columns[at.column];
+    return cell >= 0 ? kp::cast<Number>(grid[cell]) : cval;
   });
 }
 

@@ -38,6 +38,12 @@ struct Tiling {
   }
   KP_HOST_DEVICE constexpr int weight_cells() const { return part_x * weight_pitch(); }
 
+  /// Shared memory holds the weights and the tile, then an Int64 for each row and column.
+  KP_HOST_DEVICE constexpr int number_cells() const {
+    return (weight_cells() + tile_cells() + 1) / 2 * 2;
+  }
+  KP_HOST_DEVICE constexpr int table_cells() const { return tile_height() + tile_width(); }
+
   KP_HOST_DEVICE constexpr int parts_x() const { return (view.x.taps + part_x - 1) / part_x; }
   KP_HOST_DEVICE constexpr int parts_y() const { return (view.y.taps + part_y - 1) / part_y; }
   KP_HOST_DEVICE constexpr int parts() const {
