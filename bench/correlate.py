@@ -21,14 +21,6 @@ class Case:
     weights: tuple[int, ...]  # on the grid's first axes
     dtype: str = "float32"
 
-    def pipeline(self) -> Json:
-        inputs = {
-            "u": random_input(self.grid, self.dtype),
-            "w": random_input(self.weights, self.dtype),
-        }
-        step = {"op": "correlate", "in": ["u", "w"], "out": "y", "boundary": "reflect"}
-        return {"inputs": inputs, "steps": [step | {"axes": list(range(len(self.weights)))}]}
-
     def cupy_ms(self, calls: int = 5) -> float:
         grid = cupy.random.rand(*self.grid, dtype=self.dtype)
         shape = self.weights + (1,) * (len(self.grid) - len(self.weights))
@@ -51,14 +43,24 @@ CASES = [
 ]
 
 
+def pipeline() -> Json:
+    inputs, steps = {}, []
+    for i, case in enumerate(CASES):
+        inputs[f"u{i}"] = random_input(case.grid, case.dtype)
+        inputs[f"w{i}"] = random_input(case.weights, case.dtype)
+        step = {"op": "correlate", "in": [f"u{i}", f"w{i}"], "out": "y", "boundary": "reflect"}
+        steps.append(step | {"axes": list(range(len(case.weights)))})
+    return {"inputs": inputs, "steps": steps}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kernelpipe", metavar="BIN", default="build/bin/kernelpipe")
     binary = parser.parse_args().kernelpipe
     print(f"| Grid | dtype | Weights | CuPy | {' | '.join(IMPLS)} |\n{'|---' * 3}{'|--:' * 4}|")
-    for case in CASES:
-        report = bench(binary, case.pipeline(), "--impl", ",".join(reversed(IMPLS)))
-        ours = {result["impl"]: result["ms"] for result in report["steps"][0]["results"]}
+    report = bench(binary, pipeline(), "--impl", ",".join(reversed(IMPLS)))
+    for case, step in zip(CASES, report["steps"], strict=True):
+        ours = {result["impl"]: result["ms"] for result in step["results"]}
         times = [case.cupy_ms()] + [ours[impl] for impl in IMPLS]
         grid, weights = (" x ".join(map(str, shape)) for shape in (case.grid, case.weights))
         rates = [f"{math.prod(case.grid) / ms / 1e6:.1f}" for ms in times]

@@ -6,6 +6,7 @@
 #include "cli/destinations.hpp"
 #include "cli/plan_view.hpp"
 #include "cli/shared_flags.hpp"
+#include "device/jit.hpp"
 #include "execute/prepared_step.hpp"
 
 namespace kp::host {
@@ -53,10 +54,11 @@ Json check_file(const std::string& file, const Registry& registry, const DeviceI
   const Plan plan =
       make_plan(load_pipeline(file, flags.overrides()), registry, flags.plan_options(device));
   if (flags.compile) {
-    for (const Compute* step : computes_in(plan.actions)) {
-      if (step->is_view) continue;
-      const PreparedStep compiled(step->task, step->offer, device);
-    }
+    const auto steps = computes_in(plan.actions);
+    prepare_side_by_side(steps.size(), [&](std::size_t i) {
+      if (steps[i]->is_view) return;
+      const PreparedStep compiled(steps[i]->task, steps[i]->offer, device);
+    });
   }
   const std::vector<std::filesystem::path> writes = vet_outputs(plan, flags);
   if (!flags.json) print_text(file, plan, writes);
