@@ -12,7 +12,6 @@ inputs:
   b: {like: a, fill: 2, memory: $memory}
 steps:
   - {op: dot, in: [a, b], out: total}
-outputs:
-  total: print
+outputs: [total]
 expect:
   total: {value: 3 * $n, rtol: 1e-7}

@@ -11,10 +11,10 @@ steps:
     weights: [[1/16, 2/16, 1/16], [2/16, 4/16, 2/16], [1/16, 2/16, 1/16]]
     axes: [0, 1]
     boundary: reflect
-  - {op: reduce, in: [blurred, luminance], out: grey, expr: blurred * luminance, axis: 2}
+  - {op: reduce, out: grey, expr: blurred * luminance, axis: 2}
   - {op: stencil, in: grey, out: dx, weights: [[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]], boundary: reflect}
   - {op: stencil, in: grey, out: dy, weights: [[-1, -2, -1], [0, 0, 0], [1, 2, 1]], boundary: reflect}
-  - {op: map, in: [dx, dy], out: edges, expr: sqrt(dx^2 + dy^2) / 4}
+  - {op: map, out: edges, expr: sqrt(dx^2 + dy^2) / 4}
 outputs:
   blurred: blurred.png
   edges: edges.png

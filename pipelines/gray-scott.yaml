@@ -14,18 +14,16 @@ steps:
     shape: [$n, $n]
     dtype: float32
     expr: 0.5 * (abs(index(0) - $middle) < 4 and abs(index(1) - $middle + (index(0) > $middle)) < 7)
-  - {op: map, in: v, out: u, expr: 1 - v}
+  - {op: map, out: u, expr: 1 - v}
   - repeat: 50
     steps: &react
       - op: map
-        in: [u, v]
         out: next_u
         boundary: wrap
         expr: >
           u - u*v*v + $feed * (1 - u)
           + 0.2 * (shift(u, -1, 0) + shift(u, 1, 0) + shift(u, 0, -1) + shift(u, 0, 1) - 4*u)
       - op: map
-        in: [u, v]
         out: v
         boundary: wrap
         expr: >
@@ -33,7 +31,7 @@ steps:
           + 0.1 * (shift(v, -1, 0) + shift(v, 1, 0) + shift(v, 0, -1) + shift(v, 0, 1) - 4*v)
       - assign: {u: next_u}
   # The finished pattern magnifies every rounding error, so the young drop is what is checked.
-  - {op: map, in: v, out: drop, shape: [16, 16], expr: "at(v, index(0) + $middle - 8, index(1) + $middle - 8)"}
+  - {op: map, out: drop, shape: [16, 16], expr: "at(v, index(0) + $middle - 8, index(1) + $middle - 8)"}
   - {repeat: $steps, steps: *react}
 outputs:
   v: gray-scott.png

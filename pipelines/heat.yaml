@@ -12,15 +12,15 @@ x-test: {n: 40, steps: 10}
 steps:
   - {op: map, out: x, shape: [$n], expr: (index(0) + 1) * $angle}
   - {op: reshape, in: x, out: y, shape: [$n, 1]}
-  - {op: map, in: [x, y], out: broad, dtype: float32, expr: sin(x) * sin(y)}
-  - {op: map, in: [x, y], out: fine, dtype: float32, expr: sin(7*x) * sin(7*y)}
-  - {op: map, in: [broad, fine], out: plate, expr: broad + fine}
+  - {op: map, out: broad, dtype: float32, expr: sin(x) * sin(y)}
+  - {op: map, out: fine, dtype: float32, expr: sin(7*x) * sin(7*y)}
+  - {op: map, out: plate, expr: broad + fine}
   - op: stencil
     in: plate
     out: later
     weights: [[0, $rate, 0], [$rate, 1 - 4*$rate, $rate], [0, $rate, 0]]
     iterations: $steps
-  - {op: map, in: [broad, fine], out: exact, expr: $broad_left * broad + $fine_left * fine}
+  - {op: map, out: exact, expr: $broad_left * broad + $fine_left * fine}
 outputs:
   later: heat.png
 expect:

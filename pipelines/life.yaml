@@ -8,13 +8,13 @@ x-test: {gliders: 1}
 inputs:
   gun: {file: data/glider-gun.txt, dtype: int32}
 steps:
-  - {op: map, in: gun, out: alive, shape: [$n, $n], expr: "at(gun, index(0) - 2, index(1) - 2)"}
+  - {op: map, out: alive, shape: [$n, $n], expr: "at(gun, index(0) - 2, index(1) - 2)"}
   - repeat: 30 * $gliders
     steps:
       - {op: stencil, in: alive, out: around, weights: [[1, 1, 1], [1, 0, 1], [1, 1, 1]]}
-      - {op: map, in: [alive, around], out: alive, expr: around == 3 or around == 2 and alive}
+      - {op: map, out: alive, expr: around == 3 or around == 2 and alive}
   - {op: reduce, in: alive, out: population}
-  - {op: map, in: alive, out: zoomed, shape: [4*$n, 4*$n], expr: "at(alive, index(0) // 4, index(1) // 4)"}
+  - {op: map, out: zoomed, shape: [4*$n, 4*$n], expr: "at(alive, index(0) // 4, index(1) // 4)"}
 outputs:
   zoomed: life.png
   population: print

@@ -6,27 +6,26 @@ params:
   n: 16 * $detail + 1
   model: data/spirals.safetensors
 x-test: {detail: 1}
-inputs:
-  w1: {file: $model, key: fc1.weight}
-  b1: {file: $model, key: fc1.bias}
-  w2: {file: $model, key: fc2.weight}
-  b2: {file: $model, key: fc2.bias}
-  w3: {file: $model, key: fc3.weight}
-  b3: {file: $model, key: fc3.bias}
+define:
+  dense:
+    params: {layer: null}
+    inputs: {x: given, w: {file: $model, key: $layer.weight}, b: {file: $model, key: $layer.bias}}
+    steps: [{op: matmul, in: [x, w, b], out: y, transpose_b: true}]
+    outputs: [y]
 steps:
   - op: map
     out: points
     shape: [$n^2, 2]
     dtype: float32
     expr: where(index(1) == 0, index(0) % $n, index(0) // $n) * 2 / ($n - 1) - 1
-  - {op: matmul, in: [points, w1, b1], out: hidden, transpose_b: true}
-  - {op: map, in: hidden, out: hidden, expr: tanh(hidden)}
-  - {op: matmul, in: [hidden, w2, b2], out: hidden, transpose_b: true}
-  - {op: map, in: hidden, out: hidden, expr: "max(hidden, 0)"}
-  - {op: matmul, in: [hidden, w3, b3], out: logits, transpose_b: true}
+  - {use: dense, with: {layer: fc1}, in: points, out: hidden}
+  - {op: map, out: hidden, expr: tanh(hidden)}
+  - {use: dense, with: {layer: fc2}, in: hidden, out: hidden}
+  - {op: map, out: hidden, expr: "max(hidden, 0)"}
+  - {use: dense, with: {layer: fc3}, in: hidden, out: logits}
   - {op: reduce, in: logits, out: top, kind: max, axis: 1, keepdims: true}
-  - {op: reduce, in: [logits, top], out: total, expr: exp(logits - top), axis: 1, keepdims: true}
-  - {op: map, in: [logits, top, total], out: probabilities, expr: exp(logits - top) / total}
+  - {op: reduce, out: total, expr: exp(logits - top), axis: 1, keepdims: true}
+  - {op: map, out: probabilities, expr: exp(logits - top) / total}
   - {op: reshape, in: probabilities, out: picture, shape: [$n, $n, 3]}
   - {op: slice, in: picture, out: coarse, index: "::$detail, ::$detail"}
 outputs:

@@ -10,7 +10,6 @@ inputs:
   b: {like: a, fill: 2}
 steps:
   - {op: matmul, impl: shared, in: [a, b], out: c}
-outputs:
-  c: print
+outputs: [c]
 expect:
   c: {value: 6 * $n, rtol: 0, atol: 0}

@@ -11,8 +11,7 @@ steps:
   - {op: slice, in: sums, out: interior, index: "$radius:-$radius"}
   - {op: slice, in: sums, out: left_halo, index: ":$radius"}
   - {op: slice, in: sums, out: right_halo, index: "-$radius:"}
-outputs:
-  sums: print
+outputs: [sums]
 expect:
   interior: {value: 2*$radius + 1}
   left_halo: {value: 1}

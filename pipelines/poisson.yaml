@@ -11,7 +11,7 @@ inputs:
 steps:
   - {op: map, out: x, shape: [$n], expr: (index(0) + 1) * $h}
   - {op: reshape, in: x, out: y, shape: [$n, 1]}
-  - {op: map, in: [x, y], out: r, expr: 2 * (x*(1 - x) + y*(1 - y)) * $h^2}
+  - {op: map, out: r, expr: 2 * (x*(1 - x) + y*(1 - y)) * $h^2}
   - {op: dot, in: [r, r], out: rr}
   - assign: {p: r, rr_start: rr}
   - repeat: 10 * $n
@@ -21,13 +21,13 @@ steps:
     steps:
       - {op: stencil, in: p, out: ap, weights: [[0, -1, 0], [-1, 4, -1], [0, -1, 0]]}
       - {op: dot, in: [p, ap], out: pap}
-      - {op: map, in: [u, p, rr, pap], out: u, expr: u + rr / pap * p}
-      - {op: map, in: [r, ap, rr, pap], out: r, expr: r - rr / pap * ap}
+      - {op: map, out: u, expr: u + rr / pap * p}
+      - {op: map, out: r, expr: r - rr / pap * ap}
       - {op: dot, in: [r, r], out: rr_next}
-      - {op: map, in: [r, p, rr, rr_next], out: p, expr: r + rr_next / rr * p}
-      - {op: map, in: [rr_next, rr_start], out: residual, expr: sqrt(rr_next / rr_start)}
+      - {op: map, out: p, expr: r + rr_next / rr * p}
+      - {op: map, out: residual, expr: sqrt(rr_next / rr_start)}
       - assign: {rr: rr_next}
-  - {op: map, in: [x, y], out: exact, expr: x*(1 - x) * y*(1 - y)}
+  - {op: map, out: exact, expr: x*(1 - x) * y*(1 - y)}
 outputs:
   u: poisson.png
   residuals: poisson-residuals.csv

@@ -8,7 +8,6 @@ steps:
   - {op: map, out: d, shape: [$ni, $nl], expr: index(0) * (index(1) + 2) % $nk / $nk}
   - {op: matmul, in: [a, b], out: ab, alpha: 1.5}
   - {op: matmul, in: [ab, c, d], out: d, beta: 1.2}
-outputs:
-  d: print
+outputs: [d]
 expect:  # from NumPy: see data/make_data.py
   d: {file: data/expected.npz, key: 2mm}

@@ -6,7 +6,6 @@ steps:
   - {op: map, out: x, shape: [$n], expr: 1 + index(0) / $n}
   - {op: matmul, in: [a, x], out: ax}
   - {op: matmul, in: [a, ax], out: y, transpose_a: true}
-outputs:
-  y: print
+outputs: [y]
 expect:  # from NumPy: see data/make_data.py
   y: {file: data/expected.npz, key: atax}

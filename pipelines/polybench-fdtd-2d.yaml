@@ -10,20 +10,16 @@ steps:
     count: t
     steps:
       - op: map
-        in: [ey, hz, t]
         out: ey
         expr: where(index(0) == 0, t, ey - 0.5 * (hz - shift(hz, -1, 0)))
       - op: map
-        in: [ex, hz]
         out: ex
         expr: where(index(1) == 0, ex, ex - 0.5 * (hz - shift(hz, 0, -1)))
       - op: map
-        in: [hz, ex, ey]
         out: hz
         expr: >
           where(index(0) == $nx - 1 or index(1) == $ny - 1, hz,
                 hz - 0.7 * (shift(ex, 0, 1) - ex + shift(ey, 1, 0) - ey))
-outputs:
-  hz: print
+outputs: [hz]
 expect:  # from NumPy: see data/make_data.py
   hz: {file: data/expected.npz, key: fdtd}

@@ -17,12 +17,10 @@ steps:
       - {op: matmul, in: [a, v], out: av}
       - {op: dot, in: [v, av], out: eigenvalue}
       - {op: dot, in: [av, av], out: length2}
-      - {op: reduce, in: [v, av, length2], out: change, kind: max, expr: abs(av / sqrt(length2) - v)}
-      - {op: map, in: [av, length2], out: v, expr: av / sqrt(length2)}
+      - {op: reduce, out: change, kind: max, expr: abs(av / sqrt(length2) - v)}
+      - {op: map, out: v, expr: av / sqrt(length2)}
   - {op: map, out: exact, shape: [$n], expr: 2 * sin((index(0) + 1) * $angle) / sqrt(2*$n + 1)}
-outputs:
-  eigenvalue: print
-  iterations: print
+outputs: [eigenvalue, iterations]
 expect:
   eigenvalue: {value: 1 / (2 * sin($angle / 2))^2}
   v: {equals: exact}

@@ -22,19 +22,15 @@ steps:
     count: t
     collect: {trace: heard}
     steps:
+      - {op: map, out: pulse, expr: (1 - 2 * ($sharpness * (t - 30))^2) * exp(-($sharpness * (t - 30))^2)}
       - op: map
-        in: t
-        out: pulse
-        expr: (1 - 2 * ($sharpness * (t - 30))^2) * exp(-($sharpness * (t - 30))^2)
-      - op: map
-        in: [u, old, speed, pulse]
         out: new
         expr: >
           2*u - old
           + speed^2 * (shift(u, -1, 0) + shift(u, 1, 0) + shift(u, 0, -1) + shift(u, 0, 1) - 4*u)
           + where(index(0) == $middle and index(1) == $middle, pulse, 0)
       - assign: {old: u, u: new}
-      - {op: map, in: u, out: heard, shape: [], expr: "at(u, $middle, $middle + 10)"}
+      - {op: map, out: heard, shape: [], expr: "at(u, $middle, $middle + 10)"}
   # Nothing returns from the edges this early, so the start of the trace is the same for any n.
   - {op: slice, in: trace, out: first_arrivals, index: ":110"}
 outputs:

@@ -104,6 +104,63 @@ def mlp() -> Array:
     return np.array(special.softmax(logits(model, grid), axis=-1))
 
 
+def write_tiny_bert(width: int = 24, inner: int = 20, vocabulary: int = 40) -> None:
+    tables = {"word": vocabulary, "position": 16, "token_type": 2}
+    shapes = {f"embeddings.{name}_embeddings": (rows, width) for name, rows in tables.items()}
+    norms = ["embeddings.LayerNorm"]
+    for at in (f"encoder.layer.{layer}" for layer in range(6)):
+        for part in ("self.query", "self.key", "self.value", "output.dense"):
+            shapes[f"{at}.attention.{part}"] = (width, width)
+        shapes |= {f"{at}.intermediate.dense": (inner, width), f"{at}.output.dense": (width, inner)}
+        norms += [f"{at}.attention.output.LayerNorm", f"{at}.output.LayerNorm"]
+    rng = np.random.default_rng(1)
+    model = {f"{name}.weight": rng.normal(0, 0.2, shape) for name, shape in shapes.items()}
+    model |= {f"{name}.weight": rng.normal(1, 0.1, width) for name in norms}
+    for name in [name for name in shapes if name.startswith("encoder")] + norms:
+        model[f"{name}.bias"] = rng.normal(0, 0.1, len(model[f"{name}.weight"]))
+    stored = {name: array.astype(np.float32) for name, array in model.items()}
+    safetensors.numpy.save_file(stored, FOLDER / "tiny-bert.safetensors")
+    mask = np.arange(11) < np.array([[11], [7], [3]])
+    ids = rng.integers(1, vocabulary, mask.shape) * mask
+    np.savez_compressed(FOLDER / "tokens.npz", ids=ids, mask=mask.astype(np.int64))
+
+
+def embed(model: dict[str, Array], ids: NDArray[np.int64], heads: int = 12) -> Array:
+    """One sentence, with no padding."""
+
+    def linear(x: Array, at: str) -> Array:
+        return np.array(x @ model[f"{at}.weight"].T + model[f"{at}.bias"])
+
+    def norm(x: Array, at: str) -> Array:
+        scaled = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-12)
+        return np.array(scaled * model[f"{at}.LayerNorm.weight"] + model[f"{at}.LayerNorm.bias"])
+
+    rows = {"word": ids, "position": np.arange(len(ids)), "token_type": 0 * ids}
+    x = np.sum([model[f"embeddings.{key}_embeddings.weight"][rows[key]] for key in rows], axis=0)
+    x = norm(x, "embeddings")
+    for at in (f"encoder.layer.{layer}" for layer in range(6)):
+        parts = (linear(x, f"{at}.attention.self.{part}") for part in ("query", "key", "value"))
+        h = np.hstack(
+            [
+                special.softmax(q @ k.T / np.sqrt(k.shape[1]), axis=1) @ v
+                for q, k, v in zip(*(np.hsplit(part, heads) for part in parts), strict=True)
+            ]
+        )
+        x = norm(x + linear(h, f"{at}.attention.output.dense"), f"{at}.attention.output")
+        h = linear(x, f"{at}.intermediate.dense")
+        x = norm(x + linear(h * special.ndtr(h), f"{at}.output.dense"), f"{at}.output")
+    return np.array(x.mean(0) / np.linalg.norm(x.mean(0)))
+
+
+def minilm() -> Array:
+    write_tiny_bert()
+    stored = safetensors.numpy.load_file(FOLDER / "tiny-bert.safetensors")
+    model = {name: array.astype(np.float64) for name, array in stored.items()}
+    tokens = np.load(FOLDER / "tokens.npz")
+    sentences = zip(tokens["ids"], tokens["mask"], strict=True)
+    return np.array([embed(model, ids[mask == 1]) for ids, mask in sentences])
+
+
 def two_mm(ni: int = 40, nj: int = 50, nk: int = 70, nl: int = 80) -> Array:
     a = np.fromfunction(lambda i, j: (i * j + 1) % ni / ni, (ni, nk))
     b = np.fromfunction(lambda i, j: i * (j + 1) % nj / nj, (nk, nj))
@@ -130,6 +187,7 @@ def fdtd(nx: int = 60, ny: int = 80, steps: int = 40) -> Array:
 
 if __name__ == "__main__":
     write_shapes()
+    np.save(FOLDER / "minilm.npy", minilm())
     correlation = tour()
     expected = {"correlation": correlation, "strength": np.array(np.sum(correlation**2))}
     expected |= {"wave": wave(), "gray_scott": gray_scott(), "mlp": mlp()}

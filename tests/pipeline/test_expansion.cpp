@@ -277,3 +277,13 @@ outputs: [x]
   CHECK(pinned["outputs"]["y"]["value"] == 346);
   for (const nlohmann::json& step : pinned["steps"]) CHECK(step["reason"] == "named");
 }
+
+TEST_CASE("the examples of the first release still pass as they were written") {
+  const Scratch folder;
+  std::filesystem::copy("tests/sdk/frozen_1_0/pipelines", folder.path());
+  std::filesystem::copy("pipelines/data", folder.path() / "data");
+  const Finished done = folder.shell("kernelpipe test *.yaml --device cpu --impl cpu");
+  INFO(done.out << done.err);
+  CHECK(done.status == 0);
+  CHECK_CONTAINS(done.out, " 0 failed, 0 skipped");
+}
