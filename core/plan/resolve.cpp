@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 #include "plan/inference.hpp"
 #include "plan/resolver.hpp"
+#include "registry/advice.hpp"
 
 namespace kp::host {
 
@@ -98,6 +99,8 @@ Compute Resolver::resolve_operation(const OperationStep& step) {
     operands.back().name = name.text;
   }
   compute.task = task_of(step, operation, std::move(operands));
+  if (const std::string advice = advice_on(compute.task); !advice.empty())
+    notes_(to_string(step.where) + ": " + advice);
   for (std::size_t i = 0; i < step.out.size(); ++i) {
     compute.outputs.push_back(add_value(compute.task.outputs[i], step.out[i]));
     scope_[step.out[i]] = compute.outputs.back();
