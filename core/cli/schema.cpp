@@ -26,7 +26,7 @@ constexpr const char* skeleton = R"json({
   "steps": {"$ref": "#/definitions/steps"},
   "outputs": {"type": ["object", "array", "string", "null"], "items": {"$ref": "#/definitions/name"}, "additionalProperties": {"anyOf": [
     {"$ref": "#/definitions/output"}, {"type": "array", "items": {"$ref": "#/definitions/output"}}]}},
-  "expect": {"type": ["object", "null"], "additionalProperties": {"anyOf": [
+  "expect": {"type": ["object", "null", "string"], "pattern": "\\$", "additionalProperties": {"anyOf": [
     {"$ref": "#/definitions/expectation"}, {"type": "array", "items": {"$ref": "#/definitions/expectation"}}]}},
   "x-test": {"type": "object", "description": "Params that `kernelpipe test` sets"}},
 "patternProperties": {"^x-": {}},

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "pipeline/scan.hpp"
 
 namespace kp::host {
 namespace {
@@ -144,6 +145,8 @@ Number as_number(const Node& node) {
 }
 
 std::optional<Number> try_number(const Node& node) {
+  // Most text fails this, which is far quicker than an exception.
+  if (!yaml_special(node.text) && !names_in(node.formula).empty()) return std::nullopt;
   try {
     return as_number(node);
   } catch (const Error&) {

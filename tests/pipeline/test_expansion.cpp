@@ -190,25 +190,34 @@ steps: [{for: {k: [7]}, steps: [{use: outer, in: a}]}])");
 }
 
 TEST_CASE("uses nest 64 deep, and a runaway is refused") {
-  const auto descent = [](int depth, const std::string& calls) {
+  const auto descent = [](int depth, int calls, const char* step) {
     return fmt::format(R"(
 define:
   f:
     params: {{n: null}}
     inputs: {{y: given}}
     steps:
-      - {{for: {{k: range(1000 * ({1} - 1) + 1)}}, steps: [{{assign: {{z: y}}}}]}}
-      - {{op: map, out: y, expr: y + 1}}
-      - if: $n > 1
+      - {2}
+      - if: $n * size(y, 0) > 1
         steps: [{{for: {{k: range({1})}}, steps: [{{use: f, with: {{n: $(n - 1)}}, in: y, out: y}}]}}]
     outputs: [y]
-inputs: {{y: 0}}
+inputs: {{y: {{values: [0]}}}}
 steps: [{{use: f, with: {{n: {0}}}, in: y, out: y}}])",
-                       depth, calls);
+                       depth, calls, step);
   };
-  CHECK(y_of(descent(64, "1")) == Numbers{64});
-  CHECK_CONTAINS(refusal(descent(65, "1")), "limit of 64");
-  CHECK_CONTAINS(refusal(descent(30, "2")), "limit of 100,000 steps");
+  const char* add = "{op: map, out: y, expr: y + 1, impl: cpu}";
+  CHECK(y_of(descent(64, 1, add)) == Numbers{64});
+  CHECK(y_of(descent(8, 2, add)) == Numbers{255});
+  CHECK_CONTAINS(refusal(descent(65, 1, add)), "limit of 64");
+  CHECK_CONTAINS(refusal(descent(17, 2, add)), "limit of 100,000 steps");
+  CHECK_CONTAINS(refusal(descent(60, 3, "{if: 0, steps: []}")), "limit of 4,000,000 nodes");
+  const std::string nest =
+      "{for: {i: range(400)}, steps: [{for: {j: range(SIZE)}, steps: [{assign: {z: y}}]}]}";
+  const auto with_size = [&](const char* size) {
+    return std::string(nest).replace(nest.find("SIZE"), 4, size);
+  };
+  CHECK_CONTAINS(refusal(descent(1, 1, with_size("400").c_str())), "limit of 100,000 steps");
+  CHECK(y_of("params: {i: 400}" + descent(1, 1, with_size("$i // 399").c_str())) == Numbers{0});
 }
 
 TEST_CASE("a crowd of buffers is laid out without overlap") {

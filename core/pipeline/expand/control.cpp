@@ -11,7 +11,7 @@ namespace kp::host {
 namespace {
 
 // No longer one can stay within the limit on nodes.
-constexpr Int64 longest_range = 500'000;
+constexpr Int64 longest_range = 3'000'000;
 
 /// The values of one variable of a `for`: a list's items, or a range.
 struct Walk {
@@ -83,6 +83,25 @@ std::vector<Walk> read_walks(const Node& variables) {
   return walks;
 }
 
+// The fewest steps that a `for` can make, whatever values its variables take.
+double least_steps(const Node& body, const std::vector<Walk>& walks, const Params& outer) {
+  Params params(&outer);
+  for (const Walk& walk : walks) params.set(walk.name.text, Node(std::vector<Node>{}, {}));
+  double steps = 0;
+  for (const Node& step : body.items()) {
+    if (find(step, "op") != nullptr || find(step, "assign") != nullptr) ++steps;
+    const Node* variables = find(step, "for");
+    const Node* inner = find(step, "steps");
+    if (variables == nullptr || inner == nullptr) continue;
+    try {
+      steps += least_steps(*inner, read_walks(params.substitute(*variables)), params);
+    } catch (const Error&) {
+      continue;  // its length depends on a variable or a size
+    }
+  }
+  return steps * static_cast<double>(walks[0].length);
+}
+
 const Node& body_of(const Node& map, const char* what) {
   const Node* steps = find(map, "steps");
   if (steps == nullptr) reject(map.where, fmt::format("{} needs `steps`", what));
@@ -137,6 +156,8 @@ void Expander::expand_for(const Node& map, const Scope& scope, Steps& into) {
   require_keys(map, "a `for` step", {"for", "steps", "name"});
   const Node& body = body_of(map, "`for`");
   const std::vector<Walk> walks = read_walks(with_sizes(*find(map, "for"), scope.extents()));
+  if (const double least = least_steps(body, walks, scope.params); least > 0)
+    foresee(least, map.where);
   for (Int64 pass = 0; pass < walks[0].length; ++pass) {
     const auto within =
         std::make_shared<Expansion>(Expansion{map.where, "in the pass with", label_of(map)});

@@ -1,6 +1,8 @@
 // The state of one expansion. Each form of step has a file: steps.cpp, use.cpp and control.cpp.
 #pragma once
 
+#include <tuple>
+
 #include "pipeline/definition.hpp"
 #include "pipeline/expand/expand.hpp"
 #include "pipeline/expand/tensors.hpp"
@@ -10,9 +12,12 @@ namespace kp::host {
 
 class Expander {
 public:
-  Expander(Pipeline& pipeline, Inference& inference) : pipeline_(pipeline), inference_(inference) {}
+  /// With `may_skip`, a large use that repeats an earlier one is counted and not written out.
+  Expander(Pipeline& pipeline, Inference& inference, bool may_skip)
+      : pipeline_(pipeline), inference_(inference), may_skip_(may_skip) {}
 
-  void run(const Definition& source);
+  /// False if it skipped something.
+  bool run(const Definition& source);
 
 private:
   using Steps = std::vector<Step>;
@@ -37,6 +42,21 @@ private:
     LazyTypes::Id type = 0;
   };
 
+  struct Size {
+    std::size_t steps = 0;
+    std::size_t nodes = 0;
+  };
+
+  /// The definition's place, the use of the pipeline that defines it, `out`'s length, and `with`.
+  using UseKey = std::tuple<const SourceFile*, std::int64_t, std::int64_t,
+                            std::shared_ptr<const Expansion>, std::size_t, std::string>;
+
+  struct Precedent {
+    std::vector<LazyTypes::Id> inputs{};
+    std::vector<LazyTypes::Id> outputs{};
+    Size size{};
+  };
+
   // steps.cpp
   void expand_list(const Node& written, const Scope& scope, Steps& into);
   void expand_step(const Node& written, const Scope& scope, Steps& into);
@@ -45,9 +65,6 @@ private:
   /// Binds the targets in `to` to the sources in `from`.
   static void assign(AssignStep step, const Tensors& from, Tensors& to, Steps& into);
   LazyTypes::Id type_of(const Input& input, const Tensors& tensors);
-  /// These reject a runaway.
-  void count_step(const Location& where);
-  void spend(std::size_t nodes, const Location& where);
 
   // control.cpp
   void expand_loop(const Node& map, const Scope& scope, Steps& into);
@@ -60,16 +77,27 @@ private:
   void bind_inputs(const UseStep& use, const Scope& caller, const Scope& callee, Steps& into);
   const Hoisted& hoist(const Entry& written, std::size_t position, const Scope& callee);
 
+  // limits.cpp
+  void foresee(double steps, const Location& where) const;
+  void count_step(const Location& where);
+  void spend(std::size_t nodes, const Location& where);
+  static UseKey key_of(const UseStep& use, const Definition& callee);
+  bool skip_if_repeated(const UseStep& use, const Definition& callee, const Scope& caller);
+  void remember(const UseStep& use, const Definition& callee, const Size& before,
+                std::vector<LazyTypes::Id> inputs, const Scope& caller);
+
   Pipeline& pipeline_;
   Inference& inference_;
+  bool may_skip_;
+  bool has_skipped_ = false;
+  std::map<UseKey, Precedent> precedents_;
   LazyTypes types_;
   std::map<std::filesystem::path, Definition> files_;
   std::map<std::pair<const SourceFile*, std::string>, const Definition*> mentions_;
   std::map<std::string, Hoisted> hoisted_;  // by all that decides their contents
   std::size_t scopes_ = 0;
   std::size_t operations_ = 0;
-  std::size_t steps_ = 0;
-  std::size_t spent_ = 0;
+  Size made_;
 };
 
 }  // namespace kp::host

@@ -8,11 +8,6 @@
 namespace kp::host {
 namespace {
 
-constexpr std::size_t most_steps = 100'000;
-// Bounds what makes few steps or none, such as an `if` that never holds inside two long ranges.
-constexpr std::size_t most_expanded_nodes = 5'000'000;
-constexpr std::size_t nodes_per_visit = 8;
-
 std::optional<std::int32_t> parameter_type(const kp_operation* operation, const std::string& key) {
   if (operation == nullptr) return std::nullopt;
   for (const kp_parameter* each : std::span(operation->parameters, operation->parameter_count)) {
@@ -60,13 +55,14 @@ void Expander::Scope::refuse_bare_param(const Word& name) const {
          "a param is written $" + name.text);
 }
 
-void Expander::run(const Definition& source) {
+bool Expander::run(const Definition& source) {
   Tensors tensors(types_, scopes_++);
   for (const Input& input : pipeline_.inputs)
     tensors.bind(input.name.text, type_of(input, tensors));
   if (const Node* steps = section(source.document, "steps")) {
     expand_list(*steps, {source, source.params, tensors}, pipeline_.steps);
   }
+  return !has_skipped_;
 }
 
 LazyTypes::Id Expander::type_of(const Input& input, const Tensors& tensors) {
@@ -75,20 +71,6 @@ LazyTypes::Id Expander::type_of(const Input& input, const Tensors& tensors) {
   return types_.add(std::move(model), [this, input](const std::vector<TensorType>& like) {
     return inference_.type_of(like.empty() ? input : modelled_on(input, like[0]));
   });
-}
-
-// Steps that are written out one by one are bounded by the size of their file.
-void Expander::count_step(const Location& where) {
-  if (++steps_ <= most_steps || !where.within) return;
-  reject(where, "the pipeline expands to more than the limit of 100,000 steps",
-         "`repeat` runs steps many times without unrolling them");
-}
-
-void Expander::spend(std::size_t nodes, const Location& where) {
-  spent_ += nodes_per_visit + nodes;
-  if (spent_ <= most_expanded_nodes) return;
-  reject(where, "expansion passes the limit of 5,000,000 nodes, which is meant for 100,000 steps",
-         "`repeat` runs steps many times without unrolling them");
 }
 
 void Expander::expand_list(const Node& written, const Scope& scope, Steps& into) {
@@ -133,9 +115,8 @@ void Expander::expand_operation(const Node& map, const Scope& scope, Steps& into
   }
   if (operation != nullptr && find(map, "in") == nullptr) infer_inputs(step, *operation, scope);
 
-  std::vector<LazyTypes::Id> inputs;
-  inputs.reserve(step.in.size());
-  for (Word& name : step.in) inputs.push_back(scope.tensors.find(scope.tensors.own(name)));
+  for (Word& name : step.in) scope.tensors.own(name);
+  const std::vector<LazyTypes::Id> inputs = scope.tensors.find(step.in);
   const auto shared = std::make_shared<const OperationStep>(step);
   for (std::size_t i = 0; i < step.out.size(); ++i) {
     const auto rule = [this, shared, i](const std::vector<TensorType>& types) {
@@ -180,12 +161,6 @@ void Expander::assign(AssignStep step, const Tensors& from, Tensors& to, Steps& 
   }
   for (const auto& [name, type] : bound) to.bind(name, type);
   into.emplace_back(std::move(step));
-}
-
-void expand(Pipeline& pipeline, Inference& inference) {
-  if (const auto source = std::exchange(pipeline.source, nullptr)) {
-    Expander(pipeline, inference).run(*source);
-  }
 }
 
 }  // namespace kp::host

@@ -18,6 +18,13 @@ LazyTypes::Id Tensors::find(const Word& name) const {
   });
 }
 
+std::vector<LazyTypes::Id> Tensors::find(const std::vector<Word>& names) const {
+  std::vector<LazyTypes::Id> types;
+  types.reserve(names.size());
+  for (const Word& name : names) types.push_back(find(name));
+  return types;
+}
+
 void Tensors::bind(const std::string& name, LazyTypes::Id type) {
   const auto [entry, fresh] = bound_.try_emplace(name);
   overwritten_.emplace_back(name, fresh ? std::nullopt : std::optional(entry->second));

@@ -19,6 +19,7 @@ public:
   bool has(const std::string& name) const { return bound_.contains(name); }
   /// For an unknown name, a type that rejects it when it is forced.
   LazyTypes::Id find(const Word& name) const;
+  std::vector<LazyTypes::Id> find(const std::vector<Word>& names) const;
   void bind(const std::string& name, LazyTypes::Id type);
   Int64 extent(const Word& tensor, Int64 axis) const;
   [[noreturn]] void reject_unknown(const Word& name) const;

@@ -161,6 +161,9 @@ void Expander::expand_use(const Node& map, const Scope& caller, Steps& into) {
     if (where.file != use.where.file) where.within = within;
     throw Error(error.exit(), error.what(), where, error.hint());
   }
+  if (skip_if_repeated(use, source, caller)) return;
+  const Size before = made_;
+  std::vector<LazyTypes::Id> inputs = caller.tensors.find(use.in);
   source.params = Params(source.outer != nullptr ? &source.outer->params : nullptr, within);
   const Node* declared = section(source.document, "params");
   spend(declared != nullptr ? declared->weight() : 0, use.where);
@@ -183,6 +186,7 @@ void Expander::expand_use(const Node& map, const Scope& caller, Steps& into) {
   for (std::size_t i = 0; i < use.out.size(); ++i)
     returning.bindings.push_back({use.out[i], outputs[i]});
   assign(std::move(returning), tensors, caller.tensors, into);
+  remember(use, source, before, std::move(inputs), caller);
 }
 
 }  // namespace kp::host
