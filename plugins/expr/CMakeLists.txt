@@ -4,7 +4,8 @@ kernelpipe_add_plugin(expr
           language/bounds.cpp language/builder.cpp language/formula.cpp language/lower.cpp language/program.cpp
           language/typing.cpp cpu/cpu.cpp cpu/instructions.cpp
           march/bid.cpp march/chain.cpp march/interior.cpp march/probe.cpp march/runner.cpp
-          march/stage.cpp march/subprogram.cpp march/trip.cpp march/cpu/code.cpp march/cpu/marcher.cpp march/cpu/tiles.cpp
+          march/stage.cpp march/subprogram.cpp march/trip.cpp march/cpu/code.cpp march/cpu/marcher.cpp 
+          march/cpu/sequence.cpp march/cpu/tiles.cpp
   JIT march/gpu/chunks.cpp march/gpu/estimate.cpp march/gpu/generate.cpp march/gpu/layout.cpp march/gpu/lone_map.cpp
       march/gpu/marcher.cpp
       gpu/generate.cpp gpu/spelling.cpp gpu/tiling.cpp gpu/tuned.cpp

@@ -2,30 +2,86 @@
 
 #include <cstring>
 
+#include "../stage.hpp"
+
 namespace expr::march::cpu {
 
-Code::Code(const Program& of) : program(&of) {
-  std::vector<Id> last_use(of.nodes.size());
-  for (Id id = 0; id < of.nodes.size(); ++id) {
-    for (const Id argument : of.nodes[id].arguments) last_use[argument] = id;
+namespace {
+
+bool is_link(const Node& node) {
+  return node.kind == Kind::apply && node.rate == Rate::element &&
+         (node.op == Op::add || node.op == Op::subtract || node.op == Op::multiply);
+}
+
+// By the last node of each. A sequence goes on through a result that nothing else reads.
+std::map<Id, Sequence> sequences_in(const Program& program) {
+  std::vector<int> readers(program.nodes.size());
+  for (const Node& node : program.nodes) {
+    for (const Id argument : node.arguments) ++readers[argument];
   }
+  std::map<Id, Sequence> sequences;
+  const auto operand = [&](Id id) { return Operand{id, program.nodes[id].rate == Rate::uniform}; };
+  const auto length = [&](Id id) {
+    return readers[id] == 1 && sequences.contains(id) ? sequences[id].links.size() : 0;
+  };
+  for (Id id = 0; id < program.nodes.size(); ++id) {
+    const Node& node = program.nodes[id];
+    if (!is_link(node)) continue;
+    const int side = length(node.arguments[1]) > length(node.arguments[0]) ? 1 : 0;
+    const Id last = node.arguments[side];
+    Sequence sequence =
+        length(last) > 0 ? sequences.extract(last).mapped() : Sequence{operand(last)};
+    sequence.links.push_back({node.op == Op::add        ? Link::Op::add
+                              : node.op == Op::multiply ? Link::Op::multiply
+                              : side == 0               ? Link::Op::subtract
+                                                        : Link::Op::subtract_from,
+                              operand(node.arguments[1 - side])});
+    sequences[id] = std::move(sequence);
+  }
+  return sequences;
+}
+
+// Gives how many are needed. No result takes the register of its own operand.
+std::size_t assign_registers(const Program& program, std::vector<Code::Step>& steps) {
+  std::vector<Id> last_use(program.nodes.size());
+  for (const Code::Step& step : steps) {
+    for (const Id operand : step.operands) last_use[operand] = step.id;
+  }
+  std::size_t count = 0;
   std::vector<std::size_t> vacant;
   std::map<Id, std::size_t> held;
-  for (Id id = 0; id < of.nodes.size(); ++id) {
-    const Node& node = of.nodes[id];
-    const bool supplied = node.kind == Kind::load || node.kind == Kind::coordinate;
-    Step step{id, supplied ? nullptr : expr::cpu::instruction_for(of, node), 0};
-    if (node.rate == Rate::element && node.kind != Kind::load) {
-      if (vacant.empty()) vacant.push_back(registers++);
-      step.scratch = held[id] = vacant.back();
-      vacant.pop_back();
-    }
-    (node.rate == Rate::element ? element : uniform).push_back(step);
-    for (const Id argument : node.arguments) {
-      if (last_use[argument] == id && held.contains(argument))
-        vacant.push_back(held.extract(argument).mapped());
+  for (Code::Step& step : steps) {
+    if (vacant.empty()) vacant.push_back(count++);
+    step.scratch = held[step.id] = vacant.back();
+    vacant.pop_back();
+    for (const Id operand : step.operands) {
+      if (last_use[operand] == step.id && held.contains(operand))
+        vacant.push_back(held.extract(operand).mapped());
     }
   }
+  return count;
+}
+
+}  // namespace
+
+Code::Code(const Program& of) : program(&of) {
+  const std::map<Id, Sequence> sequences = sequences_in(of);
+  for (Id id = 0; id < of.nodes.size(); ++id) {
+    const Node& node = of.nodes[id];
+    if (is_neighbour(node)) continue;
+    Step step{.id = id, .operands = node.arguments};
+    if (is_link(node)) {
+      if (!sequences.contains(id)) continue;
+      step.run_sequence = runner_for(node.dtype);
+      step.sequence = sequences.at(id);
+      step.operands = {step.sequence.first.id};
+      for (const Link& link : step.sequence.links) step.operands.push_back(link.operand.id);
+    } else if (node.kind != Kind::load && node.kind != Kind::coordinate) {
+      step.run = expr::cpu::instruction_for(of, node);
+    }
+    (node.rate == Rate::element ? element : uniform).push_back(std::move(step));
+  }
+  registers = assign_registers(of, element);
 }
 
 Uniforms::Uniforms(const Trip& trip, const CodeOf& code_of, const kp::Call& call,

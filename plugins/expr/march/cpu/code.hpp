@@ -6,21 +6,26 @@
 #include "../../cpu/instructions.hpp"
 #include "../runner.hpp"
 #include "../trip.hpp"
+#include "sequence.hpp"
 
 namespace expr::march::cpu {
 
 /// For one of a stage's two programs.
 struct Code {
+  /// With neither way to run, it is a scalar or a coordinate, which the trip supplies.
   struct Step {
-    Id id;
-    expr::cpu::Instruction run;  ///< null for a load or a coordinate, which the tile supplies
-    std::size_t scratch;         ///< which register holds its result
+    Id id = 0;
+    expr::cpu::Instruction run = nullptr;
+    SequenceRunner run_sequence = nullptr;
+    Sequence sequence{};
+    std::vector<Id> operands{};
+    std::size_t scratch = 0;  ///< which register holds its result
   };
 
   explicit Code(const Program& of);
 
   const Program* program;
-  std::vector<Step> uniform{}, element{};
+  std::vector<Step> uniform{}, element{};  ///< without the reads of neighbours
   std::size_t registers = 0;
 };
 

@@ -8,11 +8,11 @@ namespace expr::march::cpu {
 namespace {
 
 // What the second-level cache of one core can be counted on to hold.
-constexpr Int64 cache_bytes = 640 << 10;
+constexpr Int64 cache_bytes = 448 << 10;
 constexpr double seconds_an_instruction = 1e-8;  // whatever the length of its row
 constexpr double seconds_a_row = 5e-8;
 constexpr double least_seconds_a_thread = 3e-5;
-constexpr Int64 tiles_a_thread = 4;
+constexpr Int64 tiles_a_thread = 8;
 
 // Equal parts of at most `most`.
 Int64 even_part(Int64 extent, Int64 most) {
@@ -21,7 +21,9 @@ Int64 even_part(Int64 extent, Int64 most) {
 
 // One core's time for one row of `count` cells.
 double row_seconds(const Program& code, Int64 count) {
-  const auto steps = std::ranges::count(code.nodes, Rate::element, &Node::rate);
+  const auto steps = std::ranges::count_if(code.nodes, [](const Node& node) {
+    return node.rate == Rate::element && node.kind != Kind::load;
+  });
   return seconds_a_row + static_cast<double>(steps) * seconds_an_instruction +
          code.work() * static_cast<double>(count) / expr::cpu::additions_a_second;
 }
@@ -98,7 +100,7 @@ std::optional<Tiling> tiling_for(const Trip& trip, const kp_device& device) {
 
 std::vector<Method> methods_for(const Chain& chain, const kp_device& device) {
   std::vector<Method> methods;
-  for (const Int64 depth : useful_depths(chain.passes, 16)) {
+  for (const Int64 depth : useful_depths(chain.passes, 20)) {
     const Trip trip(chain, depth);
     const std::optional<Tiling> tiling = tiling_for(trip, device);
     if (!tiling) break;

@@ -14,7 +14,11 @@ namespace {
 
 using expr::cpu::register_bytes;
 
-Int64 wrapped(Int64 position, Int64 extent) { return fold(Boundary::wrap, position, extent); }
+constexpr std::size_t cache_line_bytes = 64;
+
+Int64 wrapped(Int64 position, Int64 extent) {
+  return kp::resolve(Boundary::wrap, position, extent);
+}
 
 // The first edge that ends after `coordinate`; an empty one at `extent` if there is none.
 Interval next_edge(const std::vector<Interval>& edges, Int64 coordinate, Int64 extent) {
@@ -22,10 +26,21 @@ Interval next_edge(const std::vector<Interval>& edges, Int64 coordinate, Int64 e
   return edge != edges.end() ? *edge : Interval{extent, extent};
 }
 
+/// A stage's read of a neighbour, from a ring.
+struct Read {
+  Id node;
+  FieldId source;
+  Int64 age;
+  Int64 offset;  ///< in cells, within the plane
+};
+
 /// What every launch shares.
 struct Schedule {
   Schedule(Trip unrolled, const Tiling& tiles)
-      : trip(std::move(unrolled)), tiling(tiles), rings(trip.fields.size()) {
+      : trip(std::move(unrolled)),
+        tiling(tiles),
+        rings(trip.fields.size()),
+        reads(trip.fields.size()) {
     for (const FieldId id : trip.order) {
       const Field& field = trip.fields[id];
       if (field.stage != nullptr && !codes.contains(field.value)) {
@@ -36,10 +51,25 @@ struct Schedule {
         registers = std::max({registers, both[0].registers, both[1].registers});
       }
       if (field.is_scalar) continue;
+      if (field.stage != nullptr)
+        reads[id] = {reads_of(field, field.stage->anywhere),
+                     reads_of(field, field.stage->interior)};
       rings[id] = ring_bytes;
       ring_bytes +=
           kp::round_up((field.oldest() + 1) * tiling.plane_cells() * size_of(field.dtype), 64);
     }
+  }
+
+  std::vector<Read> reads_of(const Field& field, const Program& program) const {
+    std::vector<Read> list;
+    for (Id id = 0; id < program.nodes.size(); ++id) {
+      const Node& node = program.nodes[id];
+      if (!is_neighbour(node)) continue;
+      const Cell by = offset_of(node);
+      list.push_back({id, trip.source(field, node), trip.age(field, node),
+                      by[rows] * tiling.pitch() + by[columns]});
+    }
+    return list;
   }
 
   const Code& code_of(const Field& field, bool interior) const {
@@ -49,8 +79,9 @@ struct Schedule {
 
   Trip trip;
   Tiling tiling;
-  std::map<std::size_t, std::array<Code, 2>> codes;  // by value
-  std::vector<std::size_t> rings;                    // offsets, by field
+  std::map<std::size_t, std::array<Code, 2>> codes;     // by value
+  std::vector<std::size_t> rings;                       // offsets, by field
+  std::vector<std::array<std::vector<Read>, 2>> reads;  // by field
   std::size_t ring_bytes = 0;
   std::size_t registers = 0;
 };
@@ -64,6 +95,15 @@ struct Stretch {
   bool on_grid;
 };
 
+/// One thread's last few planes of a field.
+struct Ring {
+  std::vector<std::byte*> planes{};  ///< by age; each points at the tile's first cell
+  Int64 cell_bytes = 0;
+
+  void turn() { std::rotate(planes.begin(), planes.end() - 1, planes.end()); }
+  std::byte* cell(Int64 age, Int64 offset) const { return planes[age] + offset * cell_bytes; }
+};
+
 class Worker {
 public:
   Worker(const Schedule& schedule, const Uniforms& uniforms, const kp::Call& call,
@@ -72,12 +112,25 @@ public:
         trip_(schedule.trip),
         chain_(*trip_.chain),
         tiling_(schedule.tiling),
-        uniforms_(uniforms),
         call_(call),
         tensors_(tensors),
-        memory_(call.workspace() + thread * schedule.thread_bytes()) {
+        memory_(call.workspace() + thread * schedule.thread_bytes()),
+        rings_(trip_.fields.size()),
+        values_(trip_.fields.size()) {
     // Margins are computed from cells that nobody has written.
     std::memset(memory_, 0, schedule.ring_bytes);
+    const Int64 origin =
+        offset(tiling_.margin.before[rows], row_alignment + tiling_.margin.before[columns]);
+    for (const FieldId id : trip_.order) {
+      const Field& field = trip_.fields[id];
+      if (field.is_scalar) continue;
+      Ring& ring = rings_[id];
+      ring.cell_bytes = static_cast<Int64>(size_of(field.dtype));
+      for (Int64 age = 0; age <= field.oldest(); ++age)
+        ring.planes.push_back(memory_ + schedule.rings[id] +
+                              (age * tiling_.plane_cells() + origin) * ring.cell_bytes);
+      values_[id] = {uniforms.values(id, false), uniforms.values(id, true)};
+    }
   }
 
   void march(Int64 tile) {
@@ -91,21 +144,23 @@ public:
     const Interval owned = own_.along(planes);
     for (Int64 step = owned.begin + trip_.steps.begin; step < owned.end + trip_.steps.end; ++step) {
       for (const FieldId id : trip_.order) {
-        const Field& field = trip_.fields[id];
-        const Int64 plane = step - field.lag;
-        if (field.is_scalar || plane < owned.begin - field.halo.before[planes] ||
-            plane >= owned.end + field.halo.after[planes]) {
-          continue;
-        }
-        for (Int64 row = -field.halo.before[rows];
-             row < own_.extents[rows] + field.halo.after[rows]; ++row)
-          field.stage != nullptr ? compute(id, plane, row) : fetch(id, plane, row);
+        if (!trip_.fields[id].is_scalar) make(id, step - trip_.fields[id].lag);
       }
       for (const Store& store : trip_.stores) write(store, step - trip_.fields[store.field].lag);
     }
   }
 
 private:
+  void make(FieldId id, Int64 plane) {
+    const Field& field = trip_.fields[id];
+    rings_[id].turn();
+    const auto& [before, after] = field.halo;
+    const Interval owned = own_.along(planes);
+    if (plane < owned.begin - before[planes] || plane >= owned.end + after[planes]) return;
+    for (Int64 row = -before[rows]; row < own_.extents[rows] + after[rows]; ++row)
+      field.stage != nullptr ? compute(id, plane, row) : fetch(id, plane, row);
+  }
+
   void find_stretches() {
     stretches_.clear();
     const Int64 extent = chain_.extents[columns];
@@ -121,21 +176,24 @@ private:
     }
   }
 
-  // The plane is a position on the grid, and the row and column are within the tile.
-  std::byte* cell(FieldId id, Int64 plane, Int64 row, Int64 column) const {
-    const Field& field = trip_.fields[id];
-    const auto slot =
-        static_cast<unsigned>(plane - own_.first[planes] + field.halo.before[planes]) %
-        static_cast<unsigned>(field.oldest() + 1);
-    const Int64 index = slot * tiling_.plane_cells() +
-                        (row + tiling_.margin.before[rows]) * tiling_.pitch() + row_alignment +
-                        tiling_.margin.before[columns] + column;
-    return memory_ + schedule_.rings[id] + index * size_of(field.dtype);
+  Int64 offset(Int64 row, Int64 column) const { return row * tiling_.pitch() + column; }
+
+  // In the newest plane. The row and the column are within the tile.
+  std::byte* cell(FieldId id, Int64 row, Int64 column) const {
+    return rings_[id].cell(0, offset(row, column));
   }
 
   Cell coordinates(Int64 plane, Int64 row) const {
     return {wrapped(plane, chain_.extents[planes]),
             wrapped(own_.first[rows] + row, chain_.extents[rows]), 0};
+  }
+
+  // A tile's rows lie too far apart for the processor to see the next one coming.
+  void prefetch_next(const std::byte* row, std::size_t bytes, std::size_t cell_bytes) const {
+    const auto next = reinterpret_cast<std::uintptr_t>(row) + chain_.extents[columns] * cell_bytes;
+    for (std::size_t at = 0; at < bytes; at += cache_line_bytes)
+      __builtin_prefetch(reinterpret_cast<const void*>(next + at), 0,
+                         2);  // NOLINT(performance-no-int-to-ptr)
   }
 
   void fetch(FieldId id, Int64 plane, Int64 row) const {
@@ -147,8 +205,9 @@ private:
         (at[planes] * chain_.extents[rows] + at[rows]) * chain_.extents[columns] * size;
     for (const Stretch& stretch : stretches_) {
       if (pad(id, plane, row, stretch)) continue;
-      std::memcpy(cell(id, plane, row, stretch.first), from + stretch.coordinate * size,
+      std::memcpy(cell(id, row, stretch.first), from + stretch.coordinate * size,
                   stretch.count * size);
+      prefetch_next(from + stretch.coordinate * size, stretch.count * size, size);
     }
   }
 
@@ -159,7 +218,7 @@ private:
         (stretch.on_grid && is_on(planes, plane) && is_on(rows, own_.first[rows] + row)))
       return false;
     kp::visit(trip_.fields[id].dtype, [&]<class T>(T) {
-      std::fill_n(reinterpret_cast<T*>(cell(id, plane, row, stretch.first)), stretch.count,
+      std::fill_n(reinterpret_cast<T*>(cell(id, row, stretch.first)), stretch.count,
                   convert<T>(*chain_.padding));
     });
     return true;
@@ -174,37 +233,37 @@ private:
     for (const Stretch& stretch : stretches_) {
       if (pad(id, plane, row, stretch)) continue;
       at[columns] = stretch.coordinate;
-      run(id, interior_row && stretch.interior, {plane, row, stretch.first}, at, stretch.count);
+      run(id, interior_row && stretch.interior, offset(row, stretch.first), at, stretch.count);
     }
   }
 
-  void run(FieldId id, bool interior, const Cell& position, const Cell& at, Int64 count) {
-    const Field& field = trip_.fields[id];
-    const Code& code = schedule_.code_of(field, interior);
-    values_ = uniforms_.values(id, interior);
-    const expr::cpu::Block block{code.program, &call_.raw(), values_.data(), count};
+  void run(FieldId id, bool interior, Int64 first, const Cell& at, Int64 count) {
+    const Code& code = schedule_.code_of(trip_.fields[id], interior);
+    std::vector<const void*>& values = values_[id][interior ? 1 : 0];
+    for (const Read& read : schedule_.reads[id][interior ? 1 : 0])
+      values[read.node] = rings_[read.source].cell(read.age, first + read.offset);
+
+    const expr::cpu::Block block{code.program, &call_.raw(), values.data(), count};
     const Id result = code.program->outputs[0].value;
-    void* const target = cell(id, position[planes], position[rows], position[columns]);
+    void* const target = rings_[id].cell(0, first);
     for (const Code::Step& step : code.element) {
       const Node& node = code.program->nodes[step.id];
       void* const scratch = step.id == result
                                 ? target
                                 : memory_ + schedule_.ring_bytes + step.scratch * register_bytes;
-      if (step.run != nullptr) {
-        values_[step.id] = step.run(node, block, scratch);
-      } else if (node.kind == Kind::load) {
-        const Cell by = offset_of(node);
-        values_[step.id] = cell(trip_.source(field, node), position[planes] + by[planes],
-                                position[rows] + by[rows], position[columns] + by[columns]);
+      values[step.id] = scratch;
+      if (step.run_sequence != nullptr) {
+        step.run_sequence(step.sequence, values.data(), scratch, count);
+      } else if (step.run != nullptr) {
+        values[step.id] = step.run(node, block, scratch);
       } else {
         auto* const cells = static_cast<Int64*>(scratch);
         node.axis == columns ? std::iota(cells, cells + count, at[columns])
                              : std::fill(cells, cells + count, at[node.axis]);
-        values_[step.id] = cells;
       }
     }
-    if (values_[result] != target)
-      std::memcpy(target, values_[result], count * size_of(field.dtype));
+    if (values[result] != target)
+      std::memcpy(target, values[result], count * rings_[id].cell_bytes);
   }
 
   void write(const Store& store, Int64 plane) const {
@@ -223,10 +282,11 @@ private:
         trip_.row_of(store) * box.extents[planes] + plane - box.first[planes];
     for (Int64 row = shared(rows).begin; row < shared(rows).end; ++row) {
       const Int64 rows_before = planes_before * box.extents[rows] + row - box.first[rows];
-      std::memcpy(
-          target + (rows_before * box.extents[columns] + across.begin - box.first[columns]) * size,
-          cell(store.field, plane, row - own_.first[rows], across.begin - own_.first[columns]),
-          across.size() * size);
+      std::byte* const to =
+          target + (rows_before * box.extents[columns] + across.begin - box.first[columns]) * size;
+      std::memcpy(to, cell(store.field, row - own_.first[rows], across.begin - own_.first[columns]),
+                  across.size() * size);
+      prefetch_next(to, across.size() * size, size);
     }
   }
 
@@ -234,13 +294,13 @@ private:
   const Trip& trip_;
   const Chain& chain_;
   const Tiling& tiling_;
-  const Uniforms& uniforms_;
   const kp::Call& call_;
   std::span<void*> tensors_;
   std::byte* memory_;
+  std::vector<Ring> rings_;                                      // by field
+  std::vector<std::array<std::vector<const void*>, 2>> values_;  // of each field's nodes
   Box own_;
   std::vector<Stretch> stretches_;
-  std::vector<const void*> values_;
 };
 
 }  // namespace
@@ -267,7 +327,7 @@ TripLauncher prepare_tiles(Trip trip, const Tiling& tiling) {
 #pragma omp parallel num_threads(schedule.tiling.threads)
     {
       Worker worker(schedule, uniforms, call, tensors, omp_get_thread_num());
-#pragma omp for schedule(guided) nowait
+#pragma omp for schedule(dynamic) nowait
       for (Int64 tile = 0; tile < tiles; ++tile) worker.march(tile);
     }
   };
