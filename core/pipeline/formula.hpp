@@ -52,6 +52,8 @@ KP_HOST_DEVICE T apply(Op op, T a, T b) {
     case Op::abs: return arithmetic::absolute(a);
     case Op::sign: return arithmetic::sign(a);
     case Op::isnan: return arithmetic::is_nan(a);
+    case Op::isinf: return fabs(static_cast<double>(a)) == HUGE_VAL;
+    case Op::isfinite: return fabs(static_cast<double>(a)) < HUGE_VAL;
     default: return a;  // rounding an integer
   }
 }
@@ -63,13 +65,21 @@ KP_HOST_DEVICE inline double apply_real(Op op, double a, double b) {
     case Op::ceil: return ceil(a);
     case Op::round: return rint(a);
     case Op::sqrt: return sqrt(a);
+    case Op::rsqrt: return 1 / sqrt(a);
     case Op::exp: return exp(a);
+    case Op::expm1: return expm1(a);
     case Op::log: return log(a);
+    case Op::log1p: return log1p(a);
     case Op::log2: return log2(a);
     case Op::log10: return log10(a);
     case Op::sin: return sin(a);
     case Op::cos: return cos(a);
     case Op::tan: return tan(a);
+    case Op::asin: return asin(a);
+    case Op::acos: return acos(a);
+    case Op::atan: return atan(a);
+    case Op::sinh: return sinh(a);
+    case Op::cosh: return cosh(a);
     case Op::tanh: return tanh(a);
     case Op::atan2: return atan2(a, b);
     case Op::erf: return erf(a);

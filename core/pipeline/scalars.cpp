@@ -110,7 +110,7 @@ Formula as_formula(const Node& node) {
   Formula formula;
   for (const expression::Node& part : tree) {
     if (part.op >= Op::index)
-      reject(node.where, "index, size, shift and at belong in map and reduce",
+      reject(node.where, "index, size, shift, at, uniform and normal belong in map and reduce",
              part.op == Op::size ? "a step may use the extent of a tensor: size(x, 0)" : "");
     Term term{part.op};
     // A missing argument repeats the last, so that it never changes the result's type.

@@ -29,6 +29,7 @@ Carried carried_by(const Program& program, Id id, std::span<const Bounds> bounds
                                 : Carried{bounds[id].value_or(Interval{}).magnitude(), kind};
   };
   if (node.kind == Kind::coordinate) return own("an index");
+  if (node.kind == Kind::random) return {};
   if (node.kind == Kind::load || node.kind == Kind::gather) return own("an integer");
 
   Carried most;

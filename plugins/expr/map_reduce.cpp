@@ -1,4 +1,5 @@
 // The parameters of map and reduce, as a description and then as a program.
+#include <algorithm>
 #include <numeric>
 
 #include "language/builder.hpp"
@@ -29,6 +30,8 @@ kp::Description describe_expression(const kp::Problem& problem) {
   } else if (problem.input_count() == 1) {
     description.expression = "x";
     description.names = {"x"};
+  } else if (problem.input_count() == 0) {
+    throw kp::Refusal("it needs an input under `in`, or an `expr`");
   } else {
     throw kp::Refusal("with several inputs it needs `expr`, such as `expr: " +
                       problem.input_name(0) + " * " + problem.input_name(1) + "`");
@@ -47,6 +50,28 @@ Group group_of_one(const kp::Problem& problem, Formula formula, Shape domain, Sh
   return group;
 }
 
+Shape domain_of(const Formula& formula, const kp::Problem& problem) {
+  return problem.has("shape") ? formula.broadcast(problem.integers("shape")) : formula.broadcast();
+}
+
+kp::Description describe_reduction(const kp::Problem& problem) {
+  kp::Description description = describe_expression(problem);
+  const auto kind = std::ranges::find(reduction_names, problem.text("kind"));
+  description.reduction = static_cast<kp::Reduction>(kind - reduction_names.begin() + 1);
+  if (!problem.has("axis")) return description;
+
+  const std::size_t rank = domain_of(Formula(description, input_types(problem)), problem).size();
+  description.reduced_axes = 0;
+  for (const Int64 given : problem.integers("axis")) {
+    const std::uint32_t bit = 1U << checked_axis(given, rank, "axis");
+    if ((description.reduced_axes & bit) != 0) {
+      throw kp::Refusal("axis " + std::to_string(given) + " is given twice", "axis");
+    }
+    description.reduced_axes |= bit;
+  }
+  return description;
+}
+
 // A reduction of nothing is a constant, so no back end meets an empty domain.
 Program constant_program(const Program& reduction, const Shape& shape, double value) {
   Builder builder;
@@ -62,30 +87,17 @@ Program constant_program(const Program& reduction, const Shape& shape, double va
 kp::Description describe_map(const kp::Problem& problem) { return describe_expression(problem); }
 
 kp::Description describe_reduce(const kp::Problem& problem) {
-  kp::Description description = describe_expression(problem);
-  const std::string kind = problem.text("kind");
-  description.reduction = kind == "sum"    ? kp::Reduction::sum
-                          : kind == "mean" ? kp::Reduction::mean
-                          : kind == "min"  ? kp::Reduction::min
-                                           : kp::Reduction::max;
-  if (!problem.has("axis")) return description;
-
-  const std::size_t rank = Formula(description, input_types(problem)).broadcast().size();
-  description.reduced_axes = 0;
-  for (const Int64 given : problem.integers("axis")) {
-    const std::uint32_t bit = 1U << checked_axis(given, rank, "axis");
-    if ((description.reduced_axes & bit) != 0) {
-      throw kp::Refusal("axis " + std::to_string(given) + " is given twice", "axis");
-    }
-    description.reduced_axes |= bit;
+  kp::Description description = describe_reduction(problem);
+  const Formula formula(description, input_types(problem));
+  if (domain_of(formula, problem) != formula.broadcast()) {
+    throw kp::Refusal("a description cannot hold a reduction's `shape`");
   }
   return description;
 }
 
 Group group_of_map(const kp::Problem& problem) {
   Formula formula(describe_map(problem), input_types(problem));
-  const Shape shape =
-      problem.has("shape") ? formula.broadcast(problem.integers("shape")) : formula.broadcast();
+  const Shape shape = domain_of(formula, problem);
   return group_of_one(problem, std::move(formula), shape, shape);
 }
 
@@ -95,15 +107,14 @@ Lowered lower_map(const kp::Problem& problem) {
 }
 
 Lowered lower_reduce(const kp::Problem& problem) {
-  Formula formula(describe_reduce(problem), input_types(problem));
-  const Shape domain = formula.broadcast();
+  Formula formula(describe_reduction(problem), input_types(problem));
+  const Shape domain = domain_of(formula, problem);
   const kp::Reduction kind = formula.reduction;
   Shape shape;
   for (std::size_t axis = 0; axis < domain.size(); ++axis) {
     const bool reduced = ((formula.reduced_axes >> axis) & 1U) != 0;
     if (!reduced || problem.boolean("keepdims")) shape.push_back(reduced ? 1 : domain[axis]);
-    if (reduced && domain[axis] == 0 &&
-        (kind == kp::Reduction::min || kind == kp::Reduction::max)) {
+    if (reduced && domain[axis] == 0 && kind >= kp::Reduction::min) {
       throw kp::Refusal("axis " + std::to_string(axis) + " of " + kp::to_string(domain) +
                             " is empty, so it has no " + problem.text("kind"),
                         "kind");

@@ -1,4 +1,4 @@
-// Each of the five operations as a program, and how a back end offers to run all of them.
+// Operations as programs, and how a back end offers to run all of them.
 #pragma once
 
 #include <kernelpipe/declare.hpp>
@@ -17,8 +17,13 @@ struct Lowered {
   Shape shape;  ///< of the result
 };
 
+/// The kinds of `reduce`, in the order of kp::Reduction after `none`.
+inline constexpr std::array reduction_names{"sum", "mean", "min", "max", "argmin", "argmax"};
+
 kp::Description describe_map(const kp::Problem& problem);
 kp::Description describe_reduce(const kp::Problem& problem);
+kp::Description describe_transpose(const kp::Problem& problem);
+kp::Description describe_slice(const kp::Problem& problem);
 
 Group group_of_map(const kp::Problem& problem);
 

@@ -1,8 +1,9 @@
-// Conversions and reductions, written once for the host compiler and for NVRTC.
+// Conversions, random numbers and reductions, written once for the host compiler and for NVRTC.
 #pragma once
 
 #include <kernelpipe/arithmetic.hpp>
 #include <kernelpipe/boundary.hpp>
+#include <kernelpipe/random.hpp>
 #include <kernelpipe/rounding.hpp>
 
 namespace expr {
@@ -28,10 +29,32 @@ KP_HOST_DEVICE To convert(From from) {
   }
 }
 
+/// As convert(), but a value that keeps its type keeps its bits.
+template <class T>
+KP_HOST_DEVICE void promote(T from, T& to) {
+  to = from;
+}
+
+template <class From, class To>
+KP_HOST_DEVICE void promote(From from, To& to) {
+  to = convert<To>(from);
+}
+
 /// Beyond every other value of T.
 template <class T>
 KP_HOST_DEVICE T highest() {
   return convert<T>(kp::bits_as<float>(0x7f800000));
+}
+
+/// Element `index` of a `random` input.
+template <class T>
+KP_HOST_DEVICE T draw_uniform(Int64 seed, Int64 index) {
+  return static_cast<T>(kp::standard_uniform<T>(kp::philox(seed, index)));
+}
+
+template <class T>
+KP_HOST_DEVICE T draw_normal(Int64 seed, Int64 index) {
+  return static_cast<T>(kp::standard_normal(kp::philox(seed, index)));
 }
 
 template <class T>
@@ -49,7 +72,33 @@ struct Min {
 template <class T>
 struct Max {
   T value = -highest<T>() - 1;
-  KP_HOST_DEVICE void take(T other) { value = kp::arithmetic::maximum(value, other); }
+  KP_HOST_DEVICE void take(T other) {
+#if __CUDA_ARCH__ >= 800
+    if constexpr (sizeof(T) == 4 && !kp::is_integer<T>) {
+      asm("max.NaN.f32 %0, %0, %1;" : "+f"(value) : "f"(other));
+      return;
+    }
+#endif
+    value = kp::arithmetic::maximum(value, other);
+  }
+};
+
+/// As NumPy's argmin or argmax: the first place of the extreme, or of a NaN, in whatever order the
+/// places are taken.
+template <class T, class Place, bool greatest>
+struct Extreme {
+  T value = greatest ? Max<T>{}.value : Min<T>{}.value;
+  Place place = highest<Place>();
+
+  KP_HOST_DEVICE void take(T other, Place other_place) {
+    using kp::arithmetic::is_nan;
+    const bool wins_tie = other_place < place;
+    const bool beats = greatest ? other > value : other < value;
+    const bool wins = is_nan(value) ? is_nan(other) && wins_tie
+                                    : beats || is_nan(other) || (other == value && wins_tie);
+    value = wins ? other : value;
+    place = wins ? other_place : place;
+  }
 };
 
 }  // namespace expr

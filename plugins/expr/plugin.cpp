@@ -1,4 +1,5 @@
-// The five operations: their parameters and samples. Shapes and costs come from their programs.
+// The operations that are programs: their parameters and samples. Shapes and costs come from their
+// programs.
 #include <kernelpipe/fusion.hpp>
 #include <kernelpipe/plugin.hpp>
 
@@ -61,15 +62,15 @@ const kp::Operation map(lowered_by<lower_map>({
 
 const kp::Operation reduce(lowered_by<lower_reduce>({
     .name = "reduce",
-    .summary = "The sum, mean, least or greatest of an expression over some axes",
+    .summary = "The sum, mean, least or greatest of an expression over some axes, or its place",
     .inputs = {"a", "b"},
-    .min_inputs = 1,
+    .min_inputs = 0,
     .max_inputs = kp::any_number,
     .parameters =
         {{.name = "kind",
           .type = kp::Type::choice,
           .default_value = "sum",
-          .choices = {"sum", "mean", "min", "max"},
+          .choices = {reduction_names.begin(), reduction_names.end()},
           .help = "how the elements are combined"},
          {.name = "expr",
           .type = kp::Type::expression,
@@ -79,13 +80,17 @@ const kp::Operation reduce(lowered_by<lower_reduce>({
           .type = kp::Type::boolean,
           .default_value = "false",
           .help = "keeps the reduced axes with extent 1, so that the result broadcasts"},
+         {.name = "shape",
+          .type = kp::Type::integers,
+          .help = "the shape before the reduction; by default, what the inputs broadcast to"},
          dtype,
          boundary,
          cval},
     .samples = {{"[$n]", "", every_dtype},
                 {"[$m, $n], [$n]", "expr: a * b, axis: 1", "float32, int32"},
                 {"[$k, $m, $n]", "kind: max, axis: [0, 2], keepdims: true", "float64"},
-                {"[$m, $n]", "kind: mean, axis: 0", "float32"}},
+                {"[$m, $n]", "kind: mean, axis: 0", "float32"},
+                {"[$m, $n]", "kind: argmin, axis: 1", "float32, int64"}},
 }));
 
 const kp::Operation transpose(lowered_by<lower_transpose>({
@@ -123,6 +128,8 @@ const kp::Operation slice(lowered_by<lower_slice>({
 
 const kp::Fusable fusable_map("map", describe_map);
 const kp::Fusable fusable_reduce("reduce", describe_reduce);
+const kp::Fusable fusable_transpose("transpose", describe_transpose);
+const kp::Fusable fusable_slice("slice", describe_slice);
 
 }  // namespace
 }  // namespace expr

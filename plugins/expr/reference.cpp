@@ -56,12 +56,20 @@ public:
       case Kind::convert:
         return convert(node.dtype, program_.nodes[node.arguments[0]].dtype, numbers[0]);
       case Kind::apply: return apply(node.op, node.dtype, numbers);
+      case Kind::random:
+        return draw(node, static_cast<Int64>(numbers[0]), static_cast<Int64>(numbers[1]));
       default: return node.number();
     }
   }
 
 private:
   Number evaluate(const Node& node) const { return evaluate(node, arguments(node)); }
+
+  static Number draw(const Node& node, Int64 seed, Int64 index) {
+    return visit_arithmetic(node.dtype, [&]<class T>(T) -> Number {
+      return (node.op == Op::uniform ? draw_uniform<T> : draw_normal<T>)(seed, index);
+    });
+  }
 
   Number element(const Node& node, Int64 index) const {
     return kp::visit(node.dtype, [&]<class T>(T) {
@@ -81,18 +89,28 @@ private:
     return element(node, index);
   }
 
-  static Number combine(const Node& total, Number so_far, Number value) {
-    const bool extended = total.op == Op::add && is_float(total.dtype);
-    return extended ? so_far + value : apply(total.op, total.dtype, {so_far, value});
+  struct Partial {
+    Number value = 0;
+    Int64 place = 0;  ///< of a min or max
+  };
+
+  static Partial combine(const Node& total, Partial earlier, Partial later) {
+    if (total.finds_place()) {
+      const bool holds =
+          total.op == Op::min ? earlier.value <= later.value : earlier.value >= later.value;
+      return holds || std::isnan(earlier.value) ? earlier : later;
+    }
+    if (total.op == Op::add && is_float(total.dtype)) return {earlier.value + later.value};
+    return {apply(total.op, total.dtype, {earlier.value, later.value})};
   }
 
-  Number total_of(const Node& total, Int64 index, Int64 begin, Int64 end) {
+  Partial total_of(const Node& total, Int64 index, Int64 begin, Int64 end) {
     const Int64 inner = program_.inner;
-    Number so_far = 0;
+    Partial so_far;
     for (Int64 step = begin; step < end; ++step) {
       move_to((index / inner * program_.length + step) * inner + index % inner);
-      const Number value = values_[total.arguments[0]];
-      so_far = step == begin ? value : combine(total, so_far, value);
+      const Partial term{values_[total.arguments[0]], step};
+      so_far = step == begin ? term : combine(total, so_far, term);
     }
     return so_far;
   }
@@ -101,16 +119,18 @@ private:
   void reduce(Id id, Int64 index) {
     constexpr Int64 piece_length = 1 << 16;
     const Node& total = program_.nodes[id];
-    std::vector<Number> pieces(kp::ceil_div(program_.length, piece_length));
+    std::vector<Partial> pieces(kp::ceil_div(program_.length, piece_length));
 #pragma omp parallel for if (pieces.size() > 2)
     for (std::size_t i = 1; i < pieces.size(); ++i) {
       const auto begin = static_cast<Int64>(i) * piece_length;
       pieces[i] = Evaluator(*this).total_of(total, index, begin,
                                             std::min(begin + piece_length, program_.length));
     }
-    Number so_far = total_of(total, index, 0, std::min(piece_length, program_.length));
+    Partial so_far = total_of(total, index, 0, std::min(piece_length, program_.length));
     for (std::size_t i = 1; i < pieces.size(); ++i) so_far = combine(total, so_far, pieces[i]);
-    values_[id] = is_float(total.dtype) ? static_cast<double>(so_far) : so_far;
+    values_[id] = total.finds_place()     ? so_far.place
+                  : is_float(total.dtype) ? static_cast<double>(so_far.value)
+                                          : so_far.value;
     while (++id < values_.size()) values_[id] = evaluate(program_.nodes[id]);
   }
 
@@ -182,6 +202,7 @@ double tolerance(const Program& program, const kp::Problem& problem) {
   const Node* total = totals.empty() ? nullptr : &program.nodes[totals[0]];
   const bool sums = total != nullptr && total->op == Op::add;
   const auto inexact = [](const Node& node) { return is_inexact(node.op) && is_float(node.dtype); };
+  if (total != nullptr && total->finds_place()) return 0;
   if (!(sums && is_float(total->dtype)) && std::ranges::none_of(program.nodes, inexact)) return 0;
 
   const Id watched = total != nullptr ? total->arguments[0] : program.outputs[0].value;

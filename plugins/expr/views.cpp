@@ -1,5 +1,6 @@
-// transpose, reshape and slice: each is one strided load.
+// transpose, reshape and slice: each is one strided load. To fusion, a view is an `at`.
 #include <algorithm>
+#include <numeric>
 
 #include "language/lower.hpp"
 #include "operations.hpp"
@@ -7,25 +8,51 @@
 namespace expr {
 namespace {
 
+/// Which element of the input each of the result's is.
 struct View {
-  Shape shape{};
-  Shape strides{};
-  Int64 start = 0;
-
-  void add_axis(Int64 extent, Int64 stride) {
-    shape.push_back(extent);
-    strides.push_back(stride);
-  }
+  /// An axis of the result moves `step` along the input's axis `along`.
+  struct Axis {
+    Int64 extent;
+    std::size_t along;
+    Int64 step;
+  };
+  Shape corner{};  ///< the input's coordinates of the first element
+  std::vector<Axis> axes{};
 };
 
-Lowered lower_view(const kp::TensorType& input, const View& view) {
+Lowered lower_load(const kp::TensorType& input, const Shape& shape, Int64 start, Shape strides) {
   const Node load{.kind = Kind::load,
                   .dtype = input.dtype,
-                  .access = {view.start, view.strides, Shape(view.shape.size())},
+                  .access = {start, std::move(strides), Shape(shape.size())},
                   .rate = Rate::element};
-  Program program{{input}, {load}, {{0}}, view.shape};
+  Program program{{input}, {load}, {{0}}, shape};
   normalise(program, ~0U);
-  return {std::move(program), view.shape};
+  return {std::move(program), shape};
+}
+
+Lowered lower_view(const kp::TensorType& input, const View& view) {
+  const Shape dense = dense_strides(input.shape);
+  Shape shape, strides;
+  for (const auto& [extent, along, step] : view.axes) {
+    shape.push_back(extent);
+    strides.push_back(step == 0 ? 0 : step * dense[along]);
+  }
+  check_shape(shape, "index");
+  const Int64 start = std::inner_product(dense.begin(), dense.end(), view.corner.begin(), Int64{0});
+  return lower_load(input, shape, start, std::move(strides));
+}
+
+kp::Description describe_view(const View& view) {
+  std::string text = "at(x";
+  for (std::size_t along = 0; along < view.corner.size(); ++along) {
+    text += ", " + std::to_string(view.corner[along]);
+    for (std::size_t axis = 0; axis < view.axes.size(); ++axis) {
+      const View::Axis& own = view.axes[axis];
+      if (own.along != along || own.step == 0) continue;
+      text += " + " + std::to_string(own.step) + " * index(" + std::to_string(axis) + ")";
+    }
+  }
+  return {.expression = text + ")", .names = {"x"}};
 }
 
 [[noreturn]] void refuse_index(const std::string& cause) { throw kp::Refusal(cause, "index"); }
@@ -60,7 +87,7 @@ Int64 whole_number(const std::string& text) {
 }
 
 // As Python's slice.indices.
-void add_range(View& view, const std::vector<std::string>& parts, Int64 extent, Int64 stride) {
+void add_range(View& view, const std::vector<std::string>& parts, Int64 extent) {
   if (parts.size() > 3) refuse_index("a range has at most three parts, start:stop:step");
   const Int64 given_step = parts.size() == 3 && !parts[2].empty() ? whole_number(parts[2]) : 1;
   if (given_step == 0) refuse_index("a range's step cannot be 0");
@@ -74,9 +101,9 @@ void add_range(View& view, const std::vector<std::string>& parts, Int64 extent, 
   };
   const Int64 start = end(parts[0], step > 0 ? low : high);
   const Int64 span = end(parts[1], step > 0 ? high : low) - start;
-  view.add_axis(kp::ceil_div(std::max<Int64>(step > 0 ? span : -span, 0), std::abs(step)),
-                step * stride);
-  view.start += start * stride;
+  const Int64 count = kp::ceil_div(std::max<Int64>(step > 0 ? span : -span, 0), std::abs(step));
+  view.axes.push_back({count, view.corner.size(), step});
+  view.corner.push_back(start);
 }
 
 bool is_new_axis(const std::string& item) { return item == "None" || item == "newaxis"; }
@@ -98,9 +125,7 @@ std::vector<std::string> index_items(std::string text, const Shape& shape) {
   return items;
 }
 
-}  // namespace
-
-Lowered lower_transpose(const kp::Problem& problem) {
+View transposed(const kp::Problem& problem) {
   const kp::Tensor input = problem.input(0);
   const std::size_t rank = input.shape.size();
   std::vector<std::size_t> axes;
@@ -116,10 +141,49 @@ Lowered lower_transpose(const kp::Problem& problem) {
                           problem.input_name(0) + " " + kp::to_string(input.shape) + " once",
                       "axes");
   }
-  const Shape strides = dense_strides(input.shape);
+  View view{.corner = Shape(rank)};
+  for (const std::size_t axis : axes) view.axes.push_back({input.shape[axis], axis, 1});
+  return view;
+}
+
+View sliced(const kp::Problem& problem) {
+  const kp::Tensor input = problem.input(0);
   View view;
-  for (const std::size_t axis : axes) view.add_axis(input.shape[axis], strides[axis]);
-  return lower_view(input, view);
+  for (const std::string& item : index_items(problem.text("index"), input.shape)) {
+    if (is_new_axis(item)) {
+      view.axes.push_back({1, 0, 0});
+      continue;
+    }
+    const std::size_t axis = view.corner.size();
+    const Int64 extent = input.shape[axis];
+    if (const auto parts = split(item, ':'); parts.size() > 1) {
+      add_range(view, parts, extent);
+    } else if (const Int64 index = whole_number(item); index >= -extent && index < extent) {
+      view.corner.push_back(index < 0 ? index + extent : index);
+    } else {
+      refuse_index("index " + std::to_string(index) + " is outside axis " + std::to_string(axis) +
+                   " of " + problem.input_name(0) + " " + kp::to_string(input.shape));
+    }
+  }
+  return view;
+}
+
+}  // namespace
+
+kp::Description describe_transpose(const kp::Problem& problem) {
+  return describe_view(transposed(problem));
+}
+
+kp::Description describe_slice(const kp::Problem& problem) {
+  return describe_view(sliced(problem));
+}
+
+Lowered lower_transpose(const kp::Problem& problem) {
+  return lower_view(problem.input(0), transposed(problem));
+}
+
+Lowered lower_slice(const kp::Problem& problem) {
+  return lower_view(problem.input(0), sliced(problem));
 }
 
 Lowered lower_reshape(const kp::Problem& problem) {
@@ -138,32 +202,7 @@ Lowered lower_reshape(const kp::Problem& problem) {
                           kp::to_string(given),
                       "shape");
   }
-  return lower_view(input, {shape, dense_strides(shape)});
-}
-
-Lowered lower_slice(const kp::Problem& problem) {
-  const kp::Tensor input = problem.input(0);
-  const Shape strides = dense_strides(input.shape);
-  View view;
-  std::size_t axis = 0;
-  for (const std::string& item : index_items(problem.text("index"), input.shape)) {
-    if (is_new_axis(item)) {
-      view.add_axis(1, 0);
-      continue;
-    }
-    const Int64 extent = input.shape[axis];
-    if (const auto parts = split(item, ':'); parts.size() > 1) {
-      add_range(view, parts, extent, strides[axis]);
-    } else if (const Int64 index = whole_number(item); index >= -extent && index < extent) {
-      view.start += (index < 0 ? index + extent : index) * strides[axis];
-    } else {
-      refuse_index("index " + std::to_string(index) + " is outside axis " + std::to_string(axis) +
-                   " of " + problem.input_name(0) + " " + kp::to_string(input.shape));
-    }
-    ++axis;
-  }
-  check_shape(view.shape, "index");
-  return lower_view(input, view);
+  return lower_load(input, shape, 0, dense_strides(shape));
 }
 
 }  // namespace expr

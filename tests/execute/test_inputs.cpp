@@ -20,7 +20,7 @@ HostTensor input(const std::string& form, const std::string& where = "cpu") {
 }  // namespace
 
 TEST_CASE("Philox gives its authors' known answer") {
-  const kp::host::RandomBits bits = kp::host::philox(0, 0);
+  const kp::RandomBits bits = kp::philox(0, 0);
   CHECK(bits.first == 0xe169c58d6627e8d5);
   CHECK(bits.second == 0x9b00dbd8bc57ac4c);
 }
@@ -36,7 +36,7 @@ TEST_CASE("normal inputs follow the documented formula") {
   const Values got =
       values_of(input("{shape: [999], random: normal, seed: 7, mean: 2, std: 3, dtype: f64}"));
   for (std::size_t i = 0; i < got.size(); ++i) {
-    const kp::host::RandomBits bits = kp::host::philox(7, i);
+    const kp::RandomBits bits = kp::philox(7, i);
     const double u = std::ldexp(static_cast<double>(bits.first >> 11U), -53);
     const double v = std::ldexp(static_cast<double>(bits.second >> 11U), -53);
     REQUIRE(std::abs(got[i] - 2 -

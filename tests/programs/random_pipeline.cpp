@@ -28,6 +28,13 @@ const std::vector<Recipe> recipes{
     {"reduce", "c", "gr", "expr: {0} - {1}, kind: min, axis: 1, keepdims: true"},
     {"slice", "r", "g", "index: '-1, ::-1'"},
     {"transpose", "g", "g", "axes: [0, 1]"},
+    {"reduce", "c", "gc", "expr: ({0} * {1}) % 5, axis: 1, keepdims: true"},
+    {"reduce", "r", "gr", "expr: {0} + {1}, kind: max, axis: 0"},
+    {"slice", "g", "g", "index: '::-1'"},
+    {"slice", "c", "g", "index: '::-1, 1:2'"},
+    {"map", "g", "g",
+     "expr: '{0} + at({0}, index(0) - 1, index(1) + 2) - at({0}, index(1), 2 * index(0))', "
+     "boundary: {3}"},
     {"map", "g", "gg", "expr: ({0} * {1} + 3) % 17"},
     {"map", "g", "ggs", "expr: {0} - {2} % 5 * {1} % 7"},
     {"map", "g", "grc", "expr: 'where({1} > {2}, {0}, index(1) - {0})'"},
@@ -45,7 +52,7 @@ const std::vector<Recipe> recipes{
     {"reduce", "s", "gs", "expr: ({0} + {1}) % 3"},
     {"reduce", "s", "g", "kind: max"},
 };
-constexpr int awkward_recipes = 5;  // the first ones, which seldom join a group
+constexpr int awkward_recipes = 10;  // the first ones: rows, views and what joins no group
 
 /// An operation, an assign or a loop.
 struct Statement {

@@ -6,104 +6,13 @@
 #include <cstring>
 
 #include "../operations.hpp"
-#include "instructions.hpp"
 #include "rates.hpp"
+#include "schedule.hpp"
 
 namespace expr::cpu {
 namespace {
 
-/// A tile is a block of totals at most. One that is long, where tiles are few, is cut in pieces.
-struct Tiling {
-  explicit Tiling(const Program& program) {
-    constexpr Int64 task_elements = 1 << 15;
-    constexpr Int64 enough_tasks = 1024;
-    inner = std::min(program.inner, block_length);
-    outer = std::clamp<Int64>(task_elements / (program.length * inner), 1, block_length / inner);
-    across = kp::ceil_div(program.inner, inner);
-    tiles = kp::ceil_div(program.outer, outer) * across;
-    const Int64 shortest = std::max(task_elements / inner, block_length);
-    length = kp::round_up(
-        std::max(shortest, kp::ceil_div(program.length, kp::ceil_div(enough_tasks, tiles))),
-        block_length);
-    pieces = kp::ceil_div(program.length, length);
-  }
-
-  Int64 outer, length, inner;  ///< the extents of one piece of one tile
-  Int64 across, tiles, pieces;
-};
-
-struct Step {
-  Id id;
-  Instruction run;
-};
-
-/// What every launch shares.
-struct Schedule {
-  Schedule(Program lowered, const kp_device& device)
-      : program(std::move(lowered)),
-        tiling(program),
-        totals(program.totals()),
-        threads(static_cast<int>(
-            std::clamp<Int64>(device.multiprocessors, 1, tiling.tiles * tiling.pieces))) {
-    for (Id id = 0; id < program.nodes.size(); ++id) {
-      const Node& node = program.nodes[id];
-      if (node.kind == Kind::total) {
-        accumulators.push_back(accumulator_for(node));
-      } else {
-        steps[static_cast<int>(node.rate)].push_back({id, instruction_for(program, node)});
-      }
-    }
-    assign_registers();
-  }
-
-  // An element's value gives its register up after its last reader, unless a total or an output
-  // still wants it.
-  void assign_registers() {
-    const Id forever = program.nodes.size();
-    std::vector<Id> last_use(forever);
-    for (Id id = 0; id < forever; ++id) {
-      const Node& node = program.nodes[id];
-      if (node.rate != Rate::element) last_use[id] = forever;
-      for (const Id argument : node.arguments) {
-        last_use[argument] =
-            std::max(last_use[argument], node.rate == Rate::element ? id : forever);
-      }
-    }
-    for (const Output& output : program.outputs) last_use[output.value] = forever;
-
-    std::vector<std::size_t> vacant;
-    for (Id id = 0; id < forever; ++id) {
-      const bool reuses = program.nodes[id].rate == Rate::element && !vacant.empty();
-      register_of.push_back(reuses ? vacant.back() : registers++);
-      if (reuses) vacant.pop_back();
-      for (const Id argument : program.nodes[id].arguments) {
-        if (last_use[argument] != id) continue;
-        vacant.push_back(register_of[argument]);
-        last_use[argument] = forever;
-      }
-    }
-  }
-
-  std::size_t thread_bytes() const {
-    return registers * register_bytes + kp::round_up(program.nodes.size() * sizeof(void*), 64);
-  }
-  std::size_t partial_bytes() const { return tiling.outer * tiling.inner * sizeof(double); }
-  std::size_t workspace_bytes() const {
-    const std::size_t partials = tiling.pieces > 1 ? tiling.tiles * tiling.pieces : 0;
-    return threads * thread_bytes() + partials * totals.size() * partial_bytes();
-  }
-
-  Program program;
-  Tiling tiling;
-  std::vector<Id> totals;
-  int threads;
-  std::vector<Accumulator> accumulators;
-  std::array<std::vector<Step>, 3> steps;  ///< by Rate
-  std::vector<std::size_t> register_of;
-  std::size_t registers = 0;
-};
-
-/// One thread's registers. Those of the total nodes are its running totals.
+/// One thread's memory, and the tile that it is at.
 class Worker {
 public:
   Worker(const Schedule& schedule, const kp::Call& call, int thread)
@@ -111,62 +20,47 @@ public:
         program_(schedule.program),
         tiling_(schedule.tiling),
         call_(call),
-        registers_(call.workspace() + thread * schedule.thread_bytes()),
-        block_{&program_, &call.raw(),
-               reinterpret_cast<const void**>(registers_ + schedule.registers * register_bytes)} {
-    run(Rate::uniform, std::min(program_.size(), block_length));
-    for (const Id id : schedule.totals) block_.values[id] = scratch(id);
-  }
+        memory_(call.workspace() + thread * schedule.thread_bytes),
+        block_(with_uniforms()),
+        stretch_(schedule.forms, block_) {}
 
-  void sweep(Int64 tile, Int64 piece) {
+  void run(Int64 tile, Int64 piece) {
     open(tile);
-    const Int64 begin = piece * tiling_.length;
-    const Int64 end = std::min(begin + tiling_.length, program_.length);
-    const auto index = [&](Int64 outer, Int64 step) {
-      return (outer * program_.length + step) * program_.inner + first_inner_;
-    };
-    if (tiling_.across == 1) {
-      const Int64 stop = index(first_outer_ + outer_count_ - 1, end);
-      for (Int64 at = index(first_outer_, begin); at < stop; at += block_length) {
-        evaluate(at, std::min(block_length, stop - at));
-      }
-    } else {
-      for (Int64 step = begin; step < end; ++step)
-        evaluate(index(first_outer_, step), inner_count_);
+    for (const Phase& phase : schedule_.phases) {
+      sweep(phase, piece);
+      if (tiling_.pieces == 1) finish(phase);
     }
-    if (tiling_.pieces == 1) return finish();
-    for (std::size_t t = 0; t < schedule_.totals.size(); ++t) {
-      std::memcpy(partial(tile, piece, t), scratch(schedule_.totals[t]), schedule_.partial_bytes());
-    }
+    if (tiling_.pieces > 1) std::memcpy(partials(tile, piece), memory_, schedule_.running_bytes);
   }
 
   void join_pieces(Int64 tile) {
     open(tile);
-    for (std::size_t t = 0; t < schedule_.totals.size(); ++t) {
-      for (Int64 piece = 0; piece < tiling_.pieces; ++piece) {
-        schedule_.accumulators[t].take_each(scratch(schedule_.totals[t]), partial(tile, piece, t),
-                                            outer_count_ * inner_count_);
-      }
+    const Phase& phase = schedule_.phases.front();
+    for (const auto& [id, accumulator, offset] : phase.totals) {
+      for (Int64 piece = 0; piece < tiling_.pieces; ++piece)
+        accumulator.merge(memory_ + offset, partials(tile, piece) + offset, results());
     }
-    finish();
+    finish(phase);
   }
 
 private:
-  std::byte* scratch(Id id) const {
-    return registers_ + schedule_.register_of[id] * register_bytes;
+  Block with_uniforms() const {
+    const Block block{&program_, &call_.raw(),
+                      reinterpret_cast<const void**>(memory_ + schedule_.running_bytes),
+                      std::min(program_.size(), block_length)};
+    for (const Step& step : schedule_.uniforms) compute(step, block, memory_ + step.offset);
+    return block;
   }
 
-  std::byte* partial(Int64 tile, Int64 piece, std::size_t total) const {
-    const std::size_t slot = (tile * tiling_.pieces + piece) * schedule_.totals.size() + total;
-    return call_.workspace() + schedule_.threads * schedule_.thread_bytes() +
-           slot * schedule_.partial_bytes();
+  void compute(const Step& step, const Block& block, void* scratch) const {
+    block.values[step.id] = step.run(program_.nodes[step.id], block, scratch);
   }
 
-  void run(Rate rate, Int64 count) {
-    block_.count = count;
-    for (const Step& step : schedule_.steps[static_cast<int>(rate)]) {
-      block_.values[step.id] = step.run(program_.nodes[step.id], block_, scratch(step.id));
-    }
+  Int64 results() const { return outer_count_ * inner_count_; }
+
+  std::byte* partials(Int64 tile, Int64 piece) const {
+    return call_.workspace() + schedule_.threads * schedule_.thread_bytes +
+           (tile * tiling_.pieces + piece) * schedule_.running_bytes;
   }
 
   void open(Int64 tile) {
@@ -174,37 +68,74 @@ private:
     first_inner_ = tile % tiling_.across * tiling_.inner;
     outer_count_ = std::min(tiling_.outer, program_.outer - first_outer_);
     inner_count_ = std::min(tiling_.inner, program_.inner - first_inner_);
-    for (std::size_t t = 0; t < schedule_.totals.size(); ++t) {
-      schedule_.accumulators[t].clear(scratch(schedule_.totals[t]), outer_count_ * inner_count_);
+    for (const Phase& phase : schedule_.phases) {
+      for (const Total& total : phase.totals)
+        total.accumulator.clear(memory_ + total.offset, results());
     }
   }
 
-  void evaluate(Int64 first, Int64 count) {
-    Int64 rest = first;
-    for (std::size_t axis = program_.domain.size(); axis-- > 0; rest /= program_.domain[axis]) {
-      block_.first[axis] = rest % program_.domain[axis];
+  void sweep(const Phase& phase, Int64 piece) {
+    const Int64 begin = piece * tiling_.length;
+    const Int64 end = std::min(begin + tiling_.length, program_.length);
+    const auto index = [&](Int64 outer, Int64 step) {
+      return (outer * program_.length + step) * program_.inner + first_inner_;
+    };
+    swept_ = 0;
+    if (tiling_.across == 1) {
+      return evaluate(phase, index(first_outer_, begin),
+                      index(first_outer_ + outer_count_ - 1, end));
     }
-    run(Rate::element, count);
-    for (std::size_t t = 0; t < schedule_.totals.size(); ++t) accumulate(t, first, count);
-    store(true, first, count);
+    for (Int64 step = begin; step < end; ++step)
+      evaluate(phase, index(first_outer_, step), index(first_outer_, step) + inner_count_);
   }
 
-  void accumulate(std::size_t total, Int64 first, Int64 count) const {
-    const Id id = schedule_.totals[total];
-    const Node& node = program_.nodes[id];
-    const Accumulator& accumulator = schedule_.accumulators[total];
-    const std::size_t size = size_of(node.dtype);
-    const auto* values = static_cast<const std::byte*>(block_.values[node.arguments[0]]);
+  void evaluate(const Phase& phase, Int64 begin, Int64 end) {
+    for (first_ = begin; first_ < end; first_ += block_.count, swept_ += block_.count) {
+      Int64 rest = first_;
+      for (std::size_t axis = program_.domain.size(); axis-- > 0; rest /= program_.domain[axis]) {
+        block_.first[axis] = rest % program_.domain[axis];
+      }
+      block_.count = std::min(block_length, end - first_);
+      stretch_.fit(block_);
+      for (const Step& step : phase.elements) {
+        const auto fails = [&](Guard guard) { return stretch_.is_true(guard.test) != guard.holds; };
+        if (std::ranges::none_of(step.guards, fails)) block_.values[step.id] = values_of(step);
+      }
+      for (const Total& total : phase.totals) accumulate(total);
+      if (&phase == &schedule_.phases.back()) store(true, first_);
+    }
+  }
+
+  const void* values_of(const Step& step) const {
+    const Node& node = program_.nodes[step.id];
+    std::byte* scratch = memory_ + step.offset;
+    switch (step.source) {
+      case Source::keep: return step.run(node, block_, scratch + swept_ * size_of(node.dtype));
+      case Source::recall: return scratch + swept_ * size_of(node.dtype);
+      case Source::spread: return spread(node, scratch);
+      case Source::expand: return stretch_.expand(step.id, block_.count, scratch);
+      case Source::follow: return stretch_.follow(node, block_.count, scratch);
+      case Source::choose: {
+        const Id arm = node.arguments[stretch_.is_true(node.arguments[0]) ? 1 : 2];
+        return std::memcpy(scratch, block_.values[arm], block_.count * size_of(node.dtype));
+      }
+      default: return step.run(node, block_, scratch);
+    }
+  }
+
+  // Calls `use(result, done, count)` for each part of the block that meets one of the tile's
+  // results, or, if inner is not 1, consecutive ones.
+  template <class Use>
+  void for_each_part(Use use) const {
     const bool along_rows = program_.inner == 1;
-    Int64 outer = first / (program_.length * program_.inner) - first_outer_;
-    Int64 step = first / program_.inner % program_.length;
-    for (Int64 inner = first % program_.inner - first_inner_; count > 0; inner = 0) {
-      const Int64 taken =
-          std::min(count, along_rows ? program_.length - step : inner_count_ - inner);
-      (along_rows ? accumulator.take_all : accumulator.take_each)(
-          scratch(id) + (outer * inner_count_ + inner) * size, values, taken);
-      values += taken * size;
-      count -= taken;
+    Int64 outer = first_ / (program_.length * program_.inner) - first_outer_;
+    Int64 step = first_ / program_.inner % program_.length;
+    Int64 inner = first_ % program_.inner - first_inner_;
+    for (Int64 done = 0; done < block_.count; inner = 0) {
+      const Int64 count =
+          std::min(block_.count - done, along_rows ? program_.length - step : inner_count_ - inner);
+      use(outer * inner_count_ + inner, done, count);
+      done += count;
       if (along_rows || ++step == program_.length) {
         step = 0;
         ++outer;
@@ -212,19 +143,59 @@ private:
     }
   }
 
-  void finish() {
-    run(Rate::total, outer_count_ * inner_count_);
-    store(false, first_outer_ * program_.inner + first_inner_, block_.count);
+  void accumulate(const Total& total) const {
+    const Node& node = program_.nodes[total.id];
+    const Accumulator& accumulator = total.accumulator;
+    const auto take = program_.inner == 1 ? accumulator.take_all : accumulator.take_each;
+    const std::size_t size = size_of(program_.nodes[node.arguments[0]].dtype);
+    const auto* values = static_cast<const std::byte*>(block_.values[node.arguments[0]]);
+    const auto* places = static_cast<const Int64*>(block_.values[node.arguments.back()]);
+    for_each_part([&](Int64 result, Int64 done, Int64 count) {
+      take(memory_ + total.offset + result * accumulator.size, values + done * size,
+           node.finds_place() ? places + done : nullptr, count);
+    });
+  }
+
+  const void* spread(const Node& node, std::byte* scratch) const {
+    const std::size_t size = size_of(node.dtype);
+    const auto* values = static_cast<const std::byte*>(block_.values[node.arguments[0]]);
+    const void* spread_out = scratch;
+    for_each_part([&](Int64 result, Int64 done, Int64 count) {
+      if (program_.inner == 1) {
+        repeat(node.dtype, values + result * size, count, scratch + done * size);
+      } else if (count == block_.count) {
+        spread_out = values + result * size;
+      } else {
+        std::memcpy(scratch + done * size, values + result * size, count * size);
+      }
+    });
+    return spread_out;
+  }
+
+  void finish(const Phase& phase) {
+    block_.count = results();
+    for (std::size_t i = 0; i < phase.finish.size(); ++i) {
+      const Step& step = phase.finish[i];
+      if (i >= phase.totals.size()) {
+        compute(step, block_, memory_ + step.offset);
+        continue;
+      }
+      const Total& total = phase.totals[i];
+      total.accumulator.read(memory_ + total.offset, memory_ + step.offset, results());
+      block_.values[step.id] = memory_ + step.offset;
+    }
+    if (&phase == &schedule_.phases.back())
+      store(false, first_outer_ * program_.inner + first_inner_);
   }
 
   // The first output goes last: it may overwrite an input that another's values lie in.
-  void store(bool per_element, Int64 first, Int64 count) const {
+  void store(bool per_element, Int64 first) const {
     for (std::size_t i = program_.outputs.size(); i-- > 0;) {
       const Output& output = program_.outputs[i];
       if (output.per_element != per_element) continue;
       const std::size_t size = size_of(program_.nodes[output.value].dtype);
       std::memmove(call_.out<std::byte>(i) + first * size, block_.values[output.value],
-                   count * size);
+                   block_.count * size);
     }
   }
 
@@ -232,21 +203,24 @@ private:
   const Program& program_;
   const Tiling& tiling_;
   const kp::Call& call_;
-  std::byte* registers_;
+  std::byte* memory_;
   Block block_;
+  Stretch stretch_;
   Int64 first_outer_ = 0, outer_count_ = 0;
   Int64 first_inner_ = 0, inner_count_ = 0;
+  Int64 first_ = 0;  // the block's row-major index
+  Int64 swept_ = 0;  // how many of the tile's elements come before it
 };
 
 void launch(const Schedule& schedule, const kp::Call& call) {
   const Tiling& tiling = schedule.tiling;
-  if (tiling.tiles * tiling.pieces == 1) return Worker(schedule, call, 0).sweep(0, 0);
+  if (tiling.tiles * tiling.pieces == 1) return Worker(schedule, call, 0).run(0, 0);
 #pragma omp parallel num_threads(schedule.threads)
   {
     Worker worker(schedule, call, omp_get_thread_num());
 #pragma omp for
     for (Int64 task = 0; task < tiling.tiles * tiling.pieces; ++task) {
-      worker.sweep(task / tiling.pieces, task % tiling.pieces);
+      worker.run(task / tiling.pieces, task % tiling.pieces);
     }
     if (tiling.pieces > 1) {
 #pragma omp for nowait
@@ -265,14 +239,39 @@ kp::Launcher prepare(const Program& program, const kp::Problem& problem) {
   };
 }
 
+// Loads that are not plain copies, in additions.
+double addressing(const Program& program) {
+  double additions = 0;
+  for (const Node& node : program.nodes) {
+    if (node.rate != Rate::element) continue;
+    if (node.access.is_shifted() || node.kind == Kind::fold) additions += 1;
+    if (node.kind == Kind::gather) additions += 4;
+    if (node.kind != Kind::load) continue;
+    // Up to a cache line for each element.
+    const Int64 stride = std::abs(node.access.strides.back());
+    if (stride > 1) additions += static_cast<double>(std::min<Int64>(2 * stride, 32));
+  }
+  return additions;
+}
+
+// How much longer a program takes for keeping each row on one core. It counts on a few cores, not
+// the machine's own, so that the plan and the order of its sums are the same everywhere.
+double imbalance(const Program& program) {
+  constexpr Int64 usual_cores = 8;
+  const Tiling tiling(program);
+  if (program.length * tiling.inner > Tiling::cached_elements) {
+    throw kp::Refusal("its rows do not fit the cache");
+  }
+  const Int64 otherwise = std::clamp<Int64>(program.size() / Tiling::task_elements, 1, usual_cores);
+  return static_cast<double>(otherwise) / static_cast<double>(std::min(tiling.tiles, otherwise));
+}
+
 // One core's rates, as in every bid on a CPU.
 double seconds(const Program& program, const kp_device& /*device*/) {
-  const auto shifts = std::ranges::count_if(program.nodes, [](const Node& node) {
-    return node.access.is_shifted() || node.kind == Kind::fold;
-  });
-  const double additions = program.work() + static_cast<double>(shifts);
-  return launch_seconds + program.bytes() / bytes_a_second +
-         additions * static_cast<double>(program.size()) / additions_a_second;
+  const double additions =
+      (program.work() + addressing(program)) * static_cast<double>(program.size());
+  const double busy = program.bytes() / bytes_a_second + additions / additions_a_second;
+  return launch_seconds + (program.spreads() ? busy * imbalance(program) : busy);
 }
 
 const Backend backend{

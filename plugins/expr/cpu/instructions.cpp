@@ -1,6 +1,7 @@
 #include "instructions.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "../language/apply.hpp"
 
@@ -38,6 +39,28 @@ template <class T, class Function>
   return apply_each<T, Function>(node, block, scratch);
 }
 #endif
+
+// An integer division by a power of two is a shift or a mask.
+template <class T, Op op>
+const void* divide_by_bits(const Node& node, const Block& block, void* scratch) {
+  const T* a = argument<T>(node, block, 0);
+  const T divisor = *argument<T>(node, block, 1);
+  const int bits = std::countr_zero(static_cast<kp::Compute<T>>(divisor));
+  const Int64 count = block.count;
+#pragma omp simd
+  for (Int64 i = 0; i < count; ++i) {
+    static_cast<T*>(scratch)[i] = op == Op::modulo ? a[i] & (divisor - 1) : a[i] >> bits;
+  }
+  return scratch;
+}
+
+template <class T, T (*draw)(Int64, Int64)>
+const void* draw_each(const Node& node, const Block& block, void* scratch) {
+  const auto* seeds = argument<Int64>(node, block, 0);
+  std::transform(seeds, seeds + block.count, argument<Int64>(node, block, 1),
+                 static_cast<T*>(scratch), draw);
+  return scratch;
+}
 
 template <class To, class From>
 const void* convert_each(const Node& node, const Block& block, void* scratch) {
@@ -135,6 +158,10 @@ const void* load(const Node& node, const Block& block, void* scratch) {
     if (stride == 1 && end - begin == block.count) return void(result = row + first);
     if (stride == 1 && end - begin >= 16) {
       std::copy_n(row + (first + begin), end - begin, to + begin);
+    } else if (stride == 0) {
+      const T one = *row;
+#pragma omp simd
+      for (Int64 i = begin; i < end; ++i) to[i] = one;
     } else {
       for (Int64 i = begin; i < end; ++i) to[i] = row[(first + i) * stride];
     }
@@ -147,42 +174,23 @@ const void* load(const Node& node, const Block& block, void* scratch) {
   return result;
 }
 
-template <class Total, class T>
-Accumulator accumulator() {
-  return {
-      [](void* totals, Int64 count) { std::fill_n(static_cast<Total*>(totals), count, Total{}); },
-      [](void* totals, const void* values, Int64 count) {
-#pragma omp simd
-        for (Int64 i = 0; i < count; ++i) {
-          static_cast<Total*>(totals)[i].take(static_cast<const T*>(values)[i]);
-        }
-      },
-      [](void* total, const void* values, Int64 count) {
-        // Independent lanes let the compiler vectorise without reordering any one of them.
-        constexpr int lanes = 16;
-        const auto* from = static_cast<const T*>(values);
-        Total rest;
-        if (count >= lanes) {
-          std::array<Total, lanes> partial;
-          for (; count >= lanes; count -= lanes, from += lanes) {
-#pragma GCC unroll 16
-            for (int lane = 0; lane < lanes; ++lane) partial[lane].take(from[lane]);
-          }
-          for (const Total& lane : partial) rest.take(lane.value);
-        }
-        for (Int64 i = 0; i < count; ++i) rest.take(from[i]);
-        static_cast<Total*>(total)->take(rest.value);
-      },
-  };
-}
-
 }  // namespace
 
 Instruction instruction_for(const Program& program, const Node& node) {
   if (node.kind == Kind::coordinate) return coordinates;
   if (node.kind == Kind::fold) return fold_each;
+  if (node.kind == Kind::random) {
+    return visit_arithmetic(node.dtype, [&]<class T>(T) -> Instruction {
+      return node.op == Op::uniform ? draw_each<T, draw_uniform<T>> : draw_each<T, draw_normal<T>>;
+    });
+  }
   if (node.kind == Kind::apply) {
-    return visit_arithmetic(node.dtype, [&]<class T>(T) {
+    return visit_arithmetic(node.dtype, [&]<class T>(T) -> Instruction {
+      if constexpr (kp::is_integer<T>) {
+        const bool by_bits = additions_for(program, node) == 1;
+        if (by_bits && node.op == Op::modulo) return divide_by_bits<T, Op::modulo>;
+        if (by_bits && node.op == Op::floor_divide) return divide_by_bits<T, Op::floor_divide>;
+      }
       return with_operator<T>(node.op, []<class Function>(Function) -> Instruction {
 #ifdef __x86_64__
         if (__builtin_cpu_supports("avx2")) return apply_avx2<T, Function>;
@@ -200,10 +208,11 @@ Instruction instruction_for(const Program& program, const Node& node) {
   });
 }
 
-Accumulator accumulator_for(const Node& node) {
-  return visit_arithmetic(node.dtype, [&]<class T>(T) {
-    if (node.op == Op::add) return accumulator<Sum<T>, T>();
-    return node.op == Op::min ? accumulator<Min<T>, T>() : accumulator<Max<T>, T>();
+void repeat(DType dtype, const void* value, Int64 count, void* to) {
+  kp::visit(dtype, [&]<class T>(T) {
+    const T one = *static_cast<const T*>(value);
+#pragma omp simd
+    for (Int64 i = 0; i < count; ++i) static_cast<T*>(to)[i] = one;
   });
 }
 

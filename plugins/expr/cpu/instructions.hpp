@@ -26,15 +26,7 @@ using Instruction = const void* (*)(const Node& node, const Block& block, void* 
 
 Instruction instruction_for(const Program& program, const Node& node);
 
-/// The running totals of one node.
-struct Accumulator {
-  void (*clear)(void* totals, Int64 count);
-  /// totals[i] takes values[i].
-  void (*take_each)(void* totals, const void* values, Int64 count);
-  /// The one total takes every value.
-  void (*take_all)(void* total, const void* values, Int64 count);
-};
-
-Accumulator accumulator_for(const Node& node);
+/// Writes one value `count` times.
+void repeat(DType dtype, const void* value, Int64 count, void* to);
 
 }  // namespace expr::cpu

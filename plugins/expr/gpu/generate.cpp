@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "../language/guards.hpp"
+#include "narrow.hpp"
+#include "packets.hpp"
 #include "spelling.hpp"
 #include "text.hpp"
 
@@ -41,46 +44,50 @@ $1
     return loaded;
   }
 
-  struct Element {$4
-  };
-  template <class At>
-  Element compute(At at, const Loaded<At::lanes>& loaded, int lane) const {$5
-    return {$6};
-  }
-  template <int count>
-  void store(Index first, const Element (&results)[count]) const {$7
-  }
-)";
-
-constexpr const char* totals_pattern = R"(
-  static constexpr bool has_totals = $0;
-  struct Totals {$1
-    void take(const Element& element) {$2
-    }
-    template <class Fetch>
-    void merge(const Totals& other, Fetch fetch) {$3
-    }
-  };
-
   struct Finished {$4
   };
-  Finished finish(const Totals& totals) const {$5
-    return {$6};
-  }
   template <int count>
-  void store(Index first, const Finished (&results)[count]) const {$7
+  void store(Index first, const Finished (&results)[count]) const {$5
   }
-};
 )";
 
-/// What a function of the body returns, and how that is stored.
-struct Results {
-  std::string fields{}, statements{}, values{}, stores{};
-};
+constexpr const char* element_pattern = R"(
+  static constexpr bool gathers = $0;
+  struct Element {$1
+  };
+  template <class At>
+  Element compute(At at, const Loaded<At::lanes>& loaded, int lane, const Finished& row = {}) const {$2
+    return {$3};
+  }
+  template <int count>
+  void store(Index first, const Element (&results)[count]) const {$4
+  }
+)";
+
+constexpr const char* phase_pattern = R"(
+  struct Totals$0 {
+    static constexpr bool any = $1, is_last = $2;$3
+    void take(const Element& element) {$4
+    }
+    template <class Fetch>
+    void merge(const Totals$0& other, Fetch fetch) {$5
+    }
+  };
+  Finished finish(const Totals$0& totals, Finished row = {}) const {$6
+    return row;
+  }
+)";
+
+const char* truth(bool value) { return value ? "true" : "false"; }
 
 class Generator {
 public:
-  explicit Generator(const Program& program) : program_(program) {
+  Generator(const Program& program, const Tiling& tiling)
+      : program_(program),
+        tiling_(tiling),
+        guards_(guards_of(program)),
+        phase_of_(program.phases()),
+        phases_(std::ranges::max(phase_of_) + 1) {
     for (std::size_t i = 0; i < program.inputs.size(); ++i) {
       tensors_ += format("\n    const $0* in$1;", type_name(program.inputs[i].dtype), i);
     }
@@ -89,34 +96,75 @@ public:
   }
 
   std::string text() const {
-    return format(body_pattern, tensors_, uniforms_, loaded_, loads_, element_.fields,
-                  element_.statements, element_.values, element_.stores) +
-           format(totals_pattern, totals_.empty() ? "false" : "true", totals_, takes_, merges_,
-                  finished_.fields, finished_.statements, finished_.values, finished_.stores);
+    const auto is_gather = [](const Node& node) {
+      return node.kind == Kind::gather && node.rate == Rate::element;
+    };
+    std::string text =
+        format(body_pattern, tensors_, uniforms_, loaded_, loads_, row_fields_, row_stores_) +
+        format(element_pattern, truth(std::ranges::any_of(program_.nodes, is_gather)),
+               element_fields_, element_statements_, element_values_, element_stores_);
+    std::string list;
+    for (std::size_t i = 0; i < phases_.size(); ++i) {
+      const Phase& phase = phases_[i];
+      text += format(phase_pattern, i, truth(!phase.totals.empty()), truth(i + 1 == phases_.size()),
+                     phase.totals, phase.takes, phase.merges, phase.finish);
+      append_item(list, format("Totals$0", i));
+    }
+    return text +
+           format("\n  using Totals = Totals0;\n  using AllPhases = Phases<$0>;\n};\n", list);
   }
 
 private:
+  struct Phase {
+    std::string totals{}, takes{}, merges{}, finish{};
+  };
+
+  std::string name(Id id) const {
+    return format(program_.nodes[id].rate == Rate::total ? "row.v$0" : "v$0", id);
+  }
+
+  // A row stays in registers through all its phases, so what the cache can serve is read late.
+  bool is_loaded_ahead(const Node& node) const {
+    return is_streamed(node) && (tiling_.kernel != Kernel::rows || !is_broadcast(program_, node));
+  }
+
   std::string load(const Node& node) const {
     const Access& access = node.access;
-    if (node.rate == Rate::uniform) return format("tensors.in$0[$1]", node.input, access.start);
     if (program_.is_dense(access))
       return format("read_packet<At::lanes>(tensors.in$0 + at.start)", node.input);
+    if (tiling_.run_axis && is_transposed(node, *tiling_.run_axis)) {
+      return format("read_transposed<$0>(tensors.in$1 + $2, at)", axes(access.strides), node.input,
+                    access.start);
+    }
     return format("read<$0, $1, $2>(tensors.in$3 + $4, at, $5)", axes(access.strides),
                   axes(access.offsets), boundary_name(access.boundary), node.input, access.start,
                   literal(node));
+  }
+
+  std::string gather(Id id) const {
+    const Node& node = program_.nodes[id];
+    std::string text = format("tensors.in$0[$1]", node.input, name(node.arguments[0]));
+    for (const auto [test, holds] : guards_[id]) {
+      if (test > id) continue;
+      text = format("($0 $1 0 ? $2 : $3{})", name(test), holds ? "!=" : "==", text,
+                    type_name(node.dtype));
+    }
+    return text;
   }
 
   std::string value_of(Id id) const {
     const Node& node = program_.nodes[id];
     std::vector<std::string> arguments;
     arguments.reserve(node.arguments.size());
-    for (const Id argument : node.arguments) arguments.push_back(format("v$0", argument));
+    for (const Id argument : node.arguments) arguments.push_back(name(argument));
     switch (node.kind) {
       case Kind::coordinate: return format("at.coordinate($0, lane)", node.axis);
       case Kind::load:
-        return node.rate == Rate::uniform ? load(node) : format("loaded.v$0.values[lane]", id);
-      case Kind::gather: return format("tensors.in$0[$1]", node.input, arguments[0]);
-      case Kind::total: return format("totals.v$0.value", id);
+        if (!is_streamed(node)) return format("tensors.in$0[$1]", node.input, node.access.start);
+        return (is_loaded_ahead(node) ? format("loaded.v$0", id) : load(node)) + ".values[lane]";
+      case Kind::gather: return gather(id);
+      case Kind::total: return format("totals.v$0.$1", id, node.finds_place() ? "place" : "value");
+      case Kind::spread: return arguments[0];
       default: return spell(node, arguments);
     }
   }
@@ -124,40 +172,66 @@ private:
   void add_node(Id id) {
     const Node& node = program_.nodes[id];
     const char* type = type_name(node.dtype);
-    const std::string definition = format("const $0 v$1 = $2;", type, id, value_of(id));
-    if (node.rate == Rate::uniform) {
-      uniforms_ += format("\n  $0", definition);
-      return;
+    if (node.rate == Rate::total) {
+      row_fields_ += format("\n    $0 v$1;", type, id);
+      phases_[phase_of_[id]].finish += format("\n    row.v$0 = $1;", id, value_of(id));
+    } else if (node.rate == Rate::element) {
+      element_statements_ += format("\n    const $0 v$1 = $2;", type, id, value_of(id));
+    } else {
+      uniforms_ += format("\n  const $0 v$1 = $2;", type, id, value_of(id));
     }
-    (node.rate == Rate::element ? element_ : finished_).statements +=
-        format("\n    $0", definition);
-    if (node.kind == Kind::load) {
+    if (is_loaded_ahead(node)) {
       loaded_ += format("\n    Packet<$0, lanes> v$1;", type, id);
       loads_ += format("\n    loaded.v$0 = $1;", id, load(node));
-    } else if (node.kind == Kind::total) {
-      const char* kind = node.op == Op::add ? "Sum" : node.op == Op::min ? "Min" : "Max";
-      totals_ += format("\n    $0<$1> v$2;", kind, type, id);
-      takes_ += format("\n      v$0.take(element.term$0);", id);
-      merges_ += format("\n      v$0.take(fetch(other.v$0.value));", id);
-      element_.fields += format("\n    $0 term$1;", type, id);
-      append_item(element_.values, format("v$0", node.arguments[0]));
     }
+    if (node.kind == Kind::total) add_total(id);
+  }
+
+  void add_total(Id id) {
+    const Node& node = program_.nodes[id];
+    std::string types, terms, others;
+    for (std::size_t i = 0; i < node.arguments.size(); ++i) {
+      const char* type = type_name(program_.nodes[node.arguments[i]].dtype);
+      const char* part = i == 0 ? "value" : "place";
+      element_fields_ += format("\n    $0 $1$2;", type, part, id);
+      append_item(element_values_, name(node.arguments[i]));
+      append_item(types, type);
+      append_item(terms, format("element.$0$1", part, id));
+      append_item(others, format("fetch(other.v$0.$1)", id, part));
+    }
+    if (node.finds_place()) append_item(types, truth(node.op == Op::max));
+    const char* kind = node.finds_place()   ? "Extreme"
+                       : node.op == Op::add ? "Sum"
+                       : node.op == Op::min ? "Min"
+                                            : "Max";
+    Phase& phase = phases_[phase_of_[id]];
+    phase.totals += format("\n    $0<$1> v$2;", kind, types, id);
+    phase.takes += format("\n      v$0.take($1);", id, terms);
+    phase.merges += format("\n      v$0.take($1);", id, others);
   }
 
   void add_output(std::size_t i) {
     const auto [value, per_element] = program_.outputs[i];
     const char* type = type_name(program_.nodes[value].dtype);
-    Results& results = per_element ? element_ : finished_;
     tensors_ += format("\n    $0* out$1;", type, i);
-    results.fields += format("\n    $0 out$1;", type, i);
-    append_item(results.values, format("v$0", value));
-    results.stores += format("\n    write(tensors.out$0 + first, results, &$1::out$0);", i,
-                             per_element ? "Element" : "Finished");
+    (per_element ? element_fields_ : row_fields_) += format("\n    $0 out$1;", type, i);
+    (per_element ? element_stores_ : row_stores_) +=
+        format("\n    write(tensors.out$0 + first, results, &$1::out$0);", i,
+               per_element ? "Element" : "Finished");
+    if (per_element) {
+      append_item(element_values_, name(value));
+    } else {
+      phases_.back().finish += format("\n    row.out$0 = $1;", i, name(value));
+    }
   }
 
   const Program& program_;
-  std::string tensors_, uniforms_, loaded_, loads_, totals_, takes_, merges_;
-  Results element_, finished_;
+  const Tiling& tiling_;
+  std::vector<std::vector<Guard>> guards_;
+  std::vector<int> phase_of_;
+  std::vector<Phase> phases_;
+  std::string tensors_, uniforms_, loaded_, loads_, row_fields_, row_stores_;
+  std::string element_fields_, element_statements_, element_values_, element_stores_;
 };
 
 std::string in_namespace(const std::string& text) {
@@ -166,13 +240,14 @@ std::string in_namespace(const std::string& text) {
 
 }  // namespace
 
-std::string generate_body(const Program& program, const Constants& constants) {
-  return in_namespace(header("Body", program, constants) + Generator(program).text());
+std::string generate_body(const Program& program, const Tiling& tiling) {
+  const Program narrow = narrowed(program);
+  return in_namespace(header("Body", narrow, tiling.constants) + Generator(narrow, tiling).text());
 }
 
-std::string generate_layout(const Program& program, const Constants& constants) {
+std::string generate_layout(const Program& program, const Tiling& tiling) {
   const Node& load = program.nodes.front();
-  return in_namespace(header("Layout", program, constants) +
+  return in_namespace(header("Layout", program, tiling.constants) +
                       format("  using Element = $0;\n  using Strides = $1;\n};\n",
                              type_name(load.dtype), axes(load.access.strides)));
 }

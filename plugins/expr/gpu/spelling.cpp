@@ -30,13 +30,21 @@ const char* pattern_of(Op op) {
     case Op::ceil: return "ceil($0)";
     case Op::round: return "rint($0)";
     case Op::sqrt: return "sqrt($0)";
+    case Op::rsqrt: return "rsqrt($0)";
     case Op::exp: return "exp($0)";
+    case Op::expm1: return "expm1($0)";
     case Op::log: return "log($0)";
+    case Op::log1p: return "log1p($0)";
     case Op::log2: return "log2($0)";
     case Op::log10: return "log10($0)";
     case Op::sin: return "sin($0)";
     case Op::cos: return "cos($0)";
     case Op::tan: return "tan($0)";
+    case Op::asin: return "asin($0)";
+    case Op::acos: return "acos($0)";
+    case Op::atan: return "atan($0)";
+    case Op::sinh: return "sinh($0)";
+    case Op::cosh: return "cosh($0)";
     case Op::tanh: return "tanh($0)";
     case Op::atan2: return "atan2($0, $1)";
     case Op::erf: return "erf($0)";
@@ -75,8 +83,11 @@ std::string spell(const Node& node, const std::vector<std::string>& arguments) {
   switch (node.kind) {
     case Kind::constant: return literal(node);
     case Kind::fold:
-      return format("fold<Int64>($0, $1, $2)", boundary_name(node.access.boundary), arguments[0],
-                    node.bits);
+      return format("fold<$0>($1, $2, $3)", type_name(node.dtype),
+                    boundary_name(node.access.boundary), arguments[0], node.bits);
+    case Kind::random:
+      return format("draw_$0<$1>($2, $3)", node.op == Op::uniform ? "uniform" : "normal",
+                    type_name(node.dtype), arguments[0], arguments[1]);
     case Kind::convert: return format("convert<$0>($1)", type_name(node.dtype), arguments[0]);
     default: return substitute(pattern_of(node.op), arguments);
   }

@@ -3,21 +3,11 @@
 
 #include "../operations.hpp"
 #include "compile.hpp"
-#include "tiling.hpp"
+#include "generate.hpp"
+#include "launch.hpp"
 
 namespace expr::gpu {
 namespace {
-
-// A kernel's first parameter is a struct of pointers to the inputs and then the outputs.
-template <class... Arguments>
-void launch(const kp::Call& call, const kp::JitKernel& kernel, Int64 blocks, Arguments... rest) {
-  std::vector<const void*> tensors(call.input_count() + call.output_count());
-  for (std::size_t i = 0; i < tensors.size(); ++i) {
-    tensors[i] = i < call.input_count() ? call.in<void>(i) : call.out<void>(i - call.input_count());
-  }
-  std::array arguments{static_cast<void*>(tensors.data()), static_cast<void*>(&rest)...};
-  kernel.launch_packed(call, {.blocks = blocks, .pdl = true}, arguments.data());
-}
 
 Tiling tiling_of(const Program& program, const kp::Problem& problem) {
   const std::string_view config = problem.config();
@@ -25,7 +15,7 @@ Tiling tiling_of(const Program& program, const kp::Problem& problem) {
 }
 
 std::size_t workspace(const Program& program, const kp::Problem& problem) {
-  return tiling_of(program, problem).partials * program.totals().size() * sizeof(double);
+  return tiling_of(program, problem).partials * totals_bytes(program);
 }
 
 // What one sweep touched last is still in the cache, so the next one starts from that end. Which
@@ -37,19 +27,17 @@ bool next_sweep_goes_backward() {
 
 kp::Launcher prepare(const Program& program, const kp::Problem& problem) {
   const Tiling tiling = tiling_of(program, problem);
-  const bool transposes = tiling.kernel == Kernel::transpose;
+  constexpr std::array names{"map", "reduce", "rows", "transpose"};
+  const auto generate = tiling.kernel == Kernel::transpose ? generate_layout : generate_body;
   const kp::JitKernel kernel =
-      compile(problem.device(),
-              transposes                     ? "transpose"
-              : tiling.kernel == Kernel::map ? "map"
-                                             : "reduce",
-              {{"generated.cuh",
-                (transposes ? generate_layout : generate_body)(program, tiling.constants)}},
-              block_threads);
-  return [kernel, kind = tiling.kernel, blocks = tiling.blocks](const kp::Call& call) {
-    if (kind == Kernel::transpose) return launch(call, kernel, blocks);
-    if (kind == Kernel::reduce) return launch(call, kernel, blocks, call.workspace());
-    launch(call, kernel, blocks, blocks > 1 && next_sweep_goes_backward());
+      compile(problem.device(), names[static_cast<std::size_t>(tiling.kernel)],
+              {{"generated.cuh", generate(program, tiling)}}, static_cast<int>(tiling.threads));
+  return [kernel, tiling](const kp::Call& call) {
+    kp::JitGrid grid{.blocks = tiling.blocks};
+    if (tiling.cluster_blocks > 1) grid.cluster_blocks = tiling.cluster_blocks;
+    if (tiling.kernel == Kernel::reduce) return launch(call, kernel, grid, call.workspace());
+    if (tiling.kernel != Kernel::map) return launch(call, kernel, grid);
+    launch(call, kernel, grid, tiling.blocks > 1 && next_sweep_goes_backward());
   };
 }
 

@@ -39,13 +39,20 @@ struct alignas(sizeof(T) * lanes) Packet {
   T values[lanes];
 };
 
-/// Where a packet lies in the domain. It never straddles two rows.
-template <class Extents_, class Index_, int lanes_>
+/// A program's types of totals, one for each phase.
+template <class... Totals>
+struct Phases {};
+
+/// Where a packet lies in the domain. It never straddles two rows. A thread's packets come in
+/// aligned runs of `run` neighbours along `run_axis`.
+template <class Extents_, class Index_, int lanes_, int run_axis_ = 0, int run_ = 1>
 struct Position {
   using Extents = Extents_;
   using Index = Index_;  ///< 32 bits where they suffice
   static constexpr int lanes = lanes_;
   static constexpr int last = Extents::rank - 1;
+  static constexpr int run_axis = run_axis_;
+  static constexpr int run = run_;
 
   Index start;  ///< row-major
   /// How far that is from the thread's first packet. It is a constant once loops are unrolled, so
@@ -73,6 +80,29 @@ Packet<T, lanes> read_packet(const T* first) {
   } else {
     return *reinterpret_cast<const Packet<T, lanes>*>(first);
   }
+}
+
+/// Transposes in registers. The input runs along At::run_axis, so each lane takes its value from a
+/// packet along that axis. The thread's other positions ask for the same packets, and the compiler
+/// loads each once.
+template <class Strides, class T, class At>
+Packet<T, At::lanes> read_transposed(const T* tensor, At at) {
+  using Index = typename At::Index;
+  constexpr int count = At::run * sizeof(T) <= sizeof(uint4) ? At::run : sizeof(uint4) / sizeof(T);
+  constexpr Index hop = At::Extents::after(At::run_axis);
+  const int place = at.moved / hop % count;
+  const At first{at.start - place * hop, at.moved - place * hop};
+  Index corner = 0;
+#pragma unroll
+  for (int axis = 0; axis <= At::last; ++axis)
+    corner += Index(Strides::at(axis)) * first.coordinate(axis);
+  Packet<T, At::lanes> packet;
+#pragma unroll
+  for (int lane = 0; lane < At::lanes; ++lane) {
+    const T* run = tensor + (corner + lane * Index(Strides::at(At::last)));
+    packet.values[lane] = read_packet<count>(run).values[place];
+  }
+  return packet;
 }
 
 /// Always loads from inside the tensor and chooses afterwards, so that no load waits on a branch.

@@ -12,7 +12,7 @@ __device__ Mailbox<typename Body::Totals> mailboxes[Body::blocks];
 /// True in one block alone, whose totals are then those of all the blocks.
 template <class Body>
 bool gather(typename Body::Totals& totals, unsigned block) {
-  if constexpr (Body::has_totals) {
+  if constexpr (Body::Totals::any) {
     join_team<1, block_threads>(totals);
     if constexpr (Body::blocks > 1) {
       if (threadIdx.x == 0) mailboxes<Body>[block].post(totals);

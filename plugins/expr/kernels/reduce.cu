@@ -1,54 +1,36 @@
 // A reduction over some axes, of a domain seen as [outer, length, inner].
 //
-// A block's threads are arranged the same way, with the fastest along memory, and those that
-// differ only along `length` form a team. Packets lie along `inner`, or along `length` if inner is
-// 1. Where the results are too few to fill the chip, `length` is cut in pieces, a block each, and
-// the last block to finish joins them. Where `length` is so short that a tile would leave a block
-// with next to nothing to load, it takes a stack of tiles at once.
+// Where the results are too few to fill the chip, `length` is cut in pieces, a block each, and the
+// last block to finish joins them. Where `length` is so short that a tile would leave a block with
+// next to nothing to load, it takes a stack of tiles at once.
 #include "kernels/partials.cuh"
+#include "kernels/seat.cuh"
 // Defines Body.
 #include "generated.cuh"
 
 using namespace expr;
 using Index = Body::Index;
 using Totals = Body::Totals;
-using At = Position<Body::Extents, Index, Body::lanes>;
+using Place = Seat<Body>;
 
 constexpr int lanes = Body::lanes;
-constexpr int results = Body::inner > 1 ? lanes : 1;  // of each thread
-constexpr Index columns = Body::inner / results;
-constexpr Index steps = Body::length * results / lanes;
+constexpr int results = Place::results;
+constexpr Index steps = Place::steps;
 constexpr int depth = Body::depth;
 constexpr int stack = Body::stack;
 constexpr int team = Body::team;
 constexpr int width = Body::tile_width;
-constexpr int height = block_threads / (team * width);
-constexpr Index across = kp::ceil_div(columns, width);
+constexpr bool is_ragged = steps % (team * depth) != 0;
 static_assert(stack == 1 || Body::pieces == 1);
 
 __device__ unsigned arrivals[Body::pieces > 1 ? Body::tiles : 1];
 
-/// A thread's place in a tile. One past an edge reads what the first does, and writes nothing.
-struct Seat {
-  Seat() = default;
-  explicit Seat(Index tile) {
-    const Index outer = tile / across * height + threadIdx.x / (team * width);
-    const Index column = tile % across * width + threadIdx.x % width;
-    valid = outer < Body::outer && column < columns && threadIdx.x < height * team * width;
-    first_packet = valid ? outer * steps * columns + column : 0;
-    first_result = (outer * columns + column) * results;
-  }
-
-  bool valid;
-  Index first_packet, first_result;
-};
-
-void accumulate(const Body& body, const Seat (&seats)[stack], Index begin, Index end,
+void accumulate(const Body& body, const Place (&seats)[stack], Index begin, Index end,
                 Totals* totals) {
   for (Index step = begin; step < end; step += team * depth) {
+    const auto is_in_row = [&](int i) { return !is_ragged || step + i % depth * team < end; };
     const auto position = [&](int i) {
-      return At{(seats[i / depth].first_packet + min(step + i % depth * team, end - 1) * columns) *
-                lanes};
+      return seats[i / depth].at(is_in_row(i) ? step + i % depth * team : end - 1);
     };
     Body::Loaded<lanes> loaded[stack * depth];
 #pragma unroll
@@ -58,14 +40,11 @@ void accumulate(const Body& body, const Seat (&seats)[stack], Index begin, Index
 #pragma unroll
       for (int lane = 0; lane < lanes; ++lane) {
         const Body::Element element = body.compute(position(i), loaded[i], lane);
-        if (step + i % depth * team < end)
-          totals[i / depth * results + lane % results].take(element);
+        if (is_in_row(i)) totals[i / depth * results + lane % results].take(element);
       }
     }
   }
 }
-
-int member() { return threadIdx.x / width % team; }
 
 void join_teams(Totals* totals) {
 #pragma unroll
@@ -73,13 +52,13 @@ void join_teams(Totals* totals) {
 }
 
 /// True in the last of a tile's blocks to finish, whose totals are then those of all the pieces.
-bool join_pieces(Totals* partials, const Seat& seat, Index tile, Index piece, Totals* totals) {
+bool join_pieces(Totals* partials, const Place& seat, Index tile, Index piece, Totals* totals) {
   const auto partial = [&](Index of_piece, int i) -> Totals& {
-    return partials[of_piece * Body::outer * Body::inner + seat.first_result + i];
+    return partials[of_piece * Body::outer * Body::inner + seat.first_result() + i];
   };
 #pragma unroll
   for (int i = 0; i < results; ++i) {
-    if (seat.valid && member() == 0) partial(piece, i) = totals[i];
+    if (seat.valid && Place::member() == 0) partial(piece, i) = totals[i];
     totals[i] = {};
   }
   if (!is_last_to_arrive(&arrivals[tile], Body::pieces)) return false;
@@ -87,7 +66,7 @@ bool join_pieces(Totals* partials, const Seat& seat, Index tile, Index piece, To
 #pragma unroll
     for (int i = 0; i < results; ++i) {
       totals[i] = join_partials<Totals, team>(
-          member(), Body::pieces, [&](Index other) -> Totals& { return partial(other, i); });
+          Place::member(), Body::pieces, [&](Index other) -> Totals& { return partial(other, i); });
     }
   }
   join_teams(totals);
@@ -102,13 +81,13 @@ extern "C" __global__ void __launch_bounds__(block_threads, resident_blocks)
   for (Index task = blockIdx.x; task < stacks * Body::pieces; task += gridDim.x) {
     const Index tile = task % stacks * stack;
     const Index piece = Body::pieces > 1 ? task / stacks : 0;
-    Seat seats[stack];
+    Place seats[stack];
 #pragma unroll
-    for (int s = 0; s < stack; ++s) seats[s] = Seat(tile + s);
+    for (int s = 0; s < stack; ++s) seats[s] = Place(tile + s);
 
     Totals
         totals[stack * results];  // flat, since NVRTC 13.0 miscompiles the zeroing of a nested one
-    accumulate(body, seats, piece * Body::piece_steps + member(),
+    accumulate(body, seats, piece * Body::piece_steps + Place::member(),
                min((piece + 1) * Body::piece_steps, steps), totals);
 #pragma unroll
     for (int s = 0; s < stack; ++s) {
@@ -117,11 +96,11 @@ extern "C" __global__ void __launch_bounds__(block_threads, resident_blocks)
       if constexpr (Body::pieces > 1) {
         if (!join_pieces(partials, seats[s], tile, piece, own)) continue;
       }
-      if (!seats[s].valid || member() != 0) continue;
+      if (!seats[s].valid || Place::member() != 0) continue;
       Body::Finished finished[results];
 #pragma unroll
       for (int i = 0; i < results; ++i) finished[i] = body.finish(own[i]);
-      body.store(seats[s].first_result, finished);
+      body.store(seats[s].first_result(), finished);
     }
   }
 }

@@ -2,7 +2,9 @@
 //
 // The domain's packets are laid out as a matrix `pitch` wide, and a block takes a tile of it. For
 // a program that reads neighbouring rows, the pitch is a row, so most neighbours of a tile lie in
-// the tile and come from the first-level cache. Otherwise a tile is one stretch of memory.
+// the tile and come from the first-level cache. For one that reads a transposed input, the pitch
+// steps along that input's rows, so a tile is whole sectors of both. Otherwise a tile is one
+// stretch of memory.
 #pragma once
 
 #include "kernels/totals.cuh"
@@ -13,22 +15,26 @@ namespace expr {
 /// flight together.
 template <class Body, int lanes, int depth>
 void compute_packets(const Body& body, typename Body::Index first, typename Body::Totals& totals) {
-  using At = Position<typename Body::Extents, typename Body::Index, lanes>;
+  using At = Position<typename Body::Extents, typename Body::Index, lanes, Body::run_axis,
+                      (depth > 1 ? Body::run : 1)>;
   constexpr typename Body::Index hop = Body::pitch * lanes;
   const auto position = [&](int k) { return At{first * lanes + k * hop, k * hop}; };
   typename Body::template Loaded<lanes> loaded[depth];
 #pragma unroll
   for (int k = 0; k < depth; ++k) loaded[k] = Body::load(body.tensors, position(k));
+  typename Body::Element elements[depth][lanes];
 #pragma unroll
   for (int k = 0; k < depth; ++k) {
-    typename Body::Element elements[lanes];
 #pragma unroll
     for (int lane = 0; lane < lanes; ++lane) {
-      elements[lane] = body.compute(position(k), loaded[k], lane);
-      totals.take(elements[lane]);
+      elements[k][lane] = body.compute(position(k), loaded[k], lane);
+      totals.take(elements[k][lane]);
     }
-    body.store(position(k).start, elements);
+    if constexpr (!Body::gathers) body.store(position(k).start, elements[k]);
   }
+  // A gather cannot move ahead of a store, so these wait.
+#pragma unroll
+  for (int k = 0; k < depth && Body::gathers; ++k) body.store(position(k).start, elements[k]);
 }
 
 /// The share of block `block`: tiles `block`, `block + gridDim.x` and so on.

@@ -41,8 +41,9 @@ Bounds unlimited_bounds(const Node& node, std::span<const Bounds> earlier) {
       return Interval{node.number(), node.number()};
     case Kind::coordinate:
     case Kind::fold: return around({0, std::max<Number>(node.bits - 1, 0)});
+    case Kind::spread:
     case Kind::convert: return argument(0);
-    case Kind::total: return node.op == Op::add ? Bounds() : argument(0);
+    case Kind::total: return node.op == Op::add ? Bounds() : earlier[node.arguments.back()];
     case Kind::apply: break;
     default: return {};
   }

@@ -47,11 +47,12 @@ Id Builder::add(Node node) {
   };
   const bool moves = node.access.strides != Shape(node.access.strides.size());
   const bool varies = node.kind == Kind::coordinate || moves || reads(Rate::element);
-  if (reads(Rate::total) && (varies || node.kind == Kind::total)) {
-    throw kp::Refusal("a reduction must end before its result is used at each element");
+  if (varies || node.kind == Kind::total) {
+    for (Id& argument : node.arguments) argument = spread(argument);
   }
-  if (varies) node.rate = Rate::element;
-  if (node.kind == Kind::total || reads(Rate::total)) node.rate = Rate::total;
+  if (reads(Rate::total)) node.rate = Rate::total;
+  if (varies || node.kind == Kind::spread) node.rate = Rate::element;
+  if (node.kind == Kind::total) node.rate = Rate::total;
 
   const auto [entry, is_new] = known_.try_emplace(node, nodes_.size());
   if (is_new) {
@@ -59,6 +60,11 @@ Id Builder::add(Node node) {
     nodes_.push_back(std::move(node));
   }
   return entry->second;
+}
+
+Id Builder::spread(Id value) {
+  if (nodes_[value].rate != Rate::total) return value;
+  return add({.kind = Kind::spread, .dtype = nodes_[value].dtype, .arguments = {value}});
 }
 
 Id Builder::constant(DType dtype, Number value) {
@@ -95,6 +101,7 @@ Id Builder::apply(Op op, std::vector<Id> arguments) {
   if (const auto truth = decided(op, arguments.front(), arguments.back())) {
     return constant(dtype, *truth ? 1 : 0);
   }
+  if (op == Op::add && !is_float(dtype) && equals(arguments[0], 0)) return arguments[1];
   if (op == Op::multiply && equals(arguments[0], 1)) return arguments[1];
   if (op == Op::multiply && equals(arguments[1], 1)) return arguments[0];
   if (op == Op::divide && nodes_[arguments[0]].rate == Rate::element && is_constant(arguments[1]) &&
@@ -124,6 +131,15 @@ Id Builder::fold(Boundary boundary, Id index, Int64 extent) {
   if (bounds(index).within(0, extent - 1)) return index;
   return add(
       {.kind = Kind::fold, .arguments = {index}, .bits = extent, .access = {.boundary = boundary}});
+}
+
+Id Builder::row_major(const std::vector<Id>& coordinates, const Shape& shape) {
+  Id flat = constant(DType::int64, 0);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    flat = apply(Op::multiply, {flat, constant(DType::int64, shape[axis])});
+    flat = apply(Op::add, {flat, coordinates[axis]});
+  }
+  return flat;
 }
 
 Id Builder::if_inside(Id index, Int64 extent, Id value, Id otherwise) {

@@ -52,16 +52,6 @@ void choose_types(Formula& formula, std::optional<DType> widen_to) {
   formula.widest_integer = of_integers.value_or(DType::int64);
 }
 
-bool is_only_gathered(const Formula& formula, const std::string& name) {
-  int uses = 0;
-  int gathers = 0;
-  for (const auto& node : formula.tree) {
-    uses += node.name == name ? 1 : 0;
-    gathers += node.op == Op::at && formula.tree[node.arguments[0]].name == name ? 1 : 0;
-  }
-  return gathers > 0 && gathers == uses;
-}
-
 }  // namespace
 
 Formula::Formula(const kp::Description& description, std::vector<kp::TensorType> input_types)
@@ -103,11 +93,21 @@ std::optional<std::size_t> Formula::input_at(std::size_t position) const {
   return name - names.begin();
 }
 
+bool Formula::only_gathers(std::size_t input) const {
+  int uses = 0;
+  int gathers = 0;
+  for (const auto& node : tree) {
+    uses += node.name == names[input] ? 1 : 0;
+    gathers += node.op == Op::at && tree[node.arguments[0]].name == names[input] ? 1 : 0;
+  }
+  return gathers > 0 && gathers == uses;
+}
+
 Shape Formula::broadcast(const std::optional<Shape>& shape) const {
   Shape result = shape.value_or(Shape{});
   std::string seen = shape ? "`shape` " + kp::to_string(*shape) : "";
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (is_only_gathered(*this, names[i])) continue;
+    if (only_gathers(i)) continue;
     const Shape& own = inputs[i].shape;
     if (!shape) {
       if (own.size() > result.size()) result.insert(result.begin(), own.size() - result.size(), 1);

@@ -12,6 +12,8 @@ struct Formula {
 
   /// The input that a name stands for; none for `pi`, `inf` and what is no name.
   std::optional<std::size_t> input_at(std::size_t position) const;
+  /// True for an input that only `at` reads, and that therefore need not broadcast.
+  bool only_gathers(std::size_t input) const;
   /// What the inputs broadcast to, and `shape` if that is given.
   Shape broadcast(const std::optional<Shape>& shape = {}) const;
 

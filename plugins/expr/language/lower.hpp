@@ -20,8 +20,8 @@ struct Group {
   std::vector<std::size_t> outputs{};
 };
 
-/// A member's result is computed wherever it is read, at a neighbour too. Refuses a group that
-/// does not fit one sweep over one domain.
+/// A member's result is computed wherever it is read, at a neighbour or through a view too. Refuses
+/// a group that does not fit one domain, with one set of reduced axes.
 Program lower(const Group& group);
 
 /// For one output and no reduction. The domain keeps its axes: the program is not normalised.

@@ -60,6 +60,18 @@ void drop_unused_nodes(Program& program) {
   for (Output& output : program.outputs) output.value = moved_to[output.value];
 }
 
+bool are_adjacent(const Shape& domain, std::uint32_t reduced_axes) {
+  int runs = 0;
+  bool previous = false;
+  for (std::size_t axis = 0; axis < domain.size(); ++axis) {
+    if (domain[axis] == 1) continue;
+    const bool reduced = ((reduced_axes >> axis) & 1U) != 0;
+    if (reduced && !previous) ++runs;
+    previous = reduced;
+  }
+  return runs <= 1;
+}
+
 void normalise(Program& program, std::uint32_t reduced_axes) {
   drop_unused_nodes(program);
 
@@ -105,6 +117,19 @@ std::vector<Id> Program::totals() const {
   return ids;
 }
 
+bool Program::spreads() const {
+  return std::ranges::find(nodes, Kind::spread, &Node::kind) != nodes.end();
+}
+
+std::vector<int> Program::phases() const {
+  std::vector<int> phase(nodes.size());
+  for (Id id = 0; id < nodes.size(); ++id) {
+    for (const Id argument : nodes[id].arguments) phase[id] = std::max(phase[id], phase[argument]);
+    if (nodes[id].kind == Kind::spread) ++phase[id];
+  }
+  return phase;
+}
+
 bool Program::is_dense(const Access& access) const {
   return access.start == 0 && !access.is_shifted() && access.strides == dense_strides(domain);
 }
@@ -114,7 +139,9 @@ std::uint64_t Program::overwritable_inputs() const {
   if (!outputs.front().per_element) return size() == 1 ? ~std::uint64_t{0} : 0;
   std::uint64_t allowed = ~std::uint64_t{0};
   for (const Node& node : nodes) {
-    if (node.kind == Kind::gather || (node.kind == Kind::load && !is_dense(node.access))) {
+    if (node.kind != Kind::load && node.kind != Kind::gather) continue;
+    if (node.kind == Kind::gather || !is_dense(node.access) ||
+        inputs[node.input].size() != size()) {
       allowed &= ~(std::uint64_t{1} << node.input);
     }
   }
@@ -142,19 +169,21 @@ double Program::work() const {
   double additions = 0;
   for (const Node& node : nodes) {
     if (node.kind == Kind::total) additions += 1;
-    if (node.rate != Rate::element || node.kind != Kind::apply) continue;
-    additions += additions_for(*this, node);
+    if (node.rate != Rate::element) continue;
+    if (node.kind == Kind::random) additions += node.op == Op::uniform ? 80 : 250;
+    if (node.kind == Kind::apply) additions += additions_for(*this, node);
   }
   return additions;
 }
 
 double additions_for(const Program& program, const Node& node) {
+  if (node.op == Op::sqrt || node.op == Op::rsqrt) return 8;
   if (is_inexact(node.op)) return 20;
-  if (node.op == Op::sqrt) return 8;
   if (node.op < Op::divide || node.op > Op::modulo) return 1;
   // For integers, a power of two takes a shift or a mask.
   const Node& divisor = program.nodes[node.arguments[1]];
   const bool is_cheap = divisor.kind == Kind::constant && !is_float(node.dtype) &&
+                        divisor.bits > 0 &&
                         std::has_single_bit(static_cast<std::uint64_t>(divisor.bits));
   return is_cheap ? 1 : 8;
 }

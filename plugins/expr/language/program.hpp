@@ -31,7 +31,11 @@ enum class Kind : std::uint8_t {
   fold,        ///< an index into an axis whose extent is `bits`, by `access.boundary`
   convert,     ///< to `dtype`
   apply,       ///< `op`, on arguments of its own dtype; a truth is 0 or 1 in that dtype
-  total,       ///< its argument over the reduced axes, by `op`: add, min or max
+  random,      ///< `op`, uniform or normal, from a seed and a row-major index
+  /// Its argument over the reduced axes, by `op`: add, min or max. Given a place too, it is the
+  /// first place of that min or max.
+  total,
+  spread,  ///< a value made from totals, at each element of the row that they came from
 };
 
 /// How often a node's value changes.
@@ -63,6 +67,7 @@ struct Node {
   Number number() const {
     return is_float(dtype) ? static_cast<Number>(kp::bits_as<double>(bits)) : bits;
   }
+  bool finds_place() const { return kind == Kind::total && arguments.size() == 2; }
   auto operator<=>(const Node&) const = default;
 };
 
@@ -86,6 +91,11 @@ struct Program {
   Int64 size() const { return outer * length * inner; }
   Int64 size(const Output& output) const { return output.per_element ? size() : outer * inner; }
   std::vector<Id> totals() const;
+  /// True if totals are used at the elements, which takes several phases over each row.
+  bool spreads() const;
+  /// For each node, the first phase in which it can be computed. A phase sweeps the row, and then
+  /// finishes its totals.
+  std::vector<int> phases() const;
   /// True if the load reads each element of the domain at that element's own row-major index.
   bool is_dense(const Access& access) const;
   /// A bit for each input that the first output may overwrite.
@@ -102,6 +112,9 @@ Shape dense_strides(const Shape& shape);
 double additions_for(const Program& program, const Node& node);
 
 void drop_unused_nodes(Program& program);
+
+/// False if a kept axis lies between two reduced ones, so that normalise() would reorder them.
+bool are_adjacent(const Shape& domain, std::uint32_t reduced_axes);
 
 /// Drops the nodes that no output needs, moves the reduced axes together, and merges the axes
 /// that nothing tells apart. Sets outer, length and inner.

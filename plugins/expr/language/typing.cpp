@@ -98,6 +98,16 @@ Typed promote_and_apply(Builder& builder, const Formula& formula, Op op, Argumen
     case Op::greater: return as(Op::less, {arguments[1], arguments[0]});
     case Op::greater_equal: return as(Op::less_equal, {arguments[1], arguments[0]});
     case Op::isnan: return as(Op::not_equal, {arguments[0], arguments[0]});
+    case Op::isinf:
+    case Op::isfinite: {
+      if (!is_float(builder[arguments[0].id].dtype)) {
+        return {builder.constant(DType::int32, op == Op::isfinite ? 1 : 0), true};
+      }
+      const Typed infinity{builder.constant(DType::float64, highest<double>()), true, true};
+      Typed magnitude = arguments[0];
+      magnitude.id = builder.apply(Op::abs, {magnitude.id});
+      return as(op == Op::isinf ? Op::equal : Op::less, {magnitude, infinity});
+    }
     case Op::logical_not: return compare_with_zero(builder, Op::equal, arguments[0]);
     case Op::logical_and:
     case Op::logical_or:

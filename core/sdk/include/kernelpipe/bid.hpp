@@ -62,7 +62,7 @@ inline TensorType type_from(const kp_tensor_type& raw) {
 }
 
 inline std::optional<Description> description_from(const kp_description* raw) {
-  if (raw == nullptr || raw->reduction < 0 || raw->reduction > KP_REDUCTION_MAX ||
+  if (raw == nullptr || raw->reduction < 0 || raw->reduction > KP_REDUCTION_ARGMAX ||
       raw->boundary < 0 || raw->boundary > KP_BOUNDARY_MIRROR) {
     return std::nullopt;  // or one that is newer than this header
   }

@@ -19,6 +19,8 @@ enum class Reduction : std::uint8_t {
   mean = KP_REDUCTION_MEAN,
   min = KP_REDUCTION_MIN,
   max = KP_REDUCTION_MAX,
+  argmin = KP_REDUCTION_ARGMIN,
+  argmax = KP_REDUCTION_ARGMAX,
 };
 
 /// The values of Description::boundary, in the order of KP_BOUNDARY_*.

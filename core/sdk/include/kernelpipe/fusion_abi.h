@@ -22,7 +22,9 @@ enum {
   KP_REDUCTION_SUM = 1,
   KP_REDUCTION_MEAN = 2,
   KP_REDUCTION_MIN = 3,
-  KP_REDUCTION_MAX = 4
+  KP_REDUCTION_MAX = 4,
+  KP_REDUCTION_ARGMIN = 5, /* the first such place, row-major over the reduced axes */
+  KP_REDUCTION_ARGMAX = 6
 };
 
 enum {

@@ -127,7 +127,7 @@ private:
       for (const Function& known : functions) cause.append(" ").append(known.name);
       throw SyntaxError(cause, name.offset);
     }
-    const bool pairwise = function->op == Op::min || function->op == Op::max;
+    const bool pairwise = function->max_arguments == max_tokens;
     std::vector<Id> arguments;
     do {
       if (pairwise && arguments.size() == 2) arguments = {add(function->op, arguments)};
@@ -142,6 +142,7 @@ private:
               " argument(s), not " + std::to_string(arguments.size()),
           name.offset);
     }
+    if (name.text == "clip") arguments = {add(Op::max, {arguments[0], arguments[1]}), arguments[2]};
     return add({.op = function->op, .arguments = std::move(arguments), .offset = name.offset});
   }
 

@@ -16,9 +16,10 @@ enum class Op : std::uint8_t {
   negate, add, subtract, multiply, divide, floor_divide, modulo, power,
   less, less_equal, greater, greater_equal, equal, not_equal,
   logical_and, logical_or, logical_not,
-  where, min, max, abs, sign, floor, ceil, round, isnan,
-  sqrt, exp, log, log2, log10, sin, cos, tan, tanh, atan2, erf,
-  index, size, shift, at,
+  where, min, max, abs, sign, floor, ceil, round, isnan, isinf, isfinite,
+  sqrt, exp, expm1, log, log1p, log2, log10, rsqrt,
+  sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, atan2, erf,
+  index, size, shift, at, uniform, normal,
 };
 // clang-format on
 
@@ -45,25 +46,37 @@ struct Function {
 inline constexpr std::size_t max_tokens = 10'000;
 inline constexpr std::size_t max_nesting = 64;
 
-/// The parser turns min and max of many arguments into pairs.
-inline constexpr std::array<Function, 24> functions{{
+/// The parser turns min and max of many arguments into pairs, and clip into a max and a min.
+inline constexpr std::array<Function, 38> functions{{
     {"where", Op::where, 3, 3},
     {"min", Op::min, 2, max_tokens},
     {"max", Op::max, 2, max_tokens},
+    {"clip", Op::min, 3, 3},
+    {"pow", Op::power, 2, 2},
     {"abs", Op::abs},
     {"sign", Op::sign},
     {"floor", Op::floor},
     {"ceil", Op::ceil},
     {"round", Op::round},
     {"isnan", Op::isnan},
+    {"isinf", Op::isinf},
+    {"isfinite", Op::isfinite},
     {"sqrt", Op::sqrt},
+    {"rsqrt", Op::rsqrt},
     {"exp", Op::exp},
+    {"expm1", Op::expm1},
     {"log", Op::log},
+    {"log1p", Op::log1p},
     {"log2", Op::log2},
     {"log10", Op::log10},
     {"sin", Op::sin},
     {"cos", Op::cos},
     {"tan", Op::tan},
+    {"asin", Op::asin},
+    {"acos", Op::acos},
+    {"atan", Op::atan},
+    {"sinh", Op::sinh},
+    {"cosh", Op::cosh},
     {"tanh", Op::tanh},
     {"atan2", Op::atan2, 2, 2},
     {"erf", Op::erf},
@@ -71,16 +84,18 @@ inline constexpr std::array<Function, 24> functions{{
     {"size", Op::size},
     {"shift", Op::shift, 1, 9},
     {"at", Op::at, 1, 9},
+    {"uniform", Op::uniform},
+    {"normal", Op::normal},
 }};
 
 /// True for the operators whose result is a float whatever they are given.
 KP_HOST_DEVICE constexpr bool makes_float(Op op) {
-  return op == Op::divide || (op >= Op::sqrt && op <= Op::erf);
+  return op == Op::divide || (op >= Op::sqrt && op <= Op::erf) || op >= Op::uniform;
 }
 
 /// True for the operators whose result is 0 or 1.
 KP_HOST_DEVICE constexpr bool makes_truth(Op op) {
-  return op == Op::isnan || (op >= Op::less && op <= Op::logical_not);
+  return (op >= Op::isnan && op <= Op::isfinite) || (op >= Op::less && op <= Op::logical_not);
 }
 
 }  // namespace kp::expression
