@@ -40,6 +40,35 @@ KP_HOST_DEVICE void promote(From from, To& to) {
   to = convert<To>(from);
 }
 
+/// 0 <= index < extent, in one comparison.
+template <class T>
+KP_HOST_DEVICE bool is_inside(T index, Int64 extent) {
+  return static_cast<kp::Compute<T>>(index) < static_cast<kp::Compute<T>>(extent);
+}
+
+template <class T>
+KP_HOST_DEVICE T divide(T a, T b) {
+  return a / b;
+}
+
+#ifdef __CUDA_ARCH__
+__noinline__ inline float divide_slowly(float a, float b) { return a / b; }
+
+/// The steps of CUDA's own division, with the same bits. Written out, what depends on `b` alone is
+/// shared by all that it divides, and a zero, as in a field at rest, does not take the slow path.
+inline float divide(float a, float b) {
+  float reciprocal;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(b));
+  reciprocal = fmaf(fmaf(-b, reciprocal, 1), reciprocal, reciprocal);
+  const float guess = a * reciprocal;
+  const float quotient = copysignf(fmaf(fmaf(-b, guess, a), reciprocal, guess), guess);
+  // Within these bounds, no step overflows or loses digits to underflow.
+  const float limit = fabsf(b) > 0x1p-40F && fabsf(b) < 0x1p40F ? 0x1p80F : 0;
+  const bool is_safe = (fabsf(a) < limit) & ((fabsf(a) > 0x1p-76F) | (a == 0));
+  return is_safe ? quotient : divide_slowly(a, b);
+}
+#endif
+
 /// Beyond every other value of T.
 template <class T>
 KP_HOST_DEVICE T highest() {

@@ -8,19 +8,13 @@ namespace {
 
 constexpr std::size_t cache_line_bytes = 64;
 
-// Worth a buffer, where a later phase needs it again.
-bool is_dear(const Program& program, const Node& node) {
-  return node.kind == Kind::gather || node.kind == Kind::random ||
-         (node.kind == Kind::apply && additions_for(program, node) > 1);
-}
-
 }  // namespace
 
 Tiling::Tiling(const Program& program) {
   constexpr Int64 enough_tasks = 1024;
   constexpr Int64 narrowest = 64;
   const bool whole_rows = program.spreads();
-  const Int64 widest = whole_rows ? cached_elements / program.length : block_length;
+  const Int64 widest = whole_rows ? task_elements / program.length / 16 * 16 : block_length;
   inner = std::min(program.inner, std::clamp(widest, narrowest, block_length));
   outer = std::clamp<Int64>(task_elements / (program.length * inner), 1, block_length / inner);
   across = kp::ceil_div(program.inner, inner);

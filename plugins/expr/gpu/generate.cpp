@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "../language/bounds.hpp"
 #include "../language/guards.hpp"
 #include "narrow.hpp"
 #include "packets.hpp"
@@ -55,9 +56,16 @@ constexpr const char* element_pattern = R"(
   static constexpr bool gathers = $0;
   struct Element {$1
   };
-  template <class At>
-  Element compute(At at, const Loaded<At::lanes>& loaded, int lane, const Finished& row = {}) const {$2
+  struct Held {$5
+  };
+  template <int phase, class At>
+  Element compute(At at, const Loaded<At::lanes>& loaded, int lane, const Finished& row, Held& held) const {$2
     return {$3};
+  }
+  template <class At>
+  Element compute(At at, const Loaded<At::lanes>& loaded, int lane) const {
+    Held held;
+    return compute<0>(at, loaded, lane, {}, held);
   }
   template <int count>
   void store(Index first, const Element (&results)[count]) const {$4
@@ -66,6 +74,7 @@ constexpr const char* element_pattern = R"(
 
 constexpr const char* phase_pattern = R"(
   struct Totals$0 {
+    static constexpr int phase = $0;
     static constexpr bool any = $1, is_last = $2;$3
     void take(const Element& element) {$4
     }
@@ -80,13 +89,26 @@ constexpr const char* phase_pattern = R"(
 
 const char* truth(bool value) { return value ? "true" : "false"; }
 
+// The first phase that needs each node.
+std::vector<int> first_uses(const Program& program, const std::vector<int>& phase_of) {
+  std::vector<int> first(phase_of.size(), std::ranges::max(phase_of));
+  for (Id id = first.size(); id-- > 0;) {
+    if (program.nodes[id].kind == Kind::total) first[id] = phase_of[id];
+    for (const Id argument : program.nodes[id].arguments)
+      first[argument] = std::min(first[argument], first[id]);
+  }
+  return first;
+}
+
 class Generator {
 public:
   Generator(const Program& program, const Tiling& tiling)
       : program_(program),
         tiling_(tiling),
+        bounds_(bounds_of(program)),
         guards_(guards_of(program)),
         phase_of_(program.phases()),
+        first_use_(first_uses(program, phase_of_)),
         phases_(std::ranges::max(phase_of_) + 1) {
     for (std::size_t i = 0; i < program.inputs.size(); ++i) {
       tensors_ += format("\n    const $0* in$1;", type_name(program.inputs[i].dtype), i);
@@ -102,7 +124,7 @@ public:
     std::string text =
         format(body_pattern, tensors_, uniforms_, loaded_, loads_, row_fields_, row_stores_) +
         format(element_pattern, truth(std::ranges::any_of(program_.nodes, is_gather)),
-               element_fields_, element_statements_, element_values_, element_stores_);
+               element_fields_, element_statements_, element_values_, element_stores_, held_);
     std::string list;
     for (std::size_t i = 0; i < phases_.size(); ++i) {
       const Phase& phase = phases_[i];
@@ -165,8 +187,20 @@ private:
       case Kind::gather: return gather(id);
       case Kind::total: return format("totals.v$0.$1", id, node.finds_place() ? "place" : "value");
       case Kind::spread: return arguments[0];
-      default: return spell(node, arguments);
+      case Kind::fold:
+        // Beyond a constant boundary any cell will do, since its value is replaced.
+        if (node.access.boundary != Boundary::constant) break;
+        return format("is_inside($0, $1) ? $0 : 0", arguments[0], node.bits);
+      default: break;
     }
+    // `and` and `or` as bit operations, which the compiler keeps in predicate registers.
+    const auto is_truth = [&](Id argument) { return bounds_[argument]->within(0, 1); };
+    if ((node.op == Op::min || node.op == Op::max) && !is_float(node.dtype) &&
+        std::ranges::all_of(node.arguments, is_truth)) {
+      return substitute(node.op == Op::min ? "$0 & $1" : "$0 | $1", arguments);
+    }
+    if (!tests_edge(program_, node)) return spell(node, arguments);
+    return format("is_inside($0, $1)", arguments[0], program_.nodes[node.arguments[1]].bits);
   }
 
   void add_node(Id id) {
@@ -175,6 +209,12 @@ private:
     if (node.rate == Rate::total) {
       row_fields_ += format("\n    $0 v$1;", type, id);
       phases_[phase_of_[id]].finish += format("\n    row.v$0 = $1;", id, value_of(id));
+    } else if (node.rate == Rate::element && is_dear(program_, node) &&
+               first_use_[id] + 1 < std::ssize(phases_)) {
+      held_ += format("\n    $0 v$1;", type, id);
+      element_statements_ +=
+          format("\n    if constexpr (phase <= $0) held.v$1 = $2;\n    const $3 v$1 = held.v$1;",
+                 first_use_[id], id, value_of(id), type);
     } else if (node.rate == Rate::element) {
       element_statements_ += format("\n    const $0 v$1 = $2;", type, id, value_of(id));
     } else {
@@ -227,11 +267,12 @@ private:
 
   const Program& program_;
   const Tiling& tiling_;
+  std::vector<Bounds> bounds_;
   std::vector<std::vector<Guard>> guards_;
-  std::vector<int> phase_of_;
+  std::vector<int> phase_of_, first_use_;
   std::vector<Phase> phases_;
   std::string tensors_, uniforms_, loaded_, loads_, row_fields_, row_stores_;
-  std::string element_fields_, element_statements_, element_values_, element_stores_;
+  std::string element_fields_, element_statements_, element_values_, element_stores_, held_;
 };
 
 std::string in_namespace(const std::string& text) {

@@ -10,7 +10,8 @@ using kp::ceil_div;
 
 // Of a thread's 64 registers, those that may hold its share of the row.
 constexpr Int64 most_held_registers = 32;
-constexpr Int64 usual_held_registers = 16;
+// What a thread should load, where the row leaves a choice.
+constexpr Int64 usual_bytes = 64;
 constexpr Int64 least_threads = 128;
 constexpr Int64 most_threads = 1024;
 // Several blocks on a multiprocessor let one load while another computes.
@@ -18,16 +19,31 @@ constexpr Int64 usual_threads = 256;
 constexpr Int64 most_cluster_blocks = 8;
 constexpr Int64 static_shared_bytes = 48 << 10;
 
-Int64 held_registers_per_element(const Program& program) {
-  Int64 registers = 0;
-  bool has_doubles = false;
+Int64 loaded_bytes_per_element(const Program& program) {
+  Int64 bytes = 0;
   for (const Node& node : program.nodes) {
-    if (is_streamed(node) && !is_broadcast(program, node))
-      registers += size_of(node.dtype) == sizeof(double) ? 2 : 1;
-    has_doubles |=
-        node.rate == Rate::element && node.kind == Kind::apply && node.dtype == DType::float64;
+    if (is_streamed(node) && !is_broadcast(program, node)) bytes += size_of(node.dtype);
   }
-  return std::max<Int64>(registers, has_doubles ? 2 : 1);
+  return bytes > 0 ? bytes : 4;
+}
+
+Int64 held_registers_per_element(const Program& program) {
+  const bool has_doubles = std::ranges::any_of(program.nodes, [](const Node& node) {
+    return node.rate == Rate::element && node.kind == Kind::apply && node.dtype == DType::float64;
+  });
+  return std::max<Int64>(ceil_div(loaded_bytes_per_element(program), 4), has_doubles ? 2 : 1);
+}
+
+// From the least team that can hold a row along memory, to the best.
+Int64 team_along_row(Int64 least, Int64 usual, Int64 steps, Int64 fills_chip) {
+  // A team within one warp needs no barrier, and one of eight reads whole cache lines.
+  if (least <= warp_threads) usual = std::min(usual, warp_threads);
+  const Int64 wanted =
+      std::max({usual, std::min<Int64>(steps / 4, 8), std::min(fills_chip, steps)});
+  const Int64 team = std::max(least, power_of_two(wanted, usual_threads));
+  const bool idles =
+      kp::round_up(steps, team) * 8 > kp::round_up(steps, std::max<Int64>(team / 2, 1)) * 9;
+  return idles && team > least && team > fills_chip ? team / 2 : team;
 }
 
 // Along `inner` each lane has totals of its own, so narrower packets may let one thread take a row.
@@ -46,36 +62,35 @@ Tiling tile_rows(const Program& program, const kp_device& device, Int64 depth) {
   const bool along_rows = program.inner == 1;
   const Int64 columns = along_rows ? 1 : program.inner / lanes;
   const Int64 steps = along_rows ? program.length / lanes : program.length;
-  const auto depth_within = [&](Int64 registers) {
-    const Int64 elements = std::min(registers / per_element, 4 * affordable_copies(program));
+  const auto depth_for = [&](Int64 elements) {
+    elements = std::min(elements, 4 * affordable_copies(program));
     return depth > 0 ? depth : std::max<Int64>(elements / lanes, 1);
   };
-  const auto team_for = [&](Int64 registers) {
-    return power_of_two(ceil_div(steps, depth_within(registers)), most_blocks);
-  };
+  const Int64 deepest = depth_for(most_held_registers / per_element);
+  const Int64 element_bytes = loaded_bytes_per_element(program);
 
+  Int64 members = power_of_two(ceil_div(steps, deepest), most_blocks);
+  if (along_rows && depth == 0) {
+    members = team_along_row(members, ceil_div(steps, depth_for(usual_bytes / element_bytes)),
+                             steps, device.multiprocessors * usual_threads / program.outer);
+  }
+  // Blocks start at a limited rate, so each should have enough to load.
+  const bool is_light = ceil_div(steps, members) * lanes * element_bytes < usual_bytes / 2;
+  const Int64 smallest_block = is_light ? usual_threads : least_threads;
   // Across the rows a team joins through shared memory, with a place for each thread.
   const Int64 largest_block =
-      along_rows
-          ? most_threads
-          : std::min(most_threads,
-                     power_of_two(static_shared_bytes / totals_bytes(program), most_blocks) / 2);
-  Int64 members = team_for(most_held_registers);
+      along_rows ? most_threads
+                 : power_of_two(static_shared_bytes / totals_bytes(program), 2 * most_threads) / 2;
   const Int64 width =
-      power_of_two(columns, std::clamp<Int64>(usual_threads / members, 8, warp_threads));
-  if (along_rows) {
-    // A team reads whole cache lines, and there are threads enough to fill the chip.
-    const Int64 fills_chip = device.multiprocessors * usual_threads / program.outer;
-    const Int64 wanted = std::max({team_for(usual_held_registers), Int64{8}, fills_chip});
-    members = std::max(members, power_of_two(std::min(wanted, steps / 2 + 1), usual_threads));
-  }
+      power_of_two(columns, std::max(std::clamp<Int64>(usual_threads / members, 8, warp_threads),
+                                     smallest_block / members));
   const bool has_clusters = device.kind == KP_DEVICE_CUDA && device.compute_capability >= 90;
-  const Int64 cluster = along_rows && has_clusters && members > 512
+  const Int64 cluster = along_rows && has_clusters && members > most_threads
                             ? std::min(members / usual_threads, most_cluster_blocks)
                             : 1;
   const Int64 team = std::min(members / cluster, largest_block / width);
-  const Int64 turns = ceil_div(steps, team * cluster * depth_within(most_held_registers));
-  const Int64 threads = std::max(team * width, least_threads);
+  const Int64 turns = ceil_div(steps, team * cluster * deepest);
+  const Int64 threads = std::max(team * width, smallest_block);
   const Int64 tiles = ceil_div(program.outer, threads / (team * width)) * ceil_div(columns, width);
   if (tiles * cluster > most_blocks) throw kp::Refusal("too many rows for one kernel");
   return {.kernel = Kernel::rows,

@@ -13,7 +13,7 @@ const char* pattern_of(Op op) {
     case Op::add: return "add($0, $1)";
     case Op::subtract: return "subtract($0, $1)";
     case Op::multiply: return "multiply($0, $1)";
-    case Op::divide: return "$0 / $1";
+    case Op::divide: return "divide($0, $1)";
     case Op::floor_divide: return "floor_divide($0, $1)";
     case Op::modulo: return "modulo($0, $1)";
     case Op::power: return "power($0, $1)";

@@ -55,7 +55,8 @@ Tiling tile_sweep(const Program& program, Int64 lanes, Int64 depth) {
   const auto across = run_axis(program);
   const auto axis = across ? across : row_axis(program);
   const Int64 pitch = axis ? dense_strides(program.domain)[*axis] / lanes : block_threads;
-  const Int64 width = across         ? 8
+  const Int64 run = across ? aligned_run(program, *across, depth) : 1;
+  const Int64 width = across         ? (lanes > 1 ? 8 : 16)
                       : !axis        ? block_threads
                       : pitch >= 512 ? 2 * warp_threads
                                      : warp_threads;
@@ -67,7 +68,7 @@ Tiling tile_sweep(const Program& program, Int64 lanes, Int64 depth) {
                         {"tile_width", width},
                         {"tiles", tiles},
                         {"run_axis", across.value_or(0)},
-                        {"run", across ? aligned_run(program, *across, depth) : 1}},
+                        {"run", run}},
           .blocks = tiles,
           .run_axis = across};
 }

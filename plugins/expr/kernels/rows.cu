@@ -2,7 +2,7 @@
 //
 // A team loads its row into registers once and goes through the phases: each computes the elements,
 // joins their totals across the team and finishes them for the next. The last one stores. What
-// several phases compute alike, such as exp(x - top), the compiler computes once.
+// several phases compute alike, such as exp(x - top), is held from the first.
 //
 // A row too long for one block is shared by a cluster. One longer still takes several turns, and
 // each phase loads it again, from the cache.
@@ -75,12 +75,14 @@ private:
   }
 
   template <class Totals>
-  void compute(Index turn, int k, Totals* totals) const {
+  void compute(Index turn, int k, Totals* totals) {
+    constexpr int phase = turns == 1 ? Totals::phase : 0;  // which holds nothing over
     const RowPosition<Body> at = position(turn, k);
     Body::Element elements[lanes];
 #pragma unroll
     for (int lane = 0; lane < lanes; ++lane) {
-      elements[lane] = body_.compute(at, loaded_[k], lane, finished_[lane % results]);
+      elements[lane] = body_.compute<phase>(at, loaded_[k], lane, finished_[lane % results],
+                                            held_[k * lanes + lane]);
       if (is_in_row(turn, k)) totals[lane % results].take(elements[lane]);
     }
     if (Totals::is_last && seat_.valid && is_in_row(turn, k)) body_.store(at.start, elements);
@@ -90,6 +92,7 @@ private:
   const Seat<Body> seat_{Index(blockIdx.x / cluster)};
   const Index member_ = blockIdx.x % cluster * Body::team + Seat<Body>::member();
   Body::Loaded<lanes> loaded_[depth];
+  Body::Held held_[depth * lanes];
   Body::Finished finished_[results] = {};
 };
 

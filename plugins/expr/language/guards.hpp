@@ -13,6 +13,9 @@ struct Guard {
   auto operator<=>(const Guard&) const = default;
 };
 
+/// True for `index == fold(index)`, which asks whether an index is inside its axis.
+bool tests_edge(const Program& program, const Node& test);
+
 /// For each node. Tests of a tensor's edge are left out, since they nearly always hold.
 std::vector<std::vector<Guard>> guards_of(const Program& program);
 

@@ -176,6 +176,11 @@ double Program::work() const {
   return additions;
 }
 
+bool is_dear(const Program& program, const Node& node) {
+  return node.kind == Kind::gather || node.kind == Kind::random ||
+         (node.kind == Kind::apply && additions_for(program, node) > 1);
+}
+
 double additions_for(const Program& program, const Node& node) {
   if (node.op == Op::sqrt || node.op == Op::rsqrt) return 8;
   if (is_inexact(node.op)) return 20;

@@ -108,6 +108,9 @@ struct Program {
 
 Shape dense_strides(const Shape& shape);
 
+/// True for a node that is worth keeping, where a later phase needs it again.
+bool is_dear(const Program& program, const Node& node);
+
 /// What an `apply` node costs.
 double additions_for(const Program& program, const Node& node);
 

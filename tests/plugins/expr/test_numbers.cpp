@@ -69,6 +69,24 @@ TEST_CASE("conversions and sums are the same on the GPU", "[gpu]") {
   check_numbers("tuned");
 }
 
+TEST_CASE("a GPU's division is rounded as the CPU's is, at any magnitude", "[gpu]") {
+  REQUIRE_GPU();
+  std::mt19937 random(1);
+  std::vector inputs{HostTensor({f32, {1 << 24}}), HostTensor({f32, {1 << 24}})};
+  for (HostTensor& input : inputs) {
+    for (unsigned& bits : std::span(input.as<unsigned>(), input.size())) {
+      // Zeros, powers of two and their predecessors, which are the hard cases.
+      constexpr std::array<unsigned, 8> masks{0x80000000, 0xff800000, ~0U, ~0U, ~0U, ~0U, ~0U, ~0U};
+      const unsigned kind = random() % masks.size();
+      bits = (random() & masks[kind]) | (kind == 2 ? 0x7fffffU : 0);
+    }
+  }
+  for (const char* expression : {"expr: a / b", "expr: 1 / (a / b) > 0"}) {
+    CHECK(largest_difference(run_step({"map", "tuned", expression}, inputs),
+                             run_step({"map", "cpu", expression}, inputs)) == 0);
+  }
+}
+
 TEST_CASE("`fill` and `values` round once") {
   const Ran ran = run_pipeline(R"(
 inputs:
