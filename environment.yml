@@ -17,6 +17,7 @@ dependencies:
   - cli11=2
   - dlpack
   - fmt=12
+  - giflib
   - libboost-devel
   - libpng
   - libzip

@@ -2,6 +2,7 @@
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS context)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
+find_package(GIF 5.1 REQUIRED)
 find_package(Iconv REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)

@@ -14,7 +14,7 @@ target_include_directories(kernelpipe_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(kernelpipe_core PRIVATE BOOST_DLL_USE_STD_FS)
 target_link_libraries(kernelpipe_core
   PUBLIC kernelpipe::sdk fmt::fmt nlohmann_json::nlohmann_json
-  PRIVATE Boost::headers Boost::context Iconv::Iconv PkgConfig::libzip PNG::PNG
+  PRIVATE Boost::headers Boost::context Iconv::Iconv GIF::GIF PkgConfig::libzip PNG::PNG
           Threads::Threads yaml-cpp::yaml-cpp)
 if(KERNELPIPE_CUDA)
   target_link_libraries(kernelpipe_core PRIVATE CUDA::cudart)

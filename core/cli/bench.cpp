@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "cli/destinations.hpp"
 #include "cli/print.hpp"
+#include "cli/sweep.hpp"
 #include "cli/timeout.hpp"
 #include "measure/baseline.hpp"
 #include "measure/html/page.hpp"
@@ -68,28 +69,8 @@ void print_text(const Json& report) {
   }
 }
 
-// Commas inside brackets belong to a value: `shape=[4,4],[8,8]`.
-std::vector<std::string> split_values(std::string_view text) {
-  std::vector<std::string> values(1);
-  int depth = 0;
-  for (const char c : text) {
-    depth += (c == '[' || c == '(' ? 1 : 0) - (c == ']' || c == ')' ? 1 : 0);
-    if (c == ',' && depth == 0) {
-      values.emplace_back();
-    } else {
-      values.back() += c;
-    }
-  }
-  return values;
-}
-
 Json measure(const BenchFlags& flags, const Watchdog& watchdog) {
-  const std::size_t equals = flags.sweep.find('=');
-  if (!flags.sweep.empty() && equals == std::string::npos) {
-    reject({}, "--sweep expects name=values, such as n=256,512,1024");
-  }
-  const std::string param = flags.sweep.substr(0, equals);
-  const std::vector<std::string> values = split_values(flags.sweep.substr(equals + 1));
+  const auto [param, values] = flags.sweep.empty() ? Sweep{{}, {""}} : parse_sweep(flags.sweep);
   const Node document = load_document(flags.file);
   std::vector<Pipeline> pipelines;
   for (const std::string& value : values) {

@@ -21,7 +21,7 @@ std::string explain(const Loop& loop) {
   std::vector<std::string> facts;
   if (!loop.host_reason.empty()) facts.push_back(loop.host_reason);
   if (!loop.why_not_blocked.empty()) facts.push_back("one pass at a time: " + loop.why_not_blocked);
-  if (loop.stride > 1) {
+  if (loop.stride > 1 && !loop.has_parts) {
     const Int64 passes = passes_a_trip(loop);
     facts.push_back(fmt::format("{} pass{} a trip", passes, passes == 1 ? "" : "es"));
   }

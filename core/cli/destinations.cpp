@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "cli/print.hpp"
 #include "io/paths.hpp"
+#include "plan/saves.hpp"
 
 namespace kp::host {
 namespace {
@@ -54,6 +55,19 @@ std::vector<fs::path> vet_outputs(const Plan& plan, const SharedFlags& flags) {
       print_note(outside(path, flags) + "; --confine would refuse it");
     }
     if (is_remembered_input(path)) note_lost_members(path, members);
+  }
+  for (const auto& [series, frame] : frames_of(plan)) {
+    const fs::path path = paths.emplace_back(frame.path.as_written());
+    if (!vet_confinement(frame.path.at(0), frame.tensors.front().mention, flags))
+      print_note(outside(path, flags) + "; --confine would refuse it");
+    for (const Input& input : plan.pipeline.inputs) {
+      const auto* file = std::get_if<FileSource>(&input.source);
+      if (file == nullptr || !frame.path.includes(file->path)) continue;
+      print_note(
+          fmt::format("'{}' is read, and then `save` starts '{}' anew; --output-dir keeps two "
+                      "runs' frames apart",
+                      file->path.string(), path.string()));
+    }
   }
   return paths;
 }

@@ -5,8 +5,9 @@
 
 namespace kp::host {
 
-/// Each file that a run of the plan writes, once. Rejects one that --confine forbids, and gives a
-/// note for one that leaves the output folder or takes members from an archive that is read.
+/// Each file that a run of the plan writes, once; a numbered series appears as its pattern. Rejects
+/// one that --confine forbids, and gives a note for one that leaves the output folder or takes
+/// members from an archive that is read.
 std::vector<std::filesystem::path> vet_outputs(const Plan& plan, const SharedFlags& flags);
 
 /// Rejects a report, named by `flag`, that --confine forbids or that would replace a file that is

@@ -16,15 +16,36 @@ void visit_steps(const Block& block, const Visitor& visitor,
                  std::vector<const Loop*> enclosing = {}) {
   for (const Action& action : block) {
     const auto* loop = std::get_if<Loop>(&action);
-    if (loop != nullptr || std::holds_alternative<Compute>(action)) visitor(action, enclosing);
+    const bool is_shown = match(
+        action, [](const Compute&) { return true; }, [](const Copy&) { return false; },
+        [](const Append&) { return false; }, [](const Save&) { return true; },
+        [](const Require&) { return false; }, [](const Loop&) { return true; });
+    if (is_shown) visitor(action, enclosing);
     if (loop != nullptr) enclosing.push_back(loop);
     for (const Block* inner : blocks(action)) visit_steps(*inner, visitor, enclosing);
     if (loop != nullptr) enclosing.pop_back();
   }
 }
 
+std::string describe_save(const Save& save) {
+  std::vector<std::string> names;
+  for (const Output& output : save.outputs) {
+    if (std::ranges::count(names, output.name.text) == 0) names.push_back(output.name.text);
+  }
+  return "save " + joined(names);
+}
+
 std::string describe_loop(const Loop& loop) {
   if (loop.is_head) return fmt::format("the first {} passes of the next loop", loop.repeat);
+  if (loop.part && loop.part->offset > 0)
+    return fmt::format("in pass {} of each stretch", loop.part->offset + 1);
+  if (loop.part) return fmt::format("{} plain pass{}", loop.repeat, loop.repeat == 1 ? "" : "es");
+  if (loop.has_parts) {
+    return fmt::format("{}{}repeat {}, in stretches of {}", loop.name,
+                       loop.name.empty() ? "" : ": ", loop.repeat, loop.stride);
+  }
+  if (loop.kind == Loop::Kind::every_arm)
+    return fmt::format("{}{}every {}", loop.name, loop.name.empty() ? "" : ": ", loop.every);
   if (loop.kind == Loop::Kind::else_arm) return "else";
   if (loop.is_arm())
     return fmt::format("{}{}if {}", loop.name, loop.name.empty() ? "" : ": ",
@@ -42,7 +63,9 @@ std::string loop_mode(const Plan& plan, const Loop& loop) {
 Json loop_to_json(const Plan& plan, const Loop& loop) {
   Json json{{"name", loop.name}, {"line", loop.where.line}};
   if (loop.is_arm()) {
-    json["arm"] = loop.kind == Loop::Kind::if_arm ? "if" : "else";
+    json["arm"] = loop.kind == Loop::Kind::every_arm ? "every"
+                  : loop.kind == Loop::Kind::if_arm  ? "if"
+                                                     : "else";
     json["condition"] = loop.condition->text.text;
   } else {
     json["repeat"] = loop.repeat;
@@ -50,7 +73,7 @@ Json loop_to_json(const Plan& plan, const Loop& loop) {
   json.update({{"mode", loop_mode(plan, loop)},
                {"reason", loop.host_reason},
                {"passes_a_trip", passes_a_trip(loop)},
-               {"why_not_blocked", loop.why_not_blocked}});
+               {"why_not_blocked", (loop.has_parts ? first_part(loop) : loop).why_not_blocked}});
   return json;
 }
 
@@ -86,6 +109,8 @@ std::vector<Row> plan_rows(const Plan& plan, const std::function<Row(const Actio
   std::vector<Row> rows;
   visit_steps(plan.actions, [&](const Action& action, const auto& enclosing) {
     const std::string indent(2 * enclosing.size(), ' ');
+    if (const auto* save = std::get_if<Save>(&action))
+      return rows.push_back({indent + describe_save(*save)});
     const auto* step = std::get_if<Compute>(&action);
     Row row;
     if (step != nullptr) {
@@ -113,19 +138,21 @@ Json plan_to_json(const Plan& plan, const std::function<void(const Action&, Json
             {"steps", Json::array()},
             {"loops", Json::array()},
             {"branches", Json::array()}};
-  std::map<const Loop*, std::size_t> positions;
+  std::map<std::size_t, std::size_t> positions;  // by id
   visit_steps(plan.actions, [&](const Action& action, const auto& enclosing) {
+    if (std::holds_alternative<Save>(action)) return;
     const auto* loop = std::get_if<Loop>(&action);
     Json entry =
         loop == nullptr ? step_to_json(plan, std::get<Compute>(action)) : loop_to_json(plan, *loop);
     entry["loop"] = nullptr;
     entry["branch"] = nullptr;
     for (const Loop* outer : enclosing)
-      entry[outer->is_arm() ? "branch" : "loop"] = positions.at(outer);
+      entry[outer->is_arm() ? "branch" : "loop"] = positions.at(outer->id);
     more(action, entry);
     Json& list = json[loop == nullptr ? "steps" : loop->is_arm() ? "branches" : "loops"];
-    if (loop != nullptr) positions[loop] = list.size();
-    if (loop == nullptr || !loop->is_head) list.push_back(std::move(entry));
+    if (loop != nullptr)
+      positions[loop->id] = loop->part ? positions.at(loop->part->whole) : list.size();
+    if (loop == nullptr || !(loop->is_head || loop->part)) list.push_back(std::move(entry));
   });
   return json;
 }

@@ -7,98 +7,33 @@
 
 #include "base/text.hpp"
 #include "cli/destinations.hpp"
-#include "cli/plan_view.hpp"
 #include "cli/progress_bar.hpp"
-#include "cli/shared_flags.hpp"
-#include "cli/verification.hpp"
-#include "measure/limits.hpp"
+#include "cli/run_report.hpp"
+#include "cli/saving.hpp"
+#include "cli/sweep.hpp"
+#include "io/paths.hpp"
 #include "measure/trace.hpp"
 
 namespace kp::host {
 namespace {
 
+namespace fs = std::filesystem;
+
 struct RunFlags : SharedFlags {
   std::string file;
   std::string trace;
+  std::string sweep;
   bool verify = false;
 };
-
-// The time of an action, unless it lies in a loop or shared the clock with the reference.
-std::optional<double> time_of(const Action& action, const RunReport& report,
-                              const RunFlags& flags) {
-  const auto found = report.milliseconds.find(&action);
-  if (found == report.milliseconds.end() || flags.verify) return std::nullopt;
-  return found->second;
-}
-
-void print_text(const Plan& plan, const RunReport& report, const GroupChecks& groups,
-                const RunFlags& flags) {
-  const std::vector<Row> rows = plan_rows(plan, [&](const Action& action) {
-    Row cells(2);
-    if (const auto time = time_of(action, report, flags)) cells[0] = format_milliseconds(*time);
-    if (const Verified* check = verified(action, report)) cells[1] = verified_text(*check);
-    if (const auto* loop = std::get_if<Loop>(&action); loop != nullptr && loop->condition) {
-      cells[1] =
-          fmt::format("{} {}", report.passes.at(loop->id), loop->is_arm() ? "taken" : "passes");
-    }
-    return cells;
-  });
-  print(fmt::format("{} on {}\n{}", flags.file, describe_device(plan.device),
-                    format_table(rows, "lllrl")));
-  if (!groups.rows.empty())
-    print("fused, as without --verify\n" + format_table(groups.rows, "lll"));
-  if (plan.device.kind == DeviceKind::emulator && !flags.verify)
-    print(fmt::format("{}\n", emulator_times_caveat));
-  for (const Output& output : plan.pipeline.outputs) {
-    const Tensor& tensor = report.results.at(output.name.text);
-    if (output.path) {
-      print(fmt::format("{} -> {}\n", output.name.text, output.path->string()));
-    } else if (tensor.rank() == 0) {
-      print(fmt::format("{} = {}\n", output.name.text, format_tensor(tensor)));
-    } else {
-      print(
-          fmt::format("{} = {}\n{}\n", output.name.text, to_string(tensor), format_tensor(tensor)));
-    }
-  }
-  const std::size_t expectations = plan.pipeline.expectations.size();
-  if (expectations > 0 && report.failures.empty()) {
-    print(fmt::format("{} expectation{} met\n", expectations, expectations == 1 ? "" : "s"));
-  }
-}
-
-Json to_json(const Plan& plan, const RunReport& report, const GroupChecks& groups,
-             const RunFlags& flags) {
-  Json json = plan_to_json(plan, [&](const Action& action, Json& entry) {
-    const auto time = time_of(action, report, flags);
-    entry["ms"] = time ? Json(*time) : Json();
-    add_verified(verified(action, report), entry);
-    if (const auto* loop = std::get_if<Loop>(&action))
-      entry[loop->is_arm() ? "taken" : "passes"] = report.passes.at(loop->id);
-  });
-  if (flags.verify) json["groups"] = groups.entries;
-  if (plan.device.kind == DeviceKind::emulator) json["caveat"] = emulator_times_caveat;
-  json["total_ms"] = flags.verify ? Json() : Json(report.total_milliseconds);
-  json["outputs"] = Json::object();
-  for (const Output& output : plan.pipeline.outputs) {
-    const Tensor& tensor = report.results.at(output.name.text);
-    Json& entry = json["outputs"][output.name.text];
-    entry["dtype"] = to_string(tensor.dtype);
-    entry["shape"] = tensor.shape;
-    if (output.path) {
-      entry["files"].push_back(output.path->string());
-    } else {
-      entry["value"] = tensor_to_json(tensor);
-    }
-  }
-  json["failures"] = Json::array();
-  for (const Error& failure : report.failures) json["failures"].push_back(error_to_json(failure));
-  return json;
-}
 
 RunReport run_with_progress(const Plan& plan, Device& device, const RunFlags& flags) {
   ProgressBar bar;
   return run_checked(plan, device,
-                     {flags.verify, !flags.trace.empty(), bar.callback(), print_note});
+                     {.verify = flags.verify,
+                      .trace = !flags.trace.empty(),
+                      .progress = bar.callback(),
+                      .notes = print_note,
+                      .saving = saving_for(flags)});
 }
 
 // A simulation that blew up would otherwise leave a file like any other.
@@ -115,24 +50,35 @@ void note_results_without_numbers(const Plan& plan, const RunReport& report) {
   }
 }
 
-Exit run(const RunFlags& flags) {
-  Pipeline pipeline = load_pipeline(flags.file, flags.overrides());
-  const Registry registry = flags.open_registry();
-  const std::unique_ptr<Device> device = flags.open();
-  PlanOptions options = flags.plan_options(device->info());
+/// The plan, and under --verify also the one that would run without it.
+struct Plans {
+  Plan plan;
   std::optional<Plan> fused;
+  std::vector<fs::path> writes;
+};
+
+Plans prepare(Pipeline pipeline, const Registry& registry, const DeviceInfo& device,
+              const RunFlags& flags) {
+  PlanOptions options = flags.plan_options(device);
+  Plans plans;
   if (flags.verify && std::exchange(options.fuse, false)) {
-    PlanOptions as_usual = flags.plan_options(device->info());
+    PlanOptions as_usual = flags.plan_options(device);
     as_usual.notes = ignore_note;
-    fused = make_plan(pipeline, registry, as_usual);
+    plans.fused = make_plan(pipeline, registry, as_usual);
   }
-  const Plan plan = make_plan(std::move(pipeline), registry, options);
-  const std::vector<std::filesystem::path> paths = vet_outputs(plan, flags);
-  vet_report("--trace", flags.trace, flags, paths);
-  for (const std::filesystem::path& path : paths) require_creatable(path);
-  if (!flags.trace.empty()) require_creatable(flags.trace);
-  const GroupChecks groups = fused ? verify_groups(*fused, *device) : GroupChecks{};
-  RunReport report = run_with_progress(plan, *device, flags);
+  plans.plan = make_plan(std::move(pipeline), registry, options);
+  plans.writes = vet_outputs(plans.plan, flags);
+  vet_report("--trace", flags.trace, flags, plans.writes);
+  if (!flags.trace.empty()) plans.writes.emplace_back(flags.trace);
+  for (const fs::path& path : plans.writes) require_creatable(path);
+  return plans;
+}
+
+// With --json it prints nothing, and fills `json`.
+Exit execute(const Plans& plans, Device& device, const RunFlags& flags, Json& json) {
+  const Plan& plan = plans.plan;
+  const GroupChecks groups = plans.fused ? verify_groups(*plans.fused, device) : GroupChecks{};
+  RunReport report = run_with_progress(plan, device, flags);
   add_new_failures(groups.failures, report.failures);
   note_results_without_numbers(plan, report);
 
@@ -141,10 +87,81 @@ Exit run(const RunFlags& flags) {
   if (!flags.trace.empty()) files.add_text(flags.trace, format_trace(report.spans, plan.device));
   files.commit();
 
-  flags.json ? print_json(to_json(plan, report, groups, flags))
-             : print_text(plan, report, groups, flags);
+  if (flags.json) {
+    json = run_to_json(plan, report, groups, flags.verify);
+  } else {
+    print_run(flags.file, plan, report, groups, flags.verify);
+  }
   for (const Error& failure : report.failures) print_error(failure);
   return report.failures.empty() ? Exit::done : Exit::check_failed;
+}
+
+// The flags of one run of a sweep, which send its files to a folder named for the value.
+RunFlags at_point(RunFlags flags, const std::string& setting) {
+  std::string folder = setting;
+  std::ranges::replace(folder, '/', '_');
+  const auto moved = [&](const fs::path& path) {
+    return (path.parent_path() / folder / path.filename()).string();
+  };
+  flags.given.params.push_back(setting);
+  flags.output_folder = fs::path(flags.output_folder) / folder;
+  if (!flags.trace.empty()) flags.trace = moved(flags.trace);
+  for (std::string& output : flags.given.outputs) {
+    const std::size_t start = output.find('=') + 1;
+    if (start > 0 && start < output.size() && lowercase(output.substr(start)) != "print")
+      output = output.substr(0, start) + moved(output.substr(start));
+  }
+  return flags;
+}
+
+Exit run_sweep(const RunFlags& flags) {
+  const Sweep sweep = parse_sweep(flags.sweep);
+  const Node document = load_document(flags.file);
+  const Registry registry = flags.open_registry();
+  const std::unique_ptr<Device> device = flags.open();
+
+  // Every mistake shows before any time is spent.
+  std::vector<std::pair<RunFlags, Plans>> points;
+  std::map<fs::path, std::size_t> writers;
+  for (std::size_t i = 0; i < sweep.values.size(); ++i) {
+    const RunFlags own = at_point(flags, sweep.setting(i));
+    Pipeline pipeline =
+        read_pipeline(document, fs::path(flags.file).parent_path(), own.overrides());
+    points.emplace_back(own, prepare(std::move(pipeline), registry, device->info(), own));
+    for (const fs::path& path : points.back().second.writes) {
+      const std::size_t first = writers.emplace(resolved_path(path), i).first->second;
+      if (first == i) continue;
+      reject({},
+             fmt::format("the runs with {} and {} would both write '{}'", sweep.setting(first),
+                         sweep.setting(i), path.string()),
+             "give each value once, and keep the pipeline's paths inside the output folder");
+    }
+  }
+
+  Exit exit = Exit::done;
+  Json reports = Json::array();
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    if (!flags.json)
+      print(fmt::format("{}== {} = {}\n", i > 0 ? "\n" : "", sweep.param, sweep.values[i]));
+    std::fflush(stdout);
+    Json& json = reports.emplace_back();
+    exit = std::max(exit, execute(points[i].second, *device, points[i].first, json));
+    json["value"] = sweep.values[i];
+  }
+  if (flags.json) print_json({{"sweep", {{"param", sweep.param}, {"points", reports}}}});
+  return exit;
+}
+
+Exit run(const RunFlags& flags) {
+  if (!flags.sweep.empty()) return run_sweep(flags);
+  Pipeline pipeline = load_pipeline(flags.file, flags.overrides());
+  const Registry registry = flags.open_registry();
+  const std::unique_ptr<Device> device = flags.open();
+  Json json;
+  const Exit exit =
+      execute(prepare(std::move(pipeline), registry, device->info(), flags), *device, flags, json);
+  if (flags.json) print_json(json);
+  return exit;
 }
 
 }  // namespace
@@ -153,11 +170,14 @@ Command run_command() {
   const auto flags = std::make_shared<RunFlags>();
   return {"run", "Run a pipeline",
           "  kernelpipe run heat.yaml --set n=4096 --output-dir results\n"
-          "  kernelpipe run tour.yaml --impl shared --verify",
+          "  kernelpipe run tour.yaml --impl shared --verify\n"
+          "  kernelpipe run gray-scott.yaml --sweep feed=0.03,0.04",
           flags->with_pipeline_flags(
               {{"FILE", &flags->file, "The pipeline", "", true},
                {"--verify", &flags->verify,
                 "Check each step, and each fused group, against its reference"},
+               {"--sweep", &flags->sweep,
+                "Run once for each value of a param, each in its own folder", "NAME=V1,V2"},
                {"--trace", &flags->trace, "Write a trace that Perfetto opens", "FILE"}}),
           [flags] { return run(*flags); }};
 }

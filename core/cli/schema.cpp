@@ -85,7 +85,17 @@ constexpr const char* skeleton = R"json({
     "type": "object",
     "if": {"required": ["op"]}, "then": {"$ref": "#/definitions/operation"},
     "else": {"anyOf": [{"$ref": "#/definitions/assign"}, {"$ref": "#/definitions/loop"},
-                       {"$ref": "#/definitions/use"}, {"$ref": "#/definitions/for"}, {"$ref": "#/definitions/if"}]}}},
+                       {"$ref": "#/definitions/use"}, {"$ref": "#/definitions/for"}, {"$ref": "#/definitions/if"},
+                       {"$ref": "#/definitions/every"}, {"$ref": "#/definitions/save"}]}}},
+  "every": {
+    "properties": {
+      "every": {"type": ["integer", "string"], "minimum": 1, "description": "Runs in each such pass of the nearest loop"},
+      "name": {"$ref": "#/definitions/scalar"},
+      "steps": {"$ref": "#/definitions/steps"}},
+    "patternProperties": {"^x-": {}}, "required": ["every", "steps"], "additionalProperties": false},
+  "save": {
+    "properties": {"save": {"$ref": "#/properties/outputs"}, "name": {"$ref": "#/definitions/scalar"}},
+    "patternProperties": {"^x-": {}}, "required": ["save"], "additionalProperties": false},
   "use": {
     "properties": {
       "use": {"type": "string", "description": "A name under `define`, or a .yaml file"},

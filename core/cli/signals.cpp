@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "execute/frame_writer.hpp"
 #include "io/tensor_file.hpp"
 #include "registry/raw_problem.hpp"
 
@@ -18,14 +19,17 @@ void say(const char* text) {
 
 // Leaving at once is the only way out of a long kernel; the driver cleans up after the process.
 void on_interrupt(int signal) {
+  const bool was_saving = write_queued_frames();
   remove_uncommitted_files();
-  say("\nkernelpipe: interrupted; no partial output is left\n");
+  say("\nkernelpipe: interrupted; no partial output is left");
+  say(was_saving ? ", and the frames so far are saved\n" : "\n");
   _exit(128 + signal);
 }
 
 void on_crash(int signal) {
-  remove_uncommitted_files();
   const char* plugin = running_plugin();
+  write_queued_frames();
+  remove_uncommitted_files();
   if (plugin == nullptr) {
     std::signal(signal, SIG_DFL);
     std::raise(signal);

@@ -1,9 +1,11 @@
 // The CPU, which also holds the emulator's memory. Work is done by the time it is "enqueued".
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cstring>
 #include <numeric>
+#include <thread>
 
 #include "base/emulator_mode.hpp"
 #include "base/threads.hpp"
@@ -77,6 +79,19 @@ public:
   void exchange(void* a, void* b, std::size_t bytes, const AtPhase& when) override {
     if (!when.holds()) return;
     std::swap_ranges(static_cast<char*>(a), static_cast<char*>(a) + bytes, static_cast<char*>(b));
+  }
+
+  void require_any(const bool* const* flags, std::size_t count, bool* unmet) override {
+    if (std::none_of(flags, flags + count, [](const bool* flag) { return *flag; })) *unmet = true;
+  }
+
+  void push_frame(const FramePush& push, std::span<const FramePiece> pieces) override {
+    FrameQueue& queue = *push.queue;
+    while (!push.try_claim(std::atomic_ref(queue.frames_read), std::atomic_ref(queue.bytes_read)))
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    for (const FramePiece& piece : pieces)
+      copy(push.claimed() + piece.offset, piece.from, piece.bytes);
+    std::atomic_ref(queue.frames_written).store(push.cursor->frames);
   }
 
   void sweep_cache(const void* scratch, std::size_t bytes) override {

@@ -3,10 +3,12 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 
 #include "base/device_info.hpp"
 #include "base/generator.hpp"
 #include "base/notes.hpp"
+#include "device/frame_queue.hpp"
 #include "device/loop_control.hpp"
 
 namespace kp::host {
@@ -60,6 +62,9 @@ public:
   virtual void store_rows(void* rows, std::size_t row_bytes, const Int64* index, const void* from,
                           std::size_t bytes) = 0;
   virtual void exchange(void* a, void* b, std::size_t bytes, const AtPhase& when) = 0;
+  /// Sets `*unmet` unless one of the flags is set.
+  virtual void require_any(const bool* const* flags, std::size_t count, bool* unmet) = 0;
+  virtual void push_frame(const FramePush& push, std::span<const FramePiece> pieces) = 0;
 
   /// Pushes earlier data out of the caches by reading `scratch`.
   virtual void sweep_cache(const void* scratch, std::size_t bytes) = 0;

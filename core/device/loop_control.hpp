@@ -11,10 +11,11 @@ namespace kp::host {
 struct LoopState {
   Int64 passes = 0;  ///< for an arm of an `if`, how often it was taken
   bool running = false;
+  bool has_passed = false;  ///< since it last started
   // These stay set however often an inner loop runs.
   bool unmet = false;
   bool read_nan = false;
-  bool made_no_pass = false;
+  bool has_ever_passed = false;
 };
 
 struct ScalarRead {
@@ -30,6 +31,8 @@ struct LoopControl {
   Int64 repeat = 0;
   Int64 first = 0;
   Int64 stride = 1;
+  const Int64* base = nullptr;  ///< if not null, `count` is `passes` plus this and `offset`
+  Int64 offset = 0;
   Term* terms = nullptr;
   std::size_t term_count = 0;  ///< 0 with no `while`
   bool single_precision = false;
@@ -68,18 +71,22 @@ KP_HOST_DEVICE inline bool advance(const LoopControl& control, bool first) {
   if (control.is_arm) {
     state.running = condition_holds(control);
     state.passes += * control.count = state.running ? 1 : 0;
+    state.has_passed = state.running;
+    state.has_ever_passed = state.passes > 0;
     return state.running;
   }
   if (!first && !state.running) return false;
   const Int64 passes = first ? control.first : state.passes + control.stride;
-  state.passes = *control.count = passes;
+  state.passes = passes;
+  *control.count = passes + (control.base != nullptr ? *control.base + control.offset : 0);
   if (control.progress != nullptr) *control.progress = passes;
 
   const bool tested = control.term_count > 0;
   const bool wanted = !tested || condition_holds(control);
-  const bool running = wanted && passes < control.repeat;
+  const bool running = wanted && passes <= control.repeat - control.stride;
   if (tested && wanted && !running) state.unmet = true;
-  if (first && !running) state.made_no_pass = true;
+  state.has_passed = !first;
+  if (!first) state.has_ever_passed = true;
   return state.running = running;
 }
 

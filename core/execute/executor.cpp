@@ -15,9 +15,28 @@ Executor::Executor(const Plan& plan, Device& device, ExecutorOptions options)
                     std::make_unique<PreparedStep>(step->task, step->offer, device.info())};
   });
   add_loops(plan.actions, true);
+  for_each_action(plan.actions, [&](const Action& action) {
+    if (const auto* require = std::get_if<Require>(&action)) add_requirement(*require);
+  });
+  if (options_.saving && !saves_in(plan.actions).empty())
+    writer_.emplace(plan, device, *options_.saving);
   for (const Action& action : plan.actions) {
     if (const auto* loop = std::get_if<Loop>(&action)) loops_.at(loop->id).record_ahead();
   }
+}
+
+void Executor::add_requirement(const Require& require) {
+  std::vector<const bool*> flags;
+  for (const std::size_t loop : require.loops) {
+    const LoopState* state = loops_.at(loop).state_on_device();
+    flags.push_back(require.this_time ? &state->has_passed : &state->has_ever_passed);
+  }
+  const std::size_t bytes = flags.size() * sizeof(const bool*);
+  const Requirement& made =
+      requirements_[&require] = {device_.allocate(bytes), device_.allocate(sizeof(bool))};
+  device_.copy(made.flags.get(), static_cast<const void*>(flags.data()), bytes);
+  device_.fill(made.unmet.get(), 0, sizeof(bool));
+  device_.synchronize();
 }
 
 void Executor::add_loops(const Block& block, bool outermost) {
@@ -31,7 +50,7 @@ void Executor::add_loops(const Block& block, bool outermost) {
     const bool as_graph =
         device_.graphs() != nullptr && loop->host_reason.empty() && !options_.watcher;
     loops_.try_emplace(loop->id, plan_, *loop, device_, storage_, body, as_graph,
-                       outermost && !loop->is_head ? options_.progress : Progress{});
+                       outermost && !loop->is_head && !loop->part ? options_.progress : Progress{});
   }
 }
 
@@ -56,6 +75,16 @@ void Executor::perform(const Append& append) {
                      plan_.values[append.from].type.bytes());
 }
 
+void Executor::perform(const Save& save) {
+  if (writer_) writer_->enqueue(save, storage_);
+}
+
+void Executor::perform(const Require& require) {
+  const Requirement& own = requirements_.at(&require);
+  device_.require_any(reinterpret_cast<const bool* const*>(own.flags.get()), require.loops.size(),
+                      reinterpret_cast<bool*>(own.unmet.get()));
+}
+
 void Executor::perform(const Loop& loop) {
   const ProfilerRange range(loop.label());
   loops_.at(loop.id).enqueue();
@@ -71,6 +100,21 @@ void Executor::perform(const Compute& step) {
     ready.prepared->launch(device_, inputs, outputs, storage_.buffer(step.workspace));
   };
   options_.watcher ? options_.watcher(step, inputs, outputs, launch) : launch();
+}
+
+void Executor::check_requirements() {
+  for_each_action(plan_.actions, [&](const Action& action) {
+    const auto* require = std::get_if<Require>(&action);
+    if (require == nullptr) return;
+    bool unmet = false;
+    device_.copy(&unmet, requirements_.at(require).unmet.get(), sizeof unmet);
+    device_.synchronize();
+    if (unmet) reject_unwritten(require->use);
+  });
+}
+
+std::map<std::filesystem::path, Int64> Executor::finish_saving() {
+  return writer_ ? writer_->finish() : std::map<std::filesystem::path, Int64>{};
 }
 
 HostTensor Executor::fetch(const std::string& result) {

@@ -1,6 +1,7 @@
 // Runs a Plan on a Device. Tensors stay on the device from the load to the fetch.
 #pragma once
 
+#include "execute/frame_writer.hpp"
 #include "execute/loop_runner.hpp"
 #include "execute/prepared_step.hpp"
 
@@ -14,6 +15,7 @@ struct ExecutorOptions {
   Progress progress{};  ///< of the outermost loops
   /// With a watcher, loops run from the host, so that it sees every pass.
   StepWatcher watcher{};
+  std::optional<Saving> saving{};  ///< with none, `save` does nothing
 };
 
 class Executor {
@@ -29,6 +31,10 @@ public:
 
   // These wait for the device.
   LoopState loop_state(std::size_t loop) { return loops_.at(loop).state(); }
+  /// Rejects a value that was read though nothing had written it.
+  void check_requirements();
+  /// Waits for the disk too. Gives the number of frames in each series.
+  std::map<std::filesystem::path, Int64> finish_saving();
   /// On the CPU this is a view, valid while the executor lives.
   HostTensor fetch(const std::string& result);
 
@@ -38,10 +44,18 @@ private:
     std::unique_ptr<PreparedStep> prepared;
   };
 
+  struct Requirement {
+    Memory flags;  ///< pointers into the loops' states
+    Memory unmet;
+  };
+
+  void add_requirement(const Require& require);
   void add_loops(const Block& block, bool outermost);
   void perform(const Compute& step);
   void perform(const Copy& copy);
   void perform(const Append& append);
+  void perform(const Save& save);
+  void perform(const Require& require);
   void perform(const Loop& loop);
 
   const Plan& plan_;
@@ -50,6 +64,8 @@ private:
   Storage storage_;
   std::map<const Compute*, Step> steps_;
   std::map<std::size_t, LoopRunner> loops_;
+  std::map<const Require*, Requirement> requirements_;
+  std::optional<FrameWriter> writer_;  // last, since it waits for work that uses the others
 };
 
 }  // namespace kp::host

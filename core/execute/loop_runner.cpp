@@ -12,6 +12,36 @@ namespace {
 
 // Enough to hide the cost of launching a graph, and few enough to build it in milliseconds.
 constexpr Int64 actions_per_graph = 128;
+// A counted loop up to this size is written out in the graph of the loop around it.
+constexpr Int64 most_unrolled_actions = 4 * actions_per_graph;
+
+bool fits_unrolled(const Loop& loop, Int64 actions_a_run) {
+  return !loop.condition && loop.runs() <= most_unrolled_actions / actions_a_run;
+}
+
+Int64 actions_per_run(const Loop& loop) {
+  Int64 actions = 1;
+  for (const Action& action : loop.body) {
+    const auto* inner = std::get_if<Loop>(&action);
+    if (inner == nullptr) {
+      actions += std::holds_alternative<Compute>(action) ? 1 : 0;
+    } else {
+      const Int64 each = actions_per_run(*inner);
+      actions += each * (fits_unrolled(*inner, each) ? inner->runs() : 1);
+    }
+  }
+  return actions * (loop.has_parts ? 1 : std::min(loop.stride, actions_per_graph));
+}
+
+bool is_unrolled(const Loop& loop) { return fits_unrolled(loop, actions_per_run(loop)); }
+
+// As a node of a graph, a loop pays for a test in every pass; replayed by itself it does not.
+bool has_long_counted_loop(const Loop& loop) {
+  return std::ranges::any_of(loop.body, [](const Action& action) {
+    const auto* inner = std::get_if<Loop>(&action);
+    return inner != nullptr && !inner->condition && !is_unrolled(*inner);
+  });
+}
 
 }  // namespace
 
@@ -41,6 +71,10 @@ LoopControl LoopRunner::control() const {
                       .first = loop_.first,
                       .stride = loop_.stride,
                       .is_arm = loop_.is_arm()};
+  if (loop_.part) {
+    control.base = static_cast<const Int64*>(storage_.data(loop_.part->base));
+    control.offset = loop_.part->offset;
+  }
   if (!loop_.condition) return control;
   control.terms = reinterpret_cast<Term*>(terms_.get());
   control.term_count = loop_.condition->terms.size();
@@ -153,14 +187,16 @@ const LoopRunner::Recording& LoopRunner::recording() {
     made.rest = graphs.record([&] { record_device_loop(); });
     return made;
   }
-  const Int64 per_period =
-      loop_.period() * loop_.stride * (std::ssize(computes_in(loop_.body)) + 1);
+  const Int64 per_period = loop_.period() * actions_per_run(loop_);
   made.chunk_passes = loop_.period() * std::max<Int64>(actions_per_graph / per_period, 1);
+  // The host then enqueues the inner loops' own graphs, and still never waits.
+  const auto keep = [&](const Work& work) {
+    return has_long_counted_loop(loop_) ? work : graphs.record(work);
+  };
   if (loop_.runs() >= made.chunk_passes)
-    made.chunk = graphs.record([&] { passes(made.chunk_passes); });
-  if (const Int64 left = loop_.runs() % made.chunk_passes; left > 0) {
-    made.rest = graphs.record([&] { finish_with(left); });
-  }
+    made.chunk = keep([this, count = made.chunk_passes] { passes(count); });
+  if (const Int64 left = loop_.runs() % made.chunk_passes; left > 0)
+    made.rest = keep([this, left] { finish_with(left); });
   return made;
 }
 
@@ -208,10 +244,13 @@ void LoopRunner::record_ahead() {
 void LoopRunner::enqueue() {
   if (!as_graph_) {
     run_on_host();
-  } else if (device_.graphs()->recording()) {
-    record_device_loop();
-  } else {
+  } else if (!device_.graphs()->recording()) {
     replay();
+  } else if (is_unrolled(loop_)) {
+    advance(true);
+    finish_with(loop_.runs());
+  } else {
+    record_device_loop();
   }
 }
 

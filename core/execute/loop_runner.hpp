@@ -20,6 +20,7 @@ public:
   void enqueue();
   /// Waits for the device.
   LoopState state();
+  const LoopState* state_on_device() const { return reinterpret_cast<LoopState*>(state_.get()); }
 
 private:
   /// `chunk` makes `chunk_passes` passes; `rest` makes the others, or the whole loop.

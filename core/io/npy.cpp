@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <limits>
 #include <utility>
 
 #include "base/text.hpp"
@@ -128,7 +129,7 @@ private:
 
 DType written_dtype(DType dtype) { return dtype == DType::bfloat16 ? DType::float32 : dtype; }
 
-std::string header_of(const TensorType& type) {
+std::string header_of(const TensorType& type, std::size_t least_size = 0) {
   const StoredType element = stored_as(written_dtype(type.dtype));
   std::string extents = kp::to_string(type.shape).substr(1);
   extents.pop_back();
@@ -136,7 +137,8 @@ std::string header_of(const TensorType& type) {
                                  static_cast<char>(element.kind), element.bytes, extents,
                                  type.rank() == 1 ? "," : "");
   constexpr Int64 preamble = magic.size() + 4;
-  const Int64 length = round_up(preamble + std::ssize(text) + 1, 64) - preamble;
+  const Int64 length =
+      std::max<Int64>(round_up(preamble + std::ssize(text) + 1, 64), least_size) - preamble;
   text.resize(length - 1, ' ');
   const std::string version_and_length{1, 0, static_cast<char>(length % 256),
                                        static_cast<char>(length / 256)};
@@ -152,6 +154,24 @@ void write_npy(Sink& sink, std::span<const NamedTensor> tensors) {
   constexpr std::size_t piece_bytes = std::size_t{4} << 20U;
   NpyBytes bytes(tensors[0].tensor);
   for (std::string_view piece; !(piece = bytes.next(piece_bytes)).empty();) sink.write(piece);
+}
+
+// The header has room for any number of frames, and counts each only once its data is there.
+Appender grow_npy(Sink& sink) {
+  return [&sink, frames = Int64{0}](const NamedTensor& frame) mutable {
+    constexpr std::size_t piece_bytes = std::size_t{4} << 20U;
+    TensorType whole = frame.tensor;
+    whole.shape.insert(whole.shape.begin(), std::numeric_limits<Int64>::max());
+    const std::size_t room = header_of(whole).size();
+    whole.shape[0] = frames + 1;
+    const std::string header = header_of(whole, room);
+    if (frames == 0) sink.write(header);
+    NpyBytes bytes(frame.tensor);
+    bytes.next(piece_bytes);  // its own header
+    for (std::string_view piece; !(piece = bytes.next(piece_bytes)).empty();) sink.write(piece);
+    sink.overwrite(0, header);
+    ++frames;
+  };
 }
 
 }  // namespace
@@ -206,7 +226,10 @@ std::string_view NpyBytes::next(std::size_t limit) {
   return {reinterpret_cast<const char*>(widened_.data()) + skipped, count};
 }
 
-const Format npy_format{
-    .description = "a NumPy array", .signature = magic, .open = open_npy, .write = write_npy};
+const Format npy_format{.description = "a NumPy array",
+                        .signature = magic,
+                        .open = open_npy,
+                        .write = write_npy,
+                        .grow = grow_npy};
 
 }  // namespace kp::host

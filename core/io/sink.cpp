@@ -29,6 +29,12 @@ void Sink::write(std::string_view bytes) {
   }
 }
 
+void Sink::overwrite(std::size_t offset, std::string_view bytes) {
+  if (pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset)) !=
+      std::ssize(bytes))
+    cannot_write(path_, std::strerror(errno));
+}
+
 void Sink::close() {
   if (::close(std::exchange(descriptor_, -1)) != 0) cannot_write(path_, std::strerror(errno));
 }

@@ -18,6 +18,8 @@ public:
   const std::filesystem::path& path() const { return path_; }
 
   void write(std::string_view bytes);
+  /// Changes bytes that are there already.
+  void overwrite(std::size_t offset, std::string_view bytes);
   /// Some file systems report a full disk only here.
   void close();
 

@@ -15,6 +15,7 @@ constexpr std::pair<std::string_view, const Format*> extensions[] = {
     {".tsv", &csv_format}, {".txt", &csv_format},
     {".npz", &npz_format}, {".safetensors", &safetensors_format},
     {".png", &png_format}, {".safetensors.index.json", &sharded_format},
+    {".gif", &gif_format},
 };
 
 // What people have in place of the file they meant.
@@ -39,7 +40,9 @@ void check_content(InputFile& file, const Format& expected) {
     if (format->signature.empty() || !start.starts_with(format->signature)) continue;
     reject(file.location(),
            fmt::format("this is not {}: it is {}", expected.description, format->description),
-           fmt::format("save it again, or rename it to end in {}", extension));
+           format == &gif_format
+               ? "convert it to PNG"
+               : fmt::format("save it again, or rename it to end in {}", extension));
   }
 }
 
@@ -119,8 +122,8 @@ void check_writable(const std::filesystem::path& path, std::span<const NamedTens
       reject(named.mention,
              fmt::format("{} is written to '{}' twice", in_quotes(named.name), path.string()));
     }
-    if ((named.image.colormap || named.image.range) && format.write != png_format.write) {
-      reject(named.mention, "colormap and range apply only to a .png file");
+    if ((named.image.colormap || named.image.range) && !format.is_picture()) {
+      reject(named.mention, "colormap and range apply only to a .png or .gif file");
     }
     if (format.check != nullptr) format.check(named);
   }

@@ -87,6 +87,8 @@ public:
   /// These write beside `path` under a temporary name, making folders as needed.
   void add(const std::filesystem::path& path, std::span<const NamedTensor> tensors);
   void add_text(const std::filesystem::path& path, std::string_view text);
+  /// A descriptor to write `path`'s bytes to, or -1 with errno set.
+  int create(const std::filesystem::path& path);
 
   /// Gives every file its name.
   void commit();
@@ -98,8 +100,6 @@ private:
     std::size_t ticket;            ///< its place in the list that a signal handler clears
   };
 
-  /// A descriptor to write `path`'s bytes to, or -1 with errno set.
-  int create(const std::filesystem::path& path);
   void make_folder(const std::filesystem::path& folder);
 
   std::vector<Pending> pending_;

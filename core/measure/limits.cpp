@@ -44,9 +44,10 @@ std::optional<double> Limits::share(const Task& task, const Offer& offer,
   if (offer.implementation->device() != device || device == DeviceKind::emulator)
     return std::nullopt;
   const double tensor_core_cost = offer.support.tensor_core_cost;
-  const double rate = tensor_core_cost > 0 && tensor_flops > 0 ? tensor_flops / tensor_core_cost
-                      : size_of(arithmetic_dtype(task)) == 8   ? float64_flops
-                                                               : float32_flops;
+  const bool is_wide = size_of(arithmetic_dtype(task)) == 8;
+  double rate = is_wide ? float64_flops : float32_flops;
+  if (tensor_core_cost > 0 && tensor_flops > 0)
+    rate = std::max(tensor_flops / tensor_core_cost, is_wide ? float64_tensor_flops : 0);
   const Cost cost = cost_of(task);
   return 1e3 * std::max(cost.bytes / copy_bytes, cost.flops / rate) / milliseconds;
 }
@@ -73,6 +74,8 @@ Limits measure_limits(Device& device) {
   limits.float64_flops =
       best_rate(device, [&] { return device.exercise_arithmetic(DType::float64); });
   limits.tensor_flops = limits.float32_flops * tensor_core_ratio(info.compute_capability);
+  const bool has_dmma = info.compute_capability == 80 || info.compute_capability == 90;
+  limits.float64_tensor_flops = has_dmma ? 2 * limits.float64_flops : 0;
   return limits;
 }
 

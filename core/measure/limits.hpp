@@ -15,6 +15,7 @@ struct Limits {
   double float32_flops = 0;
   double float64_flops = 0;
   double tensor_flops = 0;  ///< 16-bit: the measured float32 rate times the chip's ratio
+  double float64_tensor_flops = 0;
   DeviceKind device = DeviceKind::cpu;
 
   /// The least time that memory and arithmetic allow, over the time taken. None on the emulator,

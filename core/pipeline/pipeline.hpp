@@ -68,10 +68,23 @@ struct AssignStep {
   bool returns = false;  ///< it ends a `use`, and so may pass on what can only be an output
 };
 
+struct Output {
+  Word name{};
+  std::optional<std::filesystem::path> path{};  ///< none: print
+  ImageOptions image{};
+  Location where{};
+};
+
+/// Its paths are as written, and so relative to Pipeline::output_folder.
+struct SaveStep {
+  std::vector<Output> outputs{};
+};
+
 struct Step;
 
 struct LoopStep {
   Int64 repeat = 0;
+  Int64 every = 0;  ///< if not 0, this is an `every`: a loop of one pass that does not always run
   std::optional<Formula> condition{};
   Word condition_text{};
   bool unmet_is_ok = false;
@@ -92,15 +105,8 @@ struct BranchStep {
   Location where{};
 };
 
-struct Step : std::variant<OperationStep, AssignStep, LoopStep, BranchStep> {
+struct Step : std::variant<OperationStep, AssignStep, LoopStep, BranchStep, SaveStep> {
   using variant::variant;
-};
-
-struct Output {
-  Word name{};
-  std::optional<std::filesystem::path> path{};  ///< none: print
-  ImageOptions image{};
-  Location where{};
 };
 
 struct Expectation {
@@ -131,6 +137,7 @@ struct Pipeline {
   std::vector<Step> steps{};
   std::vector<Output> outputs{};
   std::vector<Expectation> expectations{};
+  std::filesystem::path output_folder{};
   std::shared_ptr<const Definition> source{};
   std::vector<UsedFile> used_files{};
 };

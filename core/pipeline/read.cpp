@@ -156,6 +156,7 @@ Pipeline read_pipeline(const Node& document, const fs::path& folder, const Overr
   const Node root = outside_steps(*pipeline.source);
   if (const Node* node = section(root, "description")) pipeline.description = as_word(*node).text;
   if (const Node* node = section(root, "inputs")) pipeline.inputs = read_inputs(*node, folder);
+  pipeline.output_folder = overrides.output_folder;
   if (const Node* node = section(root, "outputs")) {
     pipeline.outputs = read_outputs(*node, overrides.output_folder);
   }

@@ -11,13 +11,14 @@ namespace {
 const std::vector<std::string> operation_keys{"op", "in", "out", "impl", "config", "name"};
 const std::vector<std::string> loop_keys{"repeat", "while", "count", "collect",
                                          "unmet",  "steps", "name"};
-const std::vector<std::string> expanded_keys{"use", "with", "for", "if"};
-const std::vector<std::string> reserved_keys{"every", "device"};
+const std::vector<std::string> expanded_keys{"use", "with", "for", "if", "every"};
+const std::vector<std::string> reserved_keys{"device"};
 
 // The first of these that a step has says what it is.
 const std::pair<std::string_view, StepKind> leading_keys[] = {
     {"op", StepKind::operation}, {"assign", StepKind::assign}, {"use", StepKind::use},
-    {"for", StepKind::unrolled}, {"if", StepKind::branch},     {"repeat", StepKind::loop}};
+    {"for", StepKind::unrolled}, {"if", StepKind::branch},     {"repeat", StepKind::loop},
+    {"every", StepKind::every},  {"save", StepKind::save}};
 
 bool among(const std::vector<std::string>& keys, const std::string& key) {
   return std::ranges::find(keys, key) != keys.end();
@@ -95,10 +96,11 @@ OperationStep read_operation(const Node& map) {
   for (const Entry& entry : map.entries()) {
     if (among(operation_keys, entry.key)) continue;
     if (among(host_step_keys(), entry.key)) {
-      reject(entry.where, in_quotes(entry.key) + " cannot share a step with `op`",
-             among(expanded_keys, entry.key)
-                 ? "`use`, `for` and `if` are steps of their own: {if: $n > 1, steps: [...]}"
-                 : "a loop is a step of its own: {repeat: 10, steps: [...]}");
+      reject(
+          entry.where, in_quotes(entry.key) + " cannot share a step with `op`",
+          among(expanded_keys, entry.key)
+              ? "`use`, `for`, `if` and `every` are steps of their own: {if: $n > 1, steps: [...]}"
+              : "a loop is a step of its own: {repeat: 10, steps: [...]}");
     }
     step.parameters.push_back(entry);
   }
@@ -125,6 +127,10 @@ UseStep read_use(const Node& map) {
 }
 
 LoopStep read_loop(const Node& map, const Extents& extents) {
+  if (const Node* every = find(map, "every")) {
+    reject(every->where, "`every` is a step of its own, among the loop's steps",
+           "write {repeat: 1000, steps: [..., {every: 100, steps: [...]}]}");
+  }
   require_keys(map, "a loop", loop_keys);
   const Node* repeat = find(map, "repeat");
   if (repeat == nullptr) reject(map.where, "a loop needs `repeat`, the most passes it may make");
@@ -144,6 +150,31 @@ LoopStep read_loop(const Node& map, const Extents& extents) {
   if (const Node* node = find(map, "collect")) loop.collect = read_bindings(*node, "collect");
   if (const Node* node = find(map, "name")) loop.name = as_word(*node).text;
   return loop;
+}
+
+LoopStep read_every(const Node& map, const Extents& extents) {
+  if (const Node* save = find(map, "save")) {
+    reject(save->where, "`save` is a step of its own", "write {every: 100, steps: [{save: ...}]}");
+  }
+  require_keys(map, "an `every` step", {"every", "steps", "name"});
+  const Node& period = *find(map, "every");
+  LoopStep arm{.repeat = 1,
+               .every = as_integer(with_sizes(period, extents)),
+               .steps = {},
+               .where = map.where};
+  if (arm.every < 1) reject(period.where, "`every` must be at least 1");
+  if (const Node* node = find(map, "name")) arm.name = as_word(*node).text;
+  return arm;
+}
+
+SaveStep read_save(const Node& map) {
+  require_keys(map, "a `save` step", {"save", "name"});
+  const Node& what = *find(map, "save");
+  SaveStep step;
+  if (!what.is(Node::Kind::null)) step.outputs = read_outputs(what, {});
+  if (step.outputs.empty())
+    reject(map.where, "`save` names no tensor", "write {save: {u: u-%04d.npy, energy: print}}");
+  return step;
 }
 
 }  // namespace kp::host

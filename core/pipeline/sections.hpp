@@ -6,7 +6,7 @@
 
 namespace kp::host {
 
-enum class StepKind : std::uint8_t { operation, assign, loop, unrolled, branch, use };
+enum class StepKind : std::uint8_t { operation, assign, loop, unrolled, branch, use, every, save };
 
 struct UseStep {
   Word pipeline{};
@@ -23,6 +23,8 @@ AssignStep read_assign(const Node& map);
 UseStep read_use(const Node& map);
 /// All but its steps.
 LoopStep read_loop(const Node& map, const Extents& extents);
+LoopStep read_every(const Node& map, const Extents& extents);
+SaveStep read_save(const Node& map);
 /// One name or a list; none if `node` is null.
 std::vector<Word> read_names(const Node* node);
 

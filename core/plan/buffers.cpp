@@ -134,7 +134,7 @@ private:
           [&](Copy& copy) {
             can_donate(copy.from, copy.to) ? give_same(copy.to, copy.from) : give_new(copy.to);
           },
-          [](Append&) {}, [&](Loop& loop) { walk(loop, moment); });
+          [](Append&) {}, [](Save&) {}, [](Require&) {}, [&](Loop& loop) { walk(loop, moment); });
     }
   }
 

@@ -20,7 +20,8 @@ public:
       };
       match(
           action, [&](const Compute&) { at_once(); }, [&](const Copy&) { at_once(); },
-          [&](const Append&) { at_once(); }, [&](const Loop& loop) { walk(loop); });
+          [&](const Append&) { at_once(); }, [&](const Save&) { at_once(); }, [](const Require&) {},
+          [&](const Loop& loop) { walk(loop); });
       found.actions[&action] = {first, now_, outer_reads_.size()};
     }
   }
@@ -46,6 +47,7 @@ private:
     }
 
     outer_reads_.push_back(std::move(own));
+    if (loop.part) read(loop.part->base);
     for (const Carry& carry : loop.carries) write(carry.entry);
     if (loop.condition) {
       for (const auto& [term, value] : loop.condition->reads) read(value);

@@ -37,6 +37,12 @@ struct StepEffects {
                    side_of(step.bindings, &Binding::source));
   }
 
+  Effects operator()(const SaveStep& step) const {
+    Effects effects;
+    for (const Output& output : step.outputs) effects.reads.insert(output.name);
+    return effects;
+  }
+
   Effects operator()(const LoopStep& loop) const {
     Effects pass = liveness.of_a_pass(loop);
     if (!surely_runs(loop)) pass.surely_written.clear();

@@ -44,6 +44,8 @@ private:
   std::map<const std::vector<Step>*, Effects> lists_;
 };
 
-inline bool surely_runs(const LoopStep& loop) { return loop.repeat > 0 && !loop.condition; }
+inline bool surely_runs(const LoopStep& loop) {
+  return loop.repeat > 0 && !loop.condition && loop.every == 0;
+}
 
 }  // namespace kp::host

@@ -17,6 +17,12 @@ void check_results(const Plan& plan, const PlanOptions& options);
 /// Applies --impl to each step's `impl`.
 void override_implementations(Plan& plan, const Registry& registry, const PlanOptions& options);
 
+/// Takes each `every` out of the passes in which it does not run, by nesting loops.
+void nest_periodic_loops(Plan& plan);
+
+/// Adds a Require wherever a value is read that a loop may not have written.
+void guard_unwritten(Plan& plan);
+
 /// Replaces steps that name no implementation with groups that run as one kernel.
 void fuse(Plan& plan, const Registry& registry, const PlanOptions& options);
 

@@ -28,12 +28,14 @@ std::vector<ValueId> reads(const Action& action) {
       action, [](const Compute& step) { return step.inputs; },
       [](const Copy& copy) { return Values{copy.from}; },
       [](const Append& append) { return Values{append.from, append.rows, append.count}; },
+      [](const Save& save) { return save.values; }, [](const Require&) { return Values{}; },
       [](const Loop& loop) {
         Values values;
         for (const Carry& carry : loop.carries) {
           if (carry.initial) values.push_back(*carry.initial);
           values.push_back(carry.yield);
         }
+        if (loop.part) values.push_back(loop.part->base);
         if (!loop.condition) return values;
         for (const auto& [term, value] : loop.condition->reads) values.push_back(value);
         return values;
@@ -46,6 +48,7 @@ std::vector<ValueId> writes(const Action& action) {
       action, [](const Compute& step) { return step.outputs; },
       [](const Copy& copy) { return Values{copy.to}; },
       [](const Append&) { return Values{}; },  // its rows are the loop's
+      [](const Save&) { return Values{}; }, [](const Require&) { return Values{}; },
       [](const Loop& loop) {
         Values values = loop.collected;
         values.push_back(loop.count);
@@ -59,7 +62,8 @@ std::vector<Block*> blocks(Action& action) {
   using Blocks = std::vector<Block*>;
   return match(
       action, [](Compute&) { return Blocks{}; }, [](Copy&) { return Blocks{}; },
-      [](Append&) { return Blocks{}; }, [](Loop& loop) { return Blocks{&loop.body}; });
+      [](Append&) { return Blocks{}; }, [](Save&) { return Blocks{}; },
+      [](Require&) { return Blocks{}; }, [](Loop& loop) { return Blocks{&loop.body}; });
 }
 
 std::vector<const Block*> blocks(const Action& action) {
@@ -69,6 +73,7 @@ std::vector<const Block*> blocks(const Action& action) {
 
 std::string Loop::label() const {
   if (!name.empty()) return name;
+  if (kind == Kind::every_arm) return "every";
   return kind == Kind::loop ? "loop" : kind == Kind::if_arm ? "if" : "else";
 }
 
@@ -96,8 +101,14 @@ bool has_groups(const Plan& plan) {
                              [](const Compute* step) { return step->task.group != nullptr; });
 }
 
+const Loop& first_part(const Loop& loop) {
+  const std::vector<const Loop*> inner = loops_in(loop.body);
+  return **std::ranges::find_if(inner, [](const Loop* any) { return any->part && !any->is_head; });
+}
+
 Int64 passes_a_trip(const Loop& loop) {
   if (loop.stride == 1) return 1;
+  if (loop.has_parts) return passes_a_trip(first_part(loop));
   const Offer& offer = computes_in(loop.body).front()->offer;
   const auto table = offer.implementation->plugin->table<kp_loops_extension>(KP_EXTENSION_LOOPS);
   return table.passes_a_trip(offer.implementation->raw, offer.config.c_str());

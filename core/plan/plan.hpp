@@ -56,6 +56,21 @@ struct Append {
   ValueId count = 0;
 };
 
+/// Hands values to the host, which prints them or writes them as frames.
+struct Save {
+  std::vector<ValueId> values{};
+  std::vector<Output> outputs{};  ///< one for each value, with its path as written
+};
+
+/// Fails the run unless one of some loops has made a pass, and so written a value that is read
+/// next.
+struct Require {
+  Word use{};
+  ValueId value = 0;
+  std::vector<std::size_t> loops{};
+  bool this_time = false;  ///< earlier runs of the loops do not count
+};
+
 /// A name that goes round a loop.
 struct Carry {
   std::optional<ValueId> initial{};  ///< before the first pass; none if the body writes it first
@@ -70,24 +85,32 @@ struct Condition {
   Word text{};
 };
 
+/// Makes a loop run some of the passes of another, whose count it shows to its steps.
+struct Part {
+  std::size_t whole = 0;  ///< that loop's id
+  ValueId base = 0;       ///< that loop's count, when this one starts
+  Int64 offset = 0;       ///< the passes that other parts have made since
+};
+
 struct Action;
 using Block = std::vector<Action>;
 
 struct Loop {
-  /// An arm of an `if` is a loop that makes one pass or none, and `count` says which.
-  enum class Kind : std::uint8_t { loop, if_arm, else_arm };
+  /// An arm of an `if`, or an `every`, is a loop that makes one pass or none, and `count` says
+  /// which.
+  enum class Kind : std::uint8_t { loop, if_arm, else_arm, every_arm };
 
   Kind kind = Kind::loop;
   std::size_t id = 0;
   Int64 repeat = 0;
   std::optional<Condition> condition{};  ///< reads entries, `count` and values from outside
+  Int64 every = 0;                       ///< the period of an `every`
   bool unmet_is_ok = false;
   ValueId count = 0;           ///< passes completed
   bool count_is_read = false;  ///< if not, and with no condition, it need not be kept
   std::vector<Carry> carries{};
   std::vector<ValueId> collected{};
   Block body;
-  std::optional<Word> needs_a_pass{};  ///< a later use of a name that only the body writes
   std::string name{};
   Location where{};
 
@@ -95,13 +118,15 @@ struct Loop {
   Int64 stride = 1;      ///< how many passes the body makes each time that it runs
   bool is_head = false;  ///< it makes the first passes of the next loop
   std::string why_not_blocked{};
+  std::optional<Part> part{};
+  bool has_parts = false;  ///< they make up its body, and one after it makes any passes left over
 
   /// After each pass, each buffer of a cycle takes over the memory of the next one.
   std::vector<std::vector<BufferId>> rotations{};
   std::string host_reason{};  ///< why a GPU cannot replay it as a graph; empty if it can
 
   bool is_arm() const { return kind != Kind::loop; }
-  /// Its name, or else "loop", "if" or "else".
+  /// Its name, or else "loop", "if", "else" or "every".
   std::string label() const;
   /// Passes until the buffers are back where they began.
   Int64 period() const;
@@ -109,7 +134,7 @@ struct Loop {
   Int64 runs() const { return (repeat - first) / stride; }
 };
 
-struct Action : std::variant<Compute, Copy, Append, Loop> {
+struct Action : std::variant<Compute, Copy, Append, Save, Require, Loop> {
   using variant::variant;
 };
 
@@ -174,8 +199,11 @@ std::vector<Loop*> loops_in(Block& block);
 /// True if some step is fused.
 bool has_groups(const Plan& plan);
 
-/// For a `needs_a_pass` whose loop made none.
+/// For a Require that is not met.
 [[noreturn]] void reject_unwritten(const Word& use);
+
+/// Of a loop that has parts: the one that makes most of its passes.
+const Loop& first_part(const Loop& loop);
 
 /// How many passes of the loop one trip over memory makes.
 Int64 passes_a_trip(const Loop& loop);

@@ -56,8 +56,10 @@ void refuse_if_too_large(const Plan& plan) {
 
 Plan with_memory(Plan plan, const Registry& registry, const PlanOptions& options,
                  std::size_t workspace_limit) {
-  if (options.fuse && compiles_unasked(plan.device.kind, plan.device.ordinal))
-    fuse(plan, registry, options);
+  const bool fuses = options.fuse && compiles_unasked(plan.device.kind, plan.device.ordinal);
+  if (fuses) nest_periodic_loops(plan);
+  guard_unwritten(plan);
+  if (fuses) fuse(plan, registry, options);
   choose_implementations(plan, options, workspace_limit);
   Plan sharing = plan;
   const bool has_parts = find_views(sharing, Views::all);

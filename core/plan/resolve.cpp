@@ -80,6 +80,8 @@ Block Resolver::resolve_block(const std::vector<Step>& steps, Names live) {
       block.emplace_back(resolve_loop(*loop, live_after[i]));
     } else if (const auto* branch = std::get_if<BranchStep>(&steps[i])) {
       resolve_branch(*branch, live_after[i], block);
+    } else if (const auto* save = std::get_if<SaveStep>(&steps[i])) {
+      block.emplace_back(resolve_save(*save));
     } else {
       resolve_assign(std::get<AssignStep>(steps[i]));
     }
@@ -113,6 +115,12 @@ void Resolver::resolve_assign(const AssignStep& step) {
   for (const Binding& binding : step.bindings)
     bound[binding.target] = step.returns ? find(binding.source) : read(binding.source);
   for (const auto& [name, value] : bound) scope_[name] = value;
+}
+
+Save Resolver::resolve_save(const SaveStep& step) {
+  Save save{.outputs = step.outputs};
+  for (const Output& output : step.outputs) save.values.push_back(read(output.name));
+  return save;
 }
 
 void resolve_names(Plan& plan, const Registry& registry, const PlanOptions& options) {

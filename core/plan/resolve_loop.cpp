@@ -1,6 +1,9 @@
 // Which names go round a loop, and which live on after it.
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <ranges>
+
 #include "base/text.hpp"
 #include "plan/resolver.hpp"
 
@@ -21,11 +24,6 @@ void refuse_rewrites(const LoopStep& step, Names written) {
 }
 
 }  // namespace
-
-void reject_unwritten(const Word& use) {
-  reject(use.where, in_quotes(use.text) + " is written only in a loop that made no pass",
-         "give it a first value under `inputs`");
-}
 
 Condition Resolver::resolve_condition(const Formula& formula, const Word& text, const char* key) {
   Condition condition{.terms = formula.terms, .text = text};
@@ -81,6 +79,26 @@ void Resolver::close_carry(Loop& loop, Carry carry, const Word& name) {
   loop.carries.push_back(carry);
 }
 
+void Resolver::open_every(const LoopStep& step, Loop& arm) {
+  const auto outward = std::views::reverse(open_loops_);
+  const auto nearest =
+      std::ranges::find_if(outward, [](const OpenLoop& open) { return !open.loop->is_arm(); });
+  if (nearest == outward.end())
+    reject(step.where, "`every` needs a loop around it", "put it among the steps of a `repeat`");
+  nearest->loop->count_is_read = true;
+  const Word text{fmt::format("(count + 1) % {} == 0", step.every), step.where};
+  const Formula formula = as_formula(Node(text.text, step.where));
+  arm.kind = Loop::Kind::every_arm;
+  arm.every = step.every;
+  arm.unmet_is_ok = true;
+  arm.condition = {formula.terms, {{formula.names.begin()->second, nearest->loop->count}}, text};
+}
+
+std::optional<ValueId> Resolver::from_last_pass(const Word& name, ValueId like) {
+  if (open_loops_.empty()) return std::nullopt;
+  return open_loops_.back().kept.emplace_back(name, add_value(type_of(like), name)).second;
+}
+
 Loop Resolver::resolve_loop(const LoopStep& step, const Names& live_after) {
   Loop loop{.id = plan_.loop_count++,
             .repeat = step.repeat,
@@ -102,10 +120,24 @@ Loop Resolver::resolve_loop(const LoopStep& step, const Names& live_after) {
   const ByName<Carry> open = open_carries(live);
   if (step.condition)
     loop.condition = resolve_condition(*step.condition, step.condition_text, "while");
+  if (step.every > 0) open_every(step, loop);
   live.insert(live_after.begin(), live_after.end());
   for (const Binding& binding : step.collect) live.insert(binding.source);
+  open_loops_.push_back({&loop});
   loop.body = resolve_block(step.steps, live);
+  const std::vector<std::pair<Word, ValueId>> kept = std::move(open_loops_.back().kept);
+  open_loops_.pop_back();
   resolve_collect(step, loop);
+
+  // A name that has another type by the end of the pass keeps nothing for the inner loop.
+  Values kept_entries;
+  for (const auto& [name, entry] : kept) {
+    const bool fits = scope_.contains(name) && have_one_type(scope_[name], entry);
+    const bool is_needed_later = live_after.contains(name) && !before.contains(name);
+    if (fits && is_needed_later && kept_entries.emplace(name, entry).second) continue;
+    loop.carries.push_back({fits ? from_last_pass(name, entry) : std::nullopt, entry,
+                            fits ? scope_[name] : entry, add_value(type_of(entry), name)});
+  }
 
   for (const Word& name : pass.written) {
     const bool carried = open.contains(name);
@@ -119,14 +151,9 @@ Loop Resolver::resolve_loop(const LoopStep& step, const Names& live_after) {
     const ValueId yield = read(name);
     Carry carry = carried ? open.at(name) : Carry{.entry = add_value(type_of(yield), name)};
     carry.yield = yield;
-    if (!carried && !surely_runs(step)) {
-      if (before.contains(name)) {
-        carry.initial = before.at(name);
-      } else {
-        loop.needs_a_pass = *live_after.find(name);
-        if (step.repeat == 0) reject_unwritten(*loop.needs_a_pass);
-      }
-    }
+    if (kept_entries.contains(name)) carry.entry = kept_entries[name];
+    if (!carried && (!surely_runs(step) || kept_entries.contains(name)))
+      carry.initial = before.contains(name) ? before.at(name) : from_last_pass(name, yield);
     if (carry.initial && !have_one_type(*carry.initial, yield)) {
       reject(name.where,
              fmt::format("{} is {} before the loop but {} after a pass", name.text,

@@ -29,10 +29,21 @@ private:
   Block resolve_block(const std::vector<Step>& steps, Names live);
   Compute resolve_operation(const OperationStep& step);
   void resolve_assign(const AssignStep& step);
+  Save resolve_save(const SaveStep& step);
+
+  /// A loop whose body is being resolved.
+  struct OpenLoop {
+    Loop* loop;
+    /// Names that only an inner loop writes, which keep their values where that makes no pass.
+    std::vector<std::pair<Word, ValueId>> kept{};
+  };
 
   Loop resolve_loop(const LoopStep& step, const Names& live_after);
   Condition resolve_condition(const Formula& formula, const Word& text, const char* key);
   void resolve_collect(const LoopStep& step, Loop& loop);
+  void open_every(const LoopStep& step, Loop& arm);
+  /// What the name held at the end of the enclosing loop's last pass; none outside any loop.
+  std::optional<ValueId> from_last_pass(const Word& name, ValueId like);
   void close_carry(Loop& loop, Carry carry, const Word& name);
 
   void resolve_branch(const BranchStep& step, const Names& live_after, Block& into);
@@ -45,6 +56,7 @@ private:
   const Notes& notes_;
   Liveness liveness_;
   Values scope_;
+  std::vector<OpenLoop> open_loops_;
   std::map<ValueId, std::size_t> ragged_;  // collected under `while`, by which loop
 };
 

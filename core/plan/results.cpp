@@ -4,6 +4,7 @@
 
 #include "io/paths.hpp"
 #include "plan/passes.hpp"
+#include "plan/saves.hpp"
 
 namespace kp::host {
 namespace {
@@ -53,6 +54,7 @@ std::map<std::filesystem::path, std::vector<NamedTensor>> output_files(const Pla
 
 void check_results(const Plan& plan, const PlanOptions& options) {
   for (const auto& [path, members] : output_files(plan)) check_writable(path, members);
+  check_saves(plan);
   for (const Expectation& expected : plan.pipeline.expectations) {
     check_expectation(plan, expected, options.notes);
   }

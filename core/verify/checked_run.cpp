@@ -20,12 +20,14 @@ public:
       : plan_(plan), device_(device), options_(options) {}
 
   RunReport finish() && {
-    ExecutorOptions executing{.progress = options_.progress};
+    ExecutorOptions executing{.progress = options_.progress, .saving = options_.saving};
     if (options_.verify || options_.trace) executing.watcher = std::bind_front(&Run::watch, this);
     timed("allocate and compile", false,
           [&] { report_.executor = std::make_shared<Executor>(plan_, device_, executing); });
     timed("load inputs", false, [&] { report_.executor->load_inputs(); });
     execute();
+    report_.saved_frames = report_.executor->finish_saving();
+    report_.executor->check_requirements();
     check_loops();
     timed("fetch results", false, [&] {
       for (const auto& [name, result] : plan_.results)
@@ -53,7 +55,10 @@ private:
   };
 
   void add_failure(const std::string& cause, const Location& where, const std::string& hint = {}) {
-    report_.failures.emplace_back(Exit::check_failed, cause, where, hint);
+    const Error failure(Exit::check_failed, cause, where, hint);
+    // The planner may have made several copies of a step or a loop.
+    if (std::ranges::count(report_.failures, failure.report(), &Error::report) == 0)
+      report_.failures.push_back(failure);
   }
 
   void timed(const std::string& name, bool on_device, const Work& work) {
@@ -131,7 +136,6 @@ private:
       const LoopState state = report_.executor->loop_state(loop->id);
       report_.passes[loop->id] = state.passes;
       const Word& condition = loop->condition->text;
-      if (state.made_no_pass && loop->needs_a_pass) reject_unwritten(*loop->needs_a_pass);
       if (state.read_nan) {
         add_failure(fmt::format("`while` read a NaN after {} passes", state.passes),
                     condition.where);

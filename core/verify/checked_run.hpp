@@ -10,7 +10,8 @@ struct RunOptions {
   bool trace = false;   ///< time each launch, inside loops too
   Progress progress{};
   Notes notes = ignore_note;
-  bool groups_only = false;  ///< narrows `verify` to the fused launches
+  bool groups_only = false;        ///< narrows `verify` to the fused launches
+  std::optional<Saving> saving{};  ///< with none, `save` does nothing
 };
 
 /// A stretch of a run, in milliseconds from its start.
@@ -39,12 +40,13 @@ struct RunReport {
   std::map<std::size_t, Int64> passes{};  ///< of each loop, when it last ran
   std::map<const Compute*, Verified> verified{};
   std::map<std::string, HostTensor> results{};
+  std::map<std::filesystem::path, Int64> saved_frames{};  ///< by the keys of SavedFrames
   std::vector<Error> failures{};  ///< of verification, loops and expectations
   std::vector<Span> spans{};
   std::shared_ptr<Executor> executor{};  ///< which CPU results are views into
 };
 
-/// Writes no file.
+/// Writes no file but those of `save`.
 RunReport run_checked(const Plan& plan, Device& device, const RunOptions& options = {});
 
 /// Adds the plan's output files to `files`.

@@ -1,6 +1,7 @@
 #include "verify/oracle.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "execute/workbench.hpp"
@@ -14,14 +15,13 @@ constexpr double slow_flops = 1e9;
 // A sample would miss most elements that were never written; their poison is easy to find.
 std::optional<Int64> first_poisoned(const Tensor& tensor) {
   if (!is_float(tensor.dtype)) return std::nullopt;
-  return visit(tensor.dtype, [&]<class T>(T) -> std::optional<Int64> {
-    std::array<unsigned char, sizeof(T)> poison{};
-    poison.fill(poison_byte);
-    for (Int64 i = 0, size = tensor.size(); i < size; ++i) {
-      if (bits_as<decltype(poison)>(tensor.as<T>()[i]) == poison) return i;
-    }
-    return std::nullopt;
-  });
+  const std::size_t width = size_of(tensor.dtype);
+  const std::string poison(width, static_cast<char>(poison_byte));
+  const std::string_view bytes(tensor.as<char>(), tensor.bytes());
+  for (std::size_t at = 0; (at = bytes.find(poison, at)) != std::string_view::npos; ++at) {
+    if (at % width == 0) return at / width;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -54,6 +54,10 @@ void Oracle::expect(const HostTensor& value, double allowance, const HostTensors
   expected_.push_back(value);
   tolerances_.push_back(with_final_rounding(allowance, value.dtype));
   if (allowance == 0 || value.size() == 0) return;
+  for (Int64 i = 0, size = value.size(); i < size; ++i) {
+    const double magnitude = std::abs(value_at(value, i));
+    if (magnitude > allowance && std::isfinite(magnitude)) return;
+  }
   double data = largest_magnitude(value);
   if (data == 0) {
     for (const Tensor& input : inputs) data = std::max(data, largest_magnitude(input));

@@ -7,7 +7,7 @@ objects := $(sources:%.cpp=build-fuzz/%.o)
 flags := -std=c++20 -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
 build-fuzz/fuzz: $(objects)
-	$(CXX) $(flags) $^ $(shell pkg-config --libs $(libraries)) -o $@
+	$(CXX) $(flags) $^ $(shell pkg-config --libs $(libraries)) -lgif -o $@
 
 build-fuzz/%.o: %.cpp
 	mkdir -p $(@D)

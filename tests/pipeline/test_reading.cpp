@@ -96,7 +96,7 @@ TEST_CASE("each mistake is named at its place") {
       {step + "{op: dot, in: a, out: b}", "3:5", "takes 2 input(s), not 1"},
       {step + "{op: dot, in: [a, a]}", "3:5", "`out`"},
       {step + "{op: dot, in: [a, b], out: b}", "3:23", "before any step has written it"},
-      {step + "{op: dot, in: [a, a], out: b, every: 2}", "3:35", "reserved"},
+      {step + "{op: dot, in: [a, a], out: b, device: cpu}", "3:35", "reserved"},
       {step + "\n  - {assign: {b: a}}", "4:3", "empty"},
       {step + "repeat: 1\n    while: ! done\n    steps: []", "4:12", "tags"},
       {step + "{repeat: 2, while: a > 0, steps: [{assign: {b: a}}]}", "3:24", "takes scalars"},

@@ -79,6 +79,12 @@ public:
   void exchange(void* a, void* b, std::size_t bytes, const AtPhase& when) override {
     cuda::exchange(queue(), a, b, bytes, when);
   }
+  void require_any(const bool* const* flags, std::size_t count, bool* unmet) override {
+    cuda::require_any(queue(), flags, count, unmet);
+  }
+  void push_frame(const FramePush& push, std::span<const FramePiece> pieces) override {
+    cuda::push_frame(queue(), push, pieces);
+  }
   void sweep_cache(const void* scratch, std::size_t bytes) override {
     cuda::sweep_cache(queue(), scratch, bytes);
   }

@@ -48,6 +48,29 @@ __global__ void exchange_words(int4* a, int4* b, Int64 count, AtPhase when) {
   });
 }
 
+__global__ void test_flags(const bool* const* flags, std::size_t count, bool* unmet) {
+  for (std::size_t i = 0; i < count; ++i) {
+    if (*flags[i]) return;
+  }
+  *unmet = true;
+}
+
+__global__ void claim_frame(FramePush push) {
+  const volatile FrameQueue& queue = *push.queue;
+  while (!push.try_claim(queue.frames_read, queue.bytes_read)) __nanosleep(20'000);
+}
+
+__global__ void store_frame(FramePush push, std::size_t offset, const int4* from, Int64 count) {
+  int4* const to = reinterpret_cast<int4*>(push.claimed() + offset);
+  for_each_index(count, [&](Int64 i) { to[i] = from[i]; });
+}
+
+__global__ void publish_frame(FramePush push) {
+  __threadfence_system();
+  static_cast<volatile FrameQueue*>(push.queue)->frames_written = push.cursor->frames;
+  __threadfence_system();  // lets the host see it now
+}
+
 __global__ void read_words(const int4* words, Int64 count) {
   for_each_index(count, [&](Int64 i) {
     const int4 word = words[i];
@@ -107,6 +130,20 @@ void store_rows(cudaStream_t stream, void* rows, std::size_t row_bytes, const In
 void exchange(cudaStream_t stream, void* a, void* b, std::size_t bytes, const AtPhase& when) {
   const Int64 count = ceil_div(static_cast<Int64>(bytes), sizeof(int4));
   launch(stream, exchange_words, count, static_cast<int4*>(a), static_cast<int4*>(b), count, when);
+}
+
+void require_any(cudaStream_t stream, const bool* const* flags, std::size_t count, bool* unmet) {
+  launch(stream, test_flags, 1, flags, count, unmet);
+}
+
+void push_frame(cudaStream_t stream, const FramePush& push, std::span<const FramePiece> pieces) {
+  launch(stream, claim_frame, 1, push);
+  for (const FramePiece& piece : pieces) {
+    const Int64 count = ceil_div(static_cast<Int64>(piece.bytes), sizeof(int4));
+    launch(stream, store_frame, count, push, piece.offset, static_cast<const int4*>(piece.from),
+           count);
+  }
+  launch(stream, publish_frame, 1, push);
 }
 
 void sweep_cache(cudaStream_t stream, const void* scratch, std::size_t bytes) {

@@ -13,6 +13,8 @@ void advance_loop(cudaStream_t stream, const LoopControl& control, bool first,
 void store_rows(cudaStream_t stream, void* rows, std::size_t row_bytes, const Int64* index,
                 const void* from, std::size_t bytes);
 void exchange(cudaStream_t stream, void* a, void* b, std::size_t bytes, const AtPhase& when);
+void require_any(cudaStream_t stream, const bool* const* flags, std::size_t count, bool* unmet);
+void push_frame(cudaStream_t stream, const FramePush& push, std::span<const FramePiece> pieces);
 void sweep_cache(cudaStream_t stream, const void* scratch, std::size_t bytes);
 double exercise_arithmetic(cudaStream_t stream, DType dtype, int multiprocessors);
 

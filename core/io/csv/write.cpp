@@ -49,10 +49,20 @@ void write(Sink& sink, std::span<const NamedTensor> tensors) {
   }
 }
 
+Appender grow(Sink& sink) {
+  return [&sink](NamedTensor row) {
+    row.tensor.shape = {1, row.tensor.size()};
+    write(sink, {&row, 1});
+  };
+}
+
 }  // namespace
 }  // namespace csv
 
-const Format csv_format{
-    .description = "a table of text", .open = csv::open, .check = csv::check, .write = csv::write};
+const Format csv_format{.description = "a table of text",
+                        .open = csv::open,
+                        .check = csv::check,
+                        .write = csv::write,
+                        .grow = csv::grow};
 
 }  // namespace kp::host

@@ -125,10 +125,12 @@ std::optional<double> constant_in_condition(const std::string& name) {
 
 void Expander::expand_loop(const Node& map, const Scope& scope, Steps& into) {
   count_step(map.where);
-  LoopStep loop = read_loop(map, scope.extents());
-  const Node& body = body_of(map, "a loop");
+  const bool is_every = kind_of_step(map) == StepKind::every;
+  LoopStep loop = (is_every ? read_every : read_loop)(map, scope.extents());
+  const std::string what = is_every ? "`every`" : "a loop";
+  const Node& body = body_of(map, what.c_str());
   if (body.is(Node::Kind::list) && body.items().empty())
-    reject(body.where, "a loop needs at least one step");
+    reject(body.where, what + " needs at least one step");
   Tensors& tensors = scope.tensors;
   tensors.own(loop.condition_text);
   if (loop.count) {

@@ -93,6 +93,14 @@ void Expander::expand_step(const Node& written, const Scope& scope, Steps& into)
     case StepKind::assign:
       count_step(map.where);
       return assign(read_assign(map), scope.tensors, scope.tensors, into);
+    case StepKind::save: {
+      count_step(map.where);
+      SaveStep save = read_save(map);
+      for (Output& output : save.outputs) scope.tensors.own(output.name);
+      into.emplace_back(std::move(save));
+      return;
+    }
+    case StepKind::every:
     case StepKind::loop: return expand_loop(map, scope, into);
     case StepKind::unrolled: return expand_for(map, scope, into);
     case StepKind::branch: return expand_if(map, scope, into);

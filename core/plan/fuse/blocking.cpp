@@ -57,7 +57,9 @@ public:
   std::optional<std::string> find_bid(double seconds_a_pass) {
     std::optional<std::string> refusal;
     for (const Int64 stride : strides) {
-      const bool one_launch = loop_.repeat < 2 * stride || row_bytes() * stride > most_copied_bytes;
+      const bool rows_are_large = row_bytes() * stride > most_copied_bytes;
+      const bool one_launch = loop_.repeat < 2 * stride || (rows_are_large && !loop_.part);
+      if (rows_are_large && loop_.part && stride != strides.back()) continue;
       stride_ = one_launch ? loop_.repeat : stride;
       refusal = refusal_of(first_stride(), seconds_a_pass);
       if (!refusal && first_stride() != stride_) refusal = refusal_of(stride_, seconds_a_pass);
@@ -140,7 +142,7 @@ private:
   }
 
   Compute& fill_body(Loop& loop, Int64 passes, Request request) {
-    const bool is_whole = passes == loop_.repeat;
+    const bool is_whole = passes == loop_.repeat && !loop_.part;
     request.passes->count = loop.stride = passes;
     std::vector<ValueId> results;
     for (Carry& carry : loop.carries) results.push_back(carry.yield = add_like(carry.result));

@@ -34,6 +34,7 @@ public:
       const auto keep = [&] { flat.push_back(std::move(action)); };
       match(
           action, [&](Compute&) { keep(); }, [&](Copy&) { keep(); }, [&](Append&) { keep(); },
+          [&](Save&) { keep(); }, [&](Require&) { keep(); },
           [&](Loop& loop) { fuse_loop(std::move(loop), flat); });
     }
 
