@@ -109,7 +109,8 @@ HostTensor read_all(TensorReader& reader) {
 }
 
 void check_writable(const std::filesystem::path& path, std::span<const NamedTensor> tensors) {
-  const Format& format = format_of(path, tensors.empty() ? Location{} : tensors[0].mention);
+  const Location mention = tensors.empty() ? Location{} : tensors[0].mention;
+  const Format& format = format_of(path, mention);
   if (tensors.size() > 1 && !format.is_archive()) {
     reject(tensors[1].mention,
            fmt::format("{} and {} are both written to '{}', which holds one tensor",

@@ -120,7 +120,7 @@ double meetings(const std::vector<Tenancy*>& buffers) {
 
 // Largest first packs tighter, but its time is quadratic in the buffers that live at once.
 std::size_t lay_out(std::vector<Tenancy>& buffers, std::size_t gap) {
-  constexpr double most_meetings = 2e7;
+  const double most_meetings = 2e5 + 200 * static_cast<double>(buffers.size());
   std::vector<Tenancy*> wanted;
   for (Tenancy& buffer : buffers) {
     if (buffer.bytes > 0) wanted.push_back(&buffer);

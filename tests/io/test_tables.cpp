@@ -57,6 +57,8 @@ TEST_CASE("no row label or header cell becomes data") {
     INFO(text);
     CHECK(load("a.txt", text).values == Values{20, 30, 50, 60});
   }
+  CHECK(load("a.csv", "error\n1\n2\n").values == Values{1, 2});
+  CHECK_CONTAINS(load("a.txt", "p\n1 20\n2 50\n").notes, "`columns: 1`");
   CHECK_CONTAINS(refusal("a.txt", "p q\n1 20 30\n2 50 60\n"), "`columns:`");
   CHECK_CONTAINS(refusal("a.txt", "\"1\" 20 30\n\"2\" 50 60\n"), "`columns:`");
   CHECK_CONTAINS(refusal("a.csv", "0,1,2\n0.5,1.5,2.5\n"), "`header: true`");

@@ -120,6 +120,10 @@ private:
         return drop_index(1);
       }
       if (by_blanks && names.size() > 1 && counts_rows()) refuse_first_column();
+      if (names.size() == 1 && counts_rows()) {  // which is more often a title
+        dialect_.notes.emplace_back(
+            "read the first column as data; if it is row numbers, add `columns: 1`");
+      }
     }
     if (by_blanks && names.size() != width) return;  // names may hold spaces
 

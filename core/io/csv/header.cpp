@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <set>
 
@@ -182,11 +183,17 @@ private:
     Cells words;
     std::ranges::copy_if(cells, std::back_inserter(words), is_word);
     const bool is_rule = cells.size() == 1 && cells[0].size() > 3 && cells[0].starts_with('*');
-    if (!words.empty() && !is_rule && std::ranges::all_of(words, is_placeholder)) refuse(row);
+    // A first line of different words is names, even if they are "error" and "missing".
+    const bool words_repeat = std::set(words.begin(), words.end()).size() < words.size();
+    const auto is_name = [](std::string_view cell) { return std::isalpha(cell[0] & 0x7f) != 0; };
+    const bool are_names = &row == header_.lines.front() && words.size() == cells.size() &&
+                           !words_repeat && std::ranges::all_of(words, is_name);
+    if (!words.empty() && !is_rule && !are_names && std::ranges::all_of(words, is_placeholder)) {
+      refuse(row);
+    }
     if (sample_.delimiter == ' ' || words.empty()) return;  // a title splits into any cells
 
     const Cells numbers = numbers_in(cells);
-    const bool words_repeat = std::set(words.begin(), words.end()).size() < words.size();
     if (std::ranges::any_of(numbers, has_decimals) || (words_repeat && !numbers.empty()))
       refuse(row);
     const auto is_date = [](std::string_view cell) {
