@@ -21,7 +21,7 @@ define:
       - {op: map, out: x, expr: x + change}
       - {op: reduce, out: mean, kind: mean, expr: x, axis: -1, keepdims: true}
       - {op: reduce, out: spread, kind: mean, expr: (x - mean)^2, axis: -1, keepdims: true}
-      - {op: map, out: y, expr: (x - mean) / sqrt(spread + 1e-12) * gain + bias}
+      - {op: map, out: y, expr: (x - mean) * rsqrt(spread + 1e-12) * gain + bias}
     outputs: [y]
   layer:
     params: {at: null}
@@ -62,7 +62,7 @@ steps:
     steps: [{use: layer, with: {at: encoder.layer.$k}, in: [x, mask], out: x}]
   - {op: reduce, out: pooled, expr: "x * at(mask, index(0), index(1))", axis: 1}  # a mean, but for its length
   - {op: reduce, out: length2, expr: pooled^2, axis: 1, keepdims: true}
-  - {op: map, out: embeddings, expr: pooled / sqrt(length2)}
+  - {op: map, out: embeddings, expr: pooled * rsqrt(length2)}
   - {op: matmul, in: [embeddings, embeddings], out: similarity, transpose_b: true}
 outputs: {embeddings: embeddings.npy, similarity: print}
 expect: $expect

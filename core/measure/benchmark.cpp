@@ -80,7 +80,14 @@ std::size_t add_steps(const Plan& apart, const Plan& whole, Device& device,
   report["steps"] = bench.measure(apart, steps);
   report["groups"] = bench.measure(whole, groups);
   auto made_by = producers(apart);
+  std::map<const Compute*, std::string> arms;  // the innermost
+  for (const Loop* loop : loops_in(apart.actions)) {
+    if (!loop->is_arm()) continue;
+    for (const Compute* step : computes_in(loop->body))
+      arms[step] = loop->kind == Loop::Kind::if_arm ? "if " + loop->condition->text.text : "else";
+  }
   for (std::size_t s = 0; s < steps.size(); ++s) {
+    if (arms.contains(steps[s])) report["steps"][s]["under"] = arms[steps[s]];
     for (std::size_t i = 0; i < steps[s]->inputs.size(); ++i)
       report["steps"][s]["inputs"][i]["from_steps"] = made_by[steps[s]->inputs[i]];
   }

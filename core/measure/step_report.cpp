@@ -92,21 +92,36 @@ std::map<ValueId, std::vector<std::size_t>> producers(const Plan& plan) {
       if (std::ranges::count(made_by[heir], maker) == 0) made_by[heir].push_back(maker);
     }
   };
-  // A value may pass through several copies and carries before a step reads it.
-  constexpr int longest_relay = 8;
-  const std::vector<const Loop*> loops = loops_in(plan.actions);
-  for (int round = 0; round < longest_relay; ++round) {
-    for_each_action(plan.actions, [&](const Action& action) {
-      if (const auto* copy = std::get_if<Copy>(&action)) inherit(copy->to, copy->from);
-    });
-    for (const Loop* loop : loops) {
+  // The arms of an `if` are planned in a row, yet the second never sees the first one's work.
+  std::map<ValueId, const Carry*> from_first_arm;
+  const std::function<void(const Block&)> relay = [&](const Block& block) {
+    for (const Action& action : block) {
+      if (const auto* copy = std::get_if<Copy>(&action)) {
+        inherit(copy->to, copy->from);
+        from_first_arm[copy->to] = from_first_arm[copy->from];
+      }
+      const auto* loop = std::get_if<Loop>(&action);
+      if (loop == nullptr) continue;
+      const auto first_arm = [&](const Carry& carry) {
+        return loop->kind == Loop::Kind::else_arm ? from_first_arm[*carry.initial] : nullptr;
+      };
       for (const Carry& carry : loop->carries) {
-        if (carry.initial) inherit(carry.entry, *carry.initial);
-        inherit(carry.entry, carry.yield);
+        if (!loop->is_arm()) inherit(carry.entry, carry.yield);
+        if (!carry.initial) continue;
+        const Carry* first = first_arm(carry);
+        inherit(carry.entry, first != nullptr ? first->entry : *carry.initial);
+        if (loop->is_arm()) inherit(carry.result, first != nullptr ? first->yield : *carry.initial);
+      }
+      relay(loop->body);
+      for (const Carry& carry : loop->carries) {
         inherit(carry.result, carry.yield);
+        if (loop->kind == Loop::Kind::if_arm) from_first_arm[carry.result] = &carry;
       }
     }
-  }
+  };
+  // A value may go round a loop several times before a step reads it.
+  constexpr int longest_relay = 8;
+  for (int round = 0; round < longest_relay; ++round) relay(plan.actions);
   return made_by;
 }
 

@@ -41,7 +41,7 @@ std::string with_sizes(std::string_view text, const Location& where, const Exten
         split_arguments(text.substr(word.call + 1, close - word.call - 1), where);
     if (arguments.size() != 2 || !is_name(arguments[0])) continue;
     const Node axis(with_sizes(arguments[1], where, extents), where);
-    const std::optional<Int64> extent = extents({arguments[0], where}, as_integer(axis));
+    const std::optional<Int64> extent = extents({arguments[0], where}, axis);
     if (!extent) continue;
     result.append(text.substr(copied, word.start - copied)).append(std::to_string(*extent));
     copied = close + 1;

@@ -19,7 +19,7 @@ std::vector<std::string> split_arguments(std::string_view text, const Location& 
 std::vector<std::string> names_in(std::string_view expression);
 
 /// The extent of a tensor's axis. Nothing leaves the call as it is written.
-using Extents = std::function<std::optional<Int64>(const Word& tensor, Int64 axis)>;
+using Extents = std::function<std::optional<Int64>(const Word& tensor, const Node& axis)>;
 
 /// A copy in which each `size(x, 0)` is a number.
 Node with_sizes(const Node& node, const Extents& extents);

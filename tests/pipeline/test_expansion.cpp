@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 #include <utility>
 
 #include "plan/arena.hpp"
@@ -127,6 +128,18 @@ steps:
     steps: [{op: absent, in: nothing, out: $nowhere}, {use: missing.yaml}]
     else: [{op: map, out: y, expr: 7}])") == Numbers{7});
   }
+}
+
+TEST_CASE("an if compares a param with words") {
+  const std::string steps = R"(
+inputs: {y: 0}
+steps:
+  - for: {mode: [fast, slow, "off", fast]}
+    steps:
+      - {if: $mode == fast, steps: [{op: map, out: y, expr: y + 1}]}
+      - {if: y > 0 and off != $mode, steps: [{op: map, out: y, expr: y + 10}]})";
+  CHECK(y_of(steps) == Numbers{32});
+  CHECK_CONTAINS(refusal("steps: [{if: fast == slow, steps: []}]"), "defines 'fast'");
 }
 
 TEST_CASE("an expression takes the tensors that it names, and no constant") {
@@ -285,6 +298,26 @@ outputs: [x]
   const nlohmann::json pinned = command("run far/away/p.yaml");
   CHECK(pinned["outputs"]["y"]["value"] == 346);
   for (const nlohmann::json& step : pinned["steps"]) CHECK(step["reason"] == "named");
+}
+
+TEST_CASE("the graph has the edges of both paths of an if, and no others") {
+  const Scratch folder;
+  folder.write("p.yaml", R"(
+inputs: {x: {shape: [3, 3], fill: 1}, s: 1}
+steps:
+  - {op: transpose, in: x, out: x}
+  - {if: s > 0, steps: [{op: transpose, in: x, out: x}], else: [{op: transpose, in: x, out: x}]}
+  - {if: s < 2, steps: [{op: transpose, in: x, out: x}]}
+  - {op: transpose, in: x, out: x}
+outputs: [x]
+)");
+  const Finished done = folder.shell(
+      "KERNELPIPE_CACHE_DIR=cache kernelpipe bench p.yaml --device cpu --json --html p.html");
+  const nlohmann::json steps = nlohmann::json::parse(done.out).at("steps");
+  const std::set<int> sources[] = {{}, {0}, {0}, {1, 2}, {1, 2, 3}};
+  for (std::size_t i = 0; i < std::size(sources); ++i)
+    CHECK(steps.at(i)["inputs"][0]["from_steps"].get<std::set<int>>() == sources[i]);
+  CHECK_CONTAINS(folder.read("p.html"), "if s &lt; 2: x = transpose(x)");
 }
 
 TEST_CASE("the examples of the first release still pass as they were written") {

@@ -32,7 +32,9 @@ std::vector<Box> make_boxes(const Json& steps) {
   std::vector<Box> boxes;
   for (const Json& step : steps) {
     const std::string chosen = step["chosen"];
-    boxes.push_back({step["label"], step["outputs"][0].value("type", "") + ", " + chosen,
+    const std::string under = step.contains("under") ? step.value("under", "") + ": " : "";
+    boxes.push_back({under + step.value("label", ""),
+                     step["outputs"][0].value("type", "") + ", " + chosen,
                      "step " + colour_class(split(chosen, '[')[0]), 1});
   }
   std::map<std::string, std::size_t> inputs;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/text.hpp"
 #include "pipeline/expand/expander.hpp"
@@ -121,6 +122,28 @@ std::optional<double> constant_in_condition(const std::string& name) {
   return named_constant(name);
 }
 
+// Decides each `$mode == fast`: a comparison of two words of which neither is a tensor.
+void compare_words(Formula& formula, const Tensors& tensors) {
+  std::map<std::size_t, std::string> words;
+  for (const auto& [name, term] : formula.names) {
+    if (!tensors.has(name)) words[term] = name;
+  }
+  std::set<std::size_t> decided;
+  for (const Term& term : formula.terms) {
+    const auto left = words.find(term.arguments[0]);
+    const auto right = words.find(term.arguments[1]);
+    if ((term.op != expression::Op::equal && term.op != expression::Op::not_equal) ||
+        left == words.end() || right == words.end() ||
+        (constant_in_condition(left->second) && constant_in_condition(right->second))) {
+      continue;
+    }
+    formula.terms[left->first].value = Number::whole(1);
+    formula.terms[right->first].value = Number::whole(left->second == right->second ? 1 : 0);
+    decided.insert({left->first, right->first});
+  }
+  std::erase_if(formula.names, [&](const auto& name) { return decided.contains(name.second); });
+}
+
 }  // namespace
 
 void Expander::expand_loop(const Node& map, const Scope& scope, Steps& into) {
@@ -185,6 +208,7 @@ void Expander::expand_if(const Node& map, const Scope& scope, Steps& into) {
                     .name = label_of(map),
                     .where = map.where};
   Formula& formula = branch.condition;
+  if (condition.stage != Node::Stage::written) compare_words(formula, scope.tensors);
   std::erase_if(formula.names, [&](const auto& mention) {
     const Word name{mention.first, condition.where};
     if (scope.tensors.has(name.text)) return false;

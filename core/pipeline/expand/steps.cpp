@@ -42,7 +42,9 @@ std::pair<Node, std::size_t> substitute_head(const Node& step, const Params& par
 }  // namespace
 
 Extents Expander::Scope::extents() const {
-  return [this](const Word& tensor, Int64 axis) { return tensors.extent(tensor, axis); };
+  return [this](const Word& tensor, const Node& axis) {
+    return tensors.extent(tensor, as_integer(axis));
+  };
 }
 
 Node Expander::Scope::resolve(const Node& node) const {
@@ -116,9 +118,9 @@ void Expander::expand_operation(const Node& map, const Scope& scope, Steps& into
   for (Entry& parameter : step.parameters) {
     // Text need not be meant for us, so there `size` counts only if it names a tensor.
     const bool is_text = parameter_type(operation, parameter.key) == KP_PARAMETER_TEXT;
-    parameter.value = with_sizes(parameter.value, [&](const Word& tensor, Int64 axis) {
+    parameter.value = with_sizes(parameter.value, [&](const Word& tensor, const Node& axis) {
       const bool other = is_text && !scope.tensors.has(tensor.text);
-      return other ? std::nullopt : std::optional(scope.tensors.extent(tensor, axis));
+      return other ? std::nullopt : scope.extents()(tensor, axis);
     });
   }
   if (operation != nullptr && find(map, "in") == nullptr) infer_inputs(step, *operation, scope);
