@@ -49,3 +49,12 @@ def bench(binary: str, pipeline: Json, *flags: str, device: str = "cuda") -> Jso
         kernelpipe(binary, "bench", pipeline, "--device", device, "--json", *flags)
     )
     return report
+
+
+def looped_ms(binary: str, inputs: Json, steps: list[Json], passes: int = 10) -> list[float]:
+    """The time of each step, as a pass of a loop that follows a warm-up. Nothing is checked."""
+    loops = [{"repeat": count, "steps": [step]} for step in steps for count in (2, passes)]
+    pipeline: Json = {"inputs": {**inputs, "y": 0}, "steps": loops}
+    pipeline["expect"] = {step["out"]: {"min": 0} for step in steps}
+    report = json.loads(kernelpipe(binary, "run", pipeline, "--device", "cuda", "--json"))
+    return [loop["ms"] / passes for loop in report["loops"][1::2]]

@@ -4,7 +4,7 @@
 import argparse
 import math
 
-from ours import Json, bench, random_input
+from ours import Json, looped_ms, random_input
 
 # A name, the base's dtype and shape, the rows of updates, and whether each has a value of its own.
 CASES = [
@@ -15,31 +15,29 @@ CASES = [
 ]
 
 
-def pipeline(dtype: str, base: list[int], rows: int, has_values: bool) -> Json:
-    inputs = {
-        "base": {"shape": base, "fill": 0, "dtype": dtype},
-        "values": random_input([rows, *base[1:]], dtype) if has_values else 1,
-        "index": {**random_input([rows], "int32"), "high": base[0]},
-    }
-    return {"inputs": inputs, "steps": [{"op": "scatter", "in": list(inputs), "out": "y"}]}
+def inputs_and_steps() -> tuple[Json, list[Json]]:
+    inputs: Json = {}
+    steps: list[Json] = []
+    for i, (_, dtype, base, rows, has_values) in enumerate(CASES):
+        own = {
+            f"base{i}": {"shape": base, "fill": 0, "dtype": dtype},
+            f"values{i}": random_input([rows, *base[1:]], dtype) if has_values else 1,
+            f"index{i}": {**random_input([rows], "int32"), "high": base[0]},
+        }
+        inputs |= own
+        step = {"op": "scatter", "in": list(own), "out": f"base{i}"}
+        steps += [{**step, "impl": impl} for impl in ("naive", "shared")]
+    return inputs, steps
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kernelpipe", metavar="BIN", default="build/bin/kernelpipe")
-    binary = parser.parse_args().kernelpipe
-    print("| Job | Base | Rows | `naive`, ms | `shared`, ms | GB/s | Of a copy's |")
-    print(f"{'|---' * 2}{'|--:' * 5}|")
-    for name, dtype, base, rows, has_values in CASES:
-        naive, shared = (
-            bench(binary, pipeline(dtype, base, rows, has_values), "--whole", "--impl", impl)
-            for impl in ("naive", "shared")
-        )
-        rate = 4 * rows * (1 + has_values * math.prod(base[1:])) / shared["total_ms"] / 1e6
-        cells = [name, f"{dtype}{base}", f"{rows:,}", f"{naive['total_ms']:.3g}"]
-        cells += [f"{shared['total_ms']:.3g}", f"{rate:.0f}"]
-        cells += [f"{rate / shared['limits']['copy_gb_per_s']:.0%}"]
-        print(f"| {' | '.join(cells)} |", flush=True)
+    times = iter(looped_ms(parser.parse_args().kernelpipe, *inputs_and_steps(), passes=5))
+    print(f"| Job | Base | Rows | `naive`, ms | `shared`, ms | GB/s |\n{'|---' * 2}{'|--:' * 4}|")
+    for (name, dtype, base, rows, has_values), naive, shared in zip(CASES, times, times):
+        rate = 4 * rows * (1 + has_values * math.prod(base[1:])) / shared / 1e6
+        print(f"| {name} | {dtype}{base} | {rows:,} | {naive:.3g} | {shared:.3g} | {rate:.0f} |")
 
 
 if __name__ == "__main__":

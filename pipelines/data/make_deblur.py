@@ -1,4 +1,4 @@
-"""Writes deblur.yaml's picture and point-spread function, and scikit-image's restoration of them."""
+"""Writes deblur.yaml's picture and point-spread function, and scikit-image's restoration."""
 
 from pathlib import Path
 
