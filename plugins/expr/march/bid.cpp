@@ -54,6 +54,9 @@ kp::LoopBid bid_to_march(const Group& group, const Passes& passes, const kp_devi
               .flags = marcher.spec.flags,
               .configs = std::vector<std::string>(methods.size())};
   std::ranges::transform(methods, bid.configs.begin(), &Method::config);
+  bid.supports = [ways](const kp::Problem& problem) {
+    return kp::Support{0, ways->named(problem.config()).overwritable_inputs};
+  };
   bid.workspace = [ways](const kp::Problem& problem) {
     return workspace_bytes(*ways->chain, ways->named(problem.config()), problem);
   };

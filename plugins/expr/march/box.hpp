@@ -38,6 +38,7 @@ struct Halo {
   Cell after{};
 
   Int64 across(Axis axis) const { return before[axis] + after[axis]; }
+  bool is_empty() const { return before == Cell{} && after == Cell{}; }
   /// Grows to cover what a box with the halo `reader` reads at `offset`.
   void cover(const Halo& reader, const Cell& offset = {}) {
     for (const Axis axis : all_axes) {

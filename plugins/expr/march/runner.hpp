@@ -20,6 +20,7 @@ struct Method {
   double seconds = 0;    ///< of all the passes
   Int64 depth = 1;       ///< of the deepest trip
   std::size_t scratch_bytes = 0;
+  std::uint64_t overwritable_inputs = 0;  ///< by the first output, a bit each
   /// For `depth`, or one less. The chain outlives the launcher.
   std::function<TripLauncher(const Chain&, Int64 depth, const kp_device&)> prepare{};
 };

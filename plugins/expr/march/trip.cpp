@@ -154,12 +154,23 @@ Trip::Trip(const Chain& unrolled, Int64 passes) : chain(&unrolled), depth(passes
     steps.begin = std::min(steps.begin, field.lag - field.halo.before[planes]);
     longest_lag = std::max(longest_lag, field.lag);
   }
-  for (const Store& store : stores) steps.end = std::max(steps.end, fields[store.field].lag);
+  first_busy_step = longest_lag;
+  for (const FieldId id : order) {
+    const Field& field = fields[id];
+    if (field.stage != nullptr && !field.is_scalar)
+      first_busy_step = std::min(first_busy_step, field.lag - field.halo.before[planes]);
+  }
+  for (const Store& store : stores) {
+    const Field& field = fields[store.field];
+    steps.end = std::max(steps.end, field.lag);
+    if (!field.is_scalar) first_busy_step = std::min(first_busy_step, field.lag);
+  }
 }
 
 std::optional<Node> Trip::padding(const Field& field) const {
-  if (!chain->padding || (field.reach.before == Cell{} && field.reach.after == Cell{}))
-    return std::nullopt;
+  // What is needed only on the grid need not be fetched from its far side.
+  if (field.stage == nullptr && field.halo.is_empty()) return Node{.dtype = field.dtype};
+  if (!chain->padding || field.reach.is_empty()) return std::nullopt;
   const Number value = convert(field.dtype, DType::float64, *chain->padding);
   return Node{.dtype = field.dtype, .bits = bits_of(field.dtype, value)};
 }

@@ -62,6 +62,7 @@ struct Trip {
   Halo computed{};  ///< covers the halo of every stage
   /// To make planes [a, b), take the steps [a + steps.begin, b + steps.end).
   Interval steps{};
+  Int64 first_busy_step = 0;  ///< before it, planes only arrive
   Int64 longest_lag = 0;
 };
 

@@ -117,18 +117,37 @@ __forceinline__ void store_cells(const Place& place, T* tensor, int plane, const
   }
 }
 
-/// Stores those of the cells that lie in a box, to a tensor of the box's shape.
-template <class Planes, class Rows, class Columns, class T>
-__forceinline__ void store_box(const Place& place, T* box, int plane, const Cells<T>& values) {
-  const int row = place.top + place.row;
-  if (!Planes::holds(plane) || !Rows::holds(row)) return;
-  box += (Int64{plane - Planes::begin} * Rows::size + (row - Rows::begin)) * Columns::size;
+/// A part of the grid that is stored to a tensor of its own shape, for a probe to read.
+template <class Planes, class Rows, class Columns>
+class Box {
+public:
+  explicit Box(const Place& place) {
 #pragma unroll
-  for (int i = 0; i < cells; ++i) {
-    const int column = place.lane * cells + i;
-    if (place.owns(column) && Columns::holds(place.left + column))
-      box[place.left + column - Columns::begin] = values[i];
+    for (int i = 0; i < cells; ++i) {
+      const int column = place.lane * cells + i;
+      if (Rows::holds(place.top + place.row) && Columns::holds(place.left + column) &&
+          place.owns(column))
+        inside_ |= 1 << i;
+    }
+    inside_ = opaque(inside_);
   }
-}
+
+  template <class T>
+  __forceinline__ void store(const Place& place, T* tensor, int plane,
+                             const Cells<T>& values) const {
+    if (inside_ == 0 || !Planes::holds(plane)) return;
+    const Int64 row =
+        Int64{plane - Planes::begin} * Rows::size + (place.top + place.row - Rows::begin);
+    T* const first =
+        tensor + row * Columns::size + (place.left + place.lane * cells - Columns::begin);
+#pragma unroll
+    for (int i = 0; i < cells; ++i) {
+      if (inside_ >> i & 1) first[i] = values[i];
+    }
+  }
+
+private:
+  int inside_ = 0;  // a bit for each of the thread's cells
+};
 
 }  // namespace expr::march

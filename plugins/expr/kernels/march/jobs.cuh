@@ -8,7 +8,7 @@ namespace expr::march {
 
 struct Jobs {
   int interior_planes, edge_planes;  ///< in a chunk
-  int common;  ///< the first jobs, which go to every tile in turn; the rest go to the edge tiles
+  int extra;  ///< the first jobs, for edge tiles alone; the rest go to every tile in turn
   int count;
 };
 
@@ -32,12 +32,12 @@ __forceinline__ Place place_of(const Jobs& jobs) {
   // A value from a shuffle is known to be the same in every lane, and takes no register.
   if (tiles_a_block > 1) job += __shfl_sync(~0U, threadIdx.x / tile_threads, 0);
   if (job >= jobs.count) return {0};
-  int tile = job % tile_count;
-  int chunk = job / tile_count;
+  int tile = (job - jobs.extra) % tile_count;
+  int chunk = (job - jobs.extra) / tile_count;
   if constexpr (edge_tile_count > 0 && edge_tile_count < tile_count && grid_planes > 1) {
-    if (const int extra = job - jobs.common; extra >= 0) {
-      tile = __shfl_sync(~0U, find_edge_tile(extra % edge_tile_count), 0);
-      chunk = jobs.common / tile_count + extra / edge_tile_count;
+    if (job < jobs.extra) {
+      tile = __shfl_sync(~0U, find_edge_tile(job % edge_tile_count), 0);
+      chunk = (jobs.count - jobs.extra) / tile_count + job / edge_tile_count;
     }
   }
   const int planes = Place{tile}.is_interior() ? jobs.interior_planes : jobs.edge_planes;

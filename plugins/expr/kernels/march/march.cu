@@ -41,9 +41,9 @@ extern "C" __global__ void __launch_bounds__(threads, resident_blocks)
   int step = place.first_plane + first_step;
   const int end = place.end_plane > 0 ? place.end_plane + last_step : step;
 #pragma unroll 1
-  for (int ahead = 0; ahead < prefetch && step < end; ++ahead) {
+  for (int ahead = first_fetch - first_step; ahead < prefetch && step < end; ++ahead) {
     trip.fetch<false>(step, ahead);
-    commit_copies();
+    if (ahead >= 0) commit_copies();
   }
   trip.gather_once();
   if (threadIdx.x == 0) trip.compute_scalars(passes_done, blockIdx.x == 0);

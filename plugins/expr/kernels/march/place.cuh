@@ -41,7 +41,15 @@ inline constexpr int tile_threads = rows * lanes;
 inline constexpr int threads = tiles_a_block * tile_threads;
 inline constexpr int width = lanes * cells;
 inline constexpr int column_tiles = kp::ceil_div(grid_columns, owned_columns);
-inline constexpr Int64 plane_cells = Int64{grid_rows} * grid_columns;
+inline constexpr Index plane_cells = grid_rows * grid_columns;
+
+/// Hides how a value was made, or the compiler would take apart the sums that it occurs in.
+__forceinline__ int opaque(int value) {
+#ifndef KP_EMULATOR
+  asm("" : "+r"(value));
+#endif
+  return value;
+}
 
 template <int extent, bool on_grid>
 __forceinline__ unsigned wrapped(int position) {
@@ -57,8 +65,8 @@ __forceinline__ unsigned plane_at(int position) {
 struct Place {
   const int tile;
   const int first_plane = 0, end_plane = 0;  ///< of those that it stores
-  const int lane = threadIdx.x % lanes;
-  const int row = rows == 1 ? 0 : threadIdx.x / lanes;
+  const int lane = opaque(threadIdx.x % lanes);
+  const int row = rows == 1 ? 0 : opaque(threadIdx.x / lanes);
   const int tile_in_block = tiles_a_block == 1 ? 0 : threadIdx.x / tile_threads;
   const int top = grid_rows == 1 ? 0 : tile / column_tiles * owned_rows - inset_rows;
   const int left = tile % column_tiles * owned_columns - inset_columns;
@@ -110,7 +118,7 @@ struct Place {
   /// Of a cell that the tile owns.
   template <class T>
   T* address(T* tensor, int plane, int column) const {
-    return tensor + plane * plane_cells + in_plane<true>(row, column);
+    return tensor + (plane * plane_cells + in_plane<true>(row, column));
   }
 };
 

@@ -10,7 +10,10 @@ namespace expr::march {
 template <class T, int offset, int slots, class Apron, int origin, int pitch>
 class Ring {
 public:
-  explicit Ring(const Place& place) : place_(place), head_(in_plane(place.row, own_column())) {}
+  explicit Ring(const Place& place) : place_(place), head_(own_cell() * sizeof(T)) {
+#pragma unroll
+    for (int round = 0; round < remembered; ++round) sources_[round] = opaque(source<false>(round));
+  }
 
   /// Moves on to the next step.
   __forceinline__ void turn() { head_ = earlier(slots - 1); }
@@ -22,23 +25,19 @@ public:
   __forceinline__ void fetch(const T* tensor, int plane, int ahead, Padding... padding) {
     constexpr bool pads = sizeof...(padding) > 0;
     constexpr bool straight = interior || pads;
-    constexpr int across = (Apron::left + width + Apron::right) / copied;
-    constexpr int packets = (Apron::above + rows + Apron::below) * across;
-    const T* const from = tensor + int(plane_at<straight>(plane)) * plane_cells;
+    const Index from = int(plane_at<straight>(plane)) * plane_cells;
 #pragma unroll
-    for (int first = 0; first < packets; first += tile_threads) {
-      const unsigned index = first + place_.row * lanes + place_.lane;
-      if (first + tile_threads > packets && index >= packets) continue;
-      const int row = grid_rows == 1 ? 0 : index / across - Apron::above;
-      const int column = (grid_rows == 1 ? index : index % across) * copied - Apron::left;
-      const unsigned to = address(slots - ahead, row, column);
+    for (int round = 0; round < rounds; ++round) {
+      if ((round + 1) * tile_threads > packets && packet_index(round) >= packets) continue;
+      T* const to = address(slots - ahead, row_of(round), column_of(round));
       if constexpr (pads && !interior) {
-        if (!place_.is_on_grid(plane, row, column)) {
-          Packet<T, copied>::fill(shared_at<T>(to), padding...);
+        if (!place_.is_on_grid(plane, row_of(round), column_of(round))) {
+          Packet<T, copied>::fill(to, padding...);
           continue;
         }
       }
-      start_copy<copied>(to, from + place_.in_plane<straight>(row, column));
+      start_copy<copied>(
+          to, tensor + (from + (round < remembered ? sources_[round] : source<straight>(round))));
     }
   }
 
@@ -67,7 +66,7 @@ public:
     for (int start = 0; start < width; start += lanes * copied) {
       const int column = start + place.lane * copied;
       T moving[copied];
-      Packet<T, copied>::load(moving, shared_at<T>(address(0, place.row, column)));
+      Packet<T, copied>::load(moving, address(0, place.row, column));
       if (place.owns(column)) Packet<T, copied>::store(first + start, moving);
     }
   }
@@ -75,18 +74,44 @@ public:
 private:
   static constexpr int packet = at_once<T, cells>;
   static constexpr int copied = at_once<T, alignment>;
-  static constexpr unsigned cell_bytes = sizeof(T);
   static constexpr unsigned plane_bytes =
-      (Apron::above + tiles_a_block * rows + Apron::below) * pitch * cell_bytes;
+      (Apron::above + tiles_a_block * rows + Apron::below) * pitch * sizeof(T);
 
+  // A fetch takes some rounds of one packet a thread. A register remembers where the first few lie.
+  static constexpr int across = (Apron::left + width + Apron::right) / copied;
+  static constexpr int packets = (Apron::above + rows + Apron::below) * across;
+  static constexpr int rounds = kp::ceil_div(packets, tile_threads);
+  static constexpr int remembered = rounds <= 2 ? rounds : 0;
+
+  __forceinline__ int packet_index(int round) const {
+    return round * tile_threads + place_.row * lanes + place_.lane;
+  }
+  __forceinline__ int row_of(int round) const {
+    if (across == lanes) return round * rows + place_.row - Apron::above;
+    return grid_rows == 1 ? 0 : int(unsigned(packet_index(round)) / across) - Apron::above;
+  }
+  __forceinline__ int column_of(int round) const {
+    const int index = packet_index(round);
+    return (across == lanes  ? place_.lane
+            : grid_rows == 1 ? index
+                             : int(unsigned(index) % across)) *
+               copied -
+           Apron::left;
+  }
+  template <bool on_grid>
+  __forceinline__ int source(int round) const {
+    return place_.in_plane<on_grid>(row_of(round), column_of(round));
+  }
+
+  // Threads with several packets each would collide in the banks, so then a gap follows each 128
+  // bytes.
+  __forceinline__ static int skewed(int column) {
+    const int index = origin + column;
+    return cells == packet ? index : index + int(unsigned(index) / (128 / sizeof(T))) * packet;
+  }
   __forceinline__ int own_column() const { return place_.lane * cells; }
-
-  // In bytes. Threads with several packets each would collide in the banks, so then a gap follows
-  // each 128 bytes.
-  __forceinline__ unsigned in_plane(int row, int column) const {
-    const unsigned index = origin + column;
-    const unsigned gaps = cells == packet ? 0 : index / (128 / cell_bytes) * packet;
-    return ((Apron::above + place_.tile_in_block * rows + row) * pitch + index + gaps) * cell_bytes;
+  __forceinline__ int own_cell() const {
+    return (Apron::above + place_.tile_in_block * rows + place_.row) * pitch + skewed(own_column());
   }
 
   // A difference that is negative is huge when unsigned, so the lesser of the two is in the ring.
@@ -95,18 +120,20 @@ private:
     return back == 0 ? head_ : min(head_ - back, head_ + (slots * plane_bytes - back));
   }
 
-  __forceinline__ unsigned address(int age, int row, int column) const {
-    return offset + earlier(age) + (in_plane(row, column) - in_plane(place_.row, own_column()));
+  __forceinline__ T* address(int age, int row, int column) const {
+    return shared_at<T>(earlier(age)) + offset / int{sizeof(T)} +
+           ((row - place_.row) * pitch + skewed(column) - skewed(own_column()));
   }
 
   // The cell `i` past the thread's first. No gap falls among a thread's own cells.
   __forceinline__ T* near(int age, int below, int i) const {
     const int within = (i % cells + cells) % cells;
-    return shared_at<T>(address(age, place_.row + below, own_column() + i - within)) + within;
+    return address(age, place_.row + below, own_column() + i - within) + within;
   }
 
   const Place& place_;
   unsigned head_;  // the thread's first cell in the plane of this step
+  int sources_[2] = {};
 };
 
 }  // namespace expr::march

@@ -112,7 +112,7 @@ std::vector<Method> methods_for(const Chain& chain, const kp_device& device) {
                        seconds * static_cast<double>(trip_count(chain.passes, depth)), depth,
                        std::max(scratch_bytes(trip, *tiling),
                                 depth > 1 ? scratch_bytes(Trip(chain, depth - 1), *tiling) : 0),
-                       [tiles = *tiling](const Chain& of, Int64 passes, const kp_device&) {
+                       0, [tiles = *tiling](const Chain& of, Int64 passes, const kp_device&) {
                          return prepare_tiles(Trip(of, passes), tiles);
                        }});
   }

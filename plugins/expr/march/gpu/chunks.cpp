@@ -8,12 +8,16 @@ namespace expr::march::gpu {
 namespace {
 
 // Fitted on an H100, to 200 timings of six programs, which they meet within about a tenth.
-constexpr double share_of_bandwidth = 0.8;
-constexpr double cycles_an_instruction_alone = 1.1;  // what a warp's own dependencies add
+constexpr double share_of_bandwidth = 0.85;
+constexpr double cycles_an_instruction = 1.1;
+constexpr double cycles_an_instruction_alone = 0.9;  // what a warp's own dependencies add
 constexpr double cycles_a_wavefront = 0.5;
 constexpr double latencies_under_load = 2.8;
 constexpr double barriers_a_step = 4;  // the warps' wait for the slowest, in barriers
-constexpr double tail = 0.2;           // of a wave, in which the last blocks finish alone
+constexpr double steps_to_drift =
+    256;  // until neighbouring tiles no longer share their halos in the cache
+constexpr Int64 burst_bytes = 64;  // the least that memory delivers
+constexpr double tail = 0.2;       // of a wave, in which the last blocks finish alone
 
 double bytes_a_cell(const Trip& trip, bool stored) {
   std::size_t bytes = 0;
@@ -40,11 +44,12 @@ public:
     cache_bytes_ = bytes_a_cell(trip, true) * static_cast<double>(volume(layout.owned));
     for (const auto& [id, ring] : layout.rings) {
       if (trip.fields[id].stage != nullptr) continue;
-      cache_bytes_ += static_cast<double>(size_of(trip.fields[id].dtype) *
-                                          (tile_.rows + ring.apron.across(rows)) *
-                                          (tile_.width() + ring.apron.across(columns)));
+      const auto size = static_cast<Int64>(size_of(trip.fields[id].dtype));
+      const Int64 row_bytes = tile_.width() * size +
+                              kp::round_up(ring.apron.before[columns] * size, burst_bytes) +
+                              kp::round_up(ring.apron.after[columns] * size, burst_bytes);
+      cache_bytes_ += static_cast<double>((tile_.rows + ring.apron.across(rows)) * row_bytes);
     }
-    // Neighbouring tiles march in step, so their halos come from the cache.
     const double bytes = bytes_a_trip(trip);
     if (2 * bytes > static_cast<double>(device.l2_bytes))
       memory_bytes_ =
@@ -53,15 +58,24 @@ public:
 
   double latency() const { return latencies_under_load * machine_.memory_latency_cycles; }
 
-  double operator()(const StepCost& cost, Int64 blocks) const {
+  double operator()(const StepCost& cost, Int64 blocks, Int64 steps = 0) const {
     const auto tiles = static_cast<double>(blocks * tile_.to_a_block());
     const double warps = tiles * static_cast<double>(tile_.threads()) / 32;
-    const double issue = cost.instructions * std::hypot(cycles_an_instruction_alone,
-                                                        std::ceil(warps / machine_.schedulers));
-    const double busy = std::max(issue, cycles_a_wavefront * cost.wavefronts * warps) +
-                        (tile_.to_a_block() == 1 ? barriers_a_step * machine_.barrier_cycles : 0);
+    const double issue = cost.instructions *
+                         std::hypot(cycles_an_instruction_alone,
+                                    cycles_an_instruction * std::ceil(warps / machine_.schedulers));
+    double busy = std::max(issue, cycles_a_wavefront * cost.wavefronts * warps);
+    // A block's warps load together and then compute together, and only another block fills in.
+    if (tile_.to_a_block() == 1)
+      busy += barriers_a_step * machine_.barrier_cycles +
+              cycles_a_wavefront * cost.wavefronts * warps / static_cast<double>(blocks);
+    // Neighbouring tiles start in step, so at first their halos come from the cache.
+    const double apart = tile_.to_a_block() == 1 && memory_bytes_ > 0
+                             ? std::min(static_cast<double>(steps) / steps_to_drift, 1.0)
+                             : 0;
+    const double from_memory = std::lerp(memory_bytes_, cache_bytes_, apart / 2);
     const double moving =
-        tiles * std::max(memory_bytes_ / (share_of_bandwidth * machine_.memory_bytes_per_cycle),
+        tiles * std::max(from_memory / (share_of_bandwidth * machine_.memory_bytes_per_cycle),
                          cache_bytes_ / machine_.l2_bytes_per_cycle);
     const double waiting = latency() / static_cast<double>(tile_.prefetch);
     // No limit is quite hidden behind another.
@@ -86,10 +100,14 @@ double bytes_a_trip(const Trip& trip) {
 Chunks choose_chunks(const Layout& layout, const ThreadCost& cost, Int64 resident,
                      const kp_device& device) {
   const Int64 extent = layout.trip->chain->extents[planes];
-  const Int64 warm_up = layout.trip->steps.size();
+  const Int64 warm_up = layout.trip->steps.end - layout.trip->first_busy_step;
   const Int64 edge_tiles = layout.edge_tile_count();
   const Int64 inner_tiles = layout.tile_count() - edge_tiles;
   const StepTime step_time(layout, device);
+
+  // The planes that arrive before the first step.
+  const auto early = static_cast<double>(layout.trip->first_busy_step - layout.trip->steps.begin);
+  const double filling = early * step_time({}, resident) / static_cast<double>(2 * resident);
 
   // The shortest chunks that make no more than `wanted` blocks a multiprocessor.
   const auto chunks_for = [&](Int64 wanted) {
@@ -120,18 +138,19 @@ Chunks choose_chunks(const Layout& layout, const ThreadCost& cost, Int64 residen
     const Int64 each = kp::ceil_div(blocks(low), device.multiprocessors);
     const Int64 together = std::min(each, resident);
     const auto cycles = [&](Int64 tiles, Int64 length, const StepCost& step) {
-      return tiles > 0 ? static_cast<double>(length + warm_up) * step_time(step, together) : 0;
+      return tiles > 0 ? static_cast<double>(length + warm_up) * step_time(step, together, length)
+                       : 0;
     };
-    const double wave =
-        step_time.latency() + std::max(cycles(inner_tiles, chunks.interior_planes, cost.interior),
-                                       cycles(edge_tiles, chunks.edge_planes, cost.anywhere));
+    const double wave = step_time.latency() + filling * static_cast<double>(together) +
+                        std::max(cycles(inner_tiles, chunks.interior_planes, cost.interior),
+                                 cycles(edge_tiles, chunks.edge_planes, cost.anywhere));
     const double waves = static_cast<double>(each) / static_cast<double>(together);
     chunks.seconds = kp::machine_of(device).seconds(wave * (waves + tail));
     return chunks;
   };
 
   Chunks best = chunks_for(resident);
-  for (Int64 wanted = 1; wanted <= 8 * resident;
+  for (Int64 wanted = 1; wanted <= 12 * resident;
        wanted = wanted < resident ? std::min(2 * wanted, resident) : wanted + resident) {
     if (const Chunks other = chunks_for(wanted); other.seconds < best.seconds) best = other;
   }

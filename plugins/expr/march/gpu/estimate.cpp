@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <kernelpipe/machine.hpp>
+#include <set>
 
 #include "../stage.hpp"
 
@@ -12,7 +13,8 @@ constexpr Int64 warp_threads = 32;
 constexpr Int64 most_registers = 255;
 constexpr double instructions_a_copy = 5;  // with its address, and its test
 constexpr double instructions_a_step = 12;
-constexpr double longest_unrolled_loop = 1250;  // instructions that the cache holds well
+constexpr double cached_instructions = 2000;  // 32 KiB
+constexpr double cost_of_a_second_cacheful = 0.1;
 constexpr Int64 registers_for_addresses = 36;
 
 Int64 words(DType dtype) { return size_of(dtype) == 8 ? 2 : 1; }
@@ -69,7 +71,7 @@ StepCost step_cost(const Trip& trip, Program Stage::* code, Int64 cells, double 
       const Int64 packet = std::min<Int64>(cells, 16 / size_of(dtype));
       move(cells + kp::round_up(sides.before[columns], packet) +
                kp::round_up(sides.after[columns], packet),
-           dtype, 2);
+           dtype, span.age > 0 && span.row == 0 ? 3 : 2);
     } else {
       const auto shuffles = static_cast<double>(sides.across(columns) * words(dtype));
       cost.instructions += shuffles;
@@ -78,6 +80,7 @@ StepCost step_cost(const Trip& trip, Program Stage::* code, Int64 cells, double 
   }
   for (const Store& store : trip.stores) {
     if (trip.is_whole(store)) copy(trip.fields[store.field].dtype);
+    if (!trip.is_whole(store) && code == &Stage::anywhere) cost.instructions += instructions_a_copy;
   }
   return cost;
 }
@@ -105,6 +108,23 @@ Int64 fresh_words(const Trip& trip) {
   return most;
 }
 
+// The most rows that one stage reads, in words a cell.
+Int64 operand_words(const Trip& trip) {
+  Int64 most = 0;
+  for (const std::optional<Stage>& stage : trip.chain->stages) {
+    if (!stage) continue;
+    std::set<std::tuple<std::size_t, Int64, Int64>> seen;
+    Int64 total = 0;
+    for (const Node& node : stage->anywhere.nodes) {
+      if (is_neighbour(node) &&
+          seen.emplace(node.input, offset_of(node)[planes], offset_of(node)[rows]).second)
+        total += words(node.dtype);
+    }
+    most = std::max(most, total);
+  }
+  return most;
+}
+
 }  // namespace
 
 ThreadCost::ThreadCost(const Trip& trip, Int64 cells, const kp_device& device)
@@ -127,12 +147,17 @@ ThreadCost::ThreadCost(const Trip& trip, Int64 cells, const kp_device& device)
     widest = std::max(widest, words(field.dtype));
   }
   registers = registers_for_addresses + cells * (queued + fresh_words(trip) + 2 * widest) * 9 / 8 +
-              cells * fetched;
-  const auto fitting = static_cast<Int64>(longest_unrolled_loop / interior.instructions);
+              cells * std::max(fetched, operand_words(trip) * 3 / 5);
+  // Both kinds of step run side by side, so the instruction cache has to hold both.
+  const auto fitting = static_cast<Int64>((cached_instructions - length) / interior.instructions);
   unroll = std::clamp<Int64>(fitting, 1, std::min<Int64>(longest + 1, 3));
+  const double excess = std::max((length + interior.instructions) / cached_instructions - 1, 0.0);
   const auto moves = static_cast<double>(queued * cells);
   anywhere.instructions += moves;
   if (unroll <= longest) interior.instructions += moves / static_cast<double>(unroll);
+  if (trip.chain->extents[planes] == 1) return;
+  for (StepCost* step : {&interior, &anywhere})
+    step->instructions *= 1 + cost_of_a_second_cacheful * excess;
 }
 
 Int64 resident_blocks(const Layout& layout, const ThreadCost& cost, const kp_device& device) {

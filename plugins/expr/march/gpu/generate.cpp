@@ -96,7 +96,10 @@ public:
   std::string text() && {
     const std::string anywhere = step(&Stage::anywhere);
     const std::string interior = step(&Stage::interior);
-    return format(trip_pattern, tensors_, table_, members_, scalars_, fetches_, interior, anywhere,
+    std::string fetches;
+    for (const auto& [condition, calls] : fetches_)
+      fetches += format("\n    if ($0) {$1\n    }", condition, calls);
+    return format(trip_pattern, tensors_, table_, members_, scalars_, fetches, interior, anywhere,
                   turns_, gathers_);
   }
 
@@ -105,7 +108,12 @@ private:
     for (std::size_t i = 0; i < chain_.input_count; ++i)
       tensors_ += format("\n    const $0* in$1;", type_name(chain_.types[i].dtype), i);
     std::vector<std::size_t> stored = chain_.outputs;
-    for (const History& history : chain_.histories) stored.push_back(history.value);
+    for (const History& history : chain_.histories) {
+      const Box& box = history.box;
+      members_ += format("\n  const Box<$0, $1, $2> box$3{place};", interval(box.along(planes)),
+                         interval(box.along(rows)), interval(box.along(columns)), stored.size());
+      stored.push_back(history.value);
+    }
     for (std::size_t i = 0; i < stored.size(); ++i)
       tensors_ += format("\n    $0* out$1;", type_name(chain_.types[stored[i]].dtype), i);
   }
@@ -115,7 +123,8 @@ private:
                   trip_.row_of(store) * volume(store.box.extents));
   }
   std::string is_wanted(const Store& store) const {
-    const bool always = chain_.is_collected(store.target) || store.target < chain_.passes.carried;
+    const bool always = chain_.passes.count == 1 || chain_.is_collected(store.target) ||
+                        store.target < chain_.passes.carried;
     return always ? "true" : format("tensors.out$0 != nullptr", store.target);
   }
 
@@ -172,11 +181,11 @@ private:
     }
     if (field.stage == nullptr) {
       const std::optional<Node> padding = trip_.padding(field);
-      fetches_ += format(
-          "\n    if (place.needs(step + ahead - $0, $1, $2))"
-          "\n      ring$3.fetch<interior>(tensors.in$4, step + ahead - $0, ahead$5);",
-          field.lag, field.halo.before[planes], field.halo.after[planes], id, field.value,
-          padding ? ", " + literal(*padding) : "");
+      const std::string plane = format("step + ahead - $0", field.lag);
+      fetches_[format("place.needs($0, $1, $2)", plane, field.halo.before[planes],
+                      field.halo.after[planes])] +=
+          format("\n      ring$0.fetch<interior>(tensors.in$1, $2, ahead$3);", id, field.value,
+                 plane, padding ? ", " + literal(*padding) : "");
     } else if (field.oldest_own > 0) {
       members_ +=
           format("\n  Queue<$0, $1> queue$2{};", type_name(field.dtype), field.oldest_own, id);
@@ -301,12 +310,9 @@ private:
       const Store& store = trip_.stores[i];
       if (store.field != id || (interior && !trip_.is_whole(store))) continue;
       const std::string values = span({id, 0, 0}, text);
-      const Box& box = store.box;
-      const std::string function =
-          !trip_.is_whole(store) ? format("store_box<$0, $1, $2>", interval(box.along(planes)),
-                                          interval(box.along(rows)), interval(box.along(columns)))
-          : layout_.staging.contains(i) ? format("staging$0.store", i)
-                                        : "store_cells";
+      const std::string function = !trip_.is_whole(store) ? format("box$0.store", store.target)
+                                   : layout_.staging.contains(i) ? format("staging$0.store", i)
+                                                                 : "store_cells";
       text += format(
           "\n    if ($0 && place.needs(step - $1))\n      $2(place, $3, step - $1, $4.own());",
           is_wanted(store), trip_.fields[id].lag, function, target(store), values);
@@ -331,8 +337,9 @@ private:
   const Layout& layout_;
   const Trip& trip_;
   const Chain& chain_;
-  std::string tensors_, table_, members_, scalars_, fetches_, turns_, gathers_;
-  std::map<std::string, std::string> kept_;  // the name of each gather
+  std::string tensors_, table_, members_, scalars_, turns_, gathers_;
+  std::map<std::string, std::string> fetches_;  // by their condition
+  std::map<std::string, std::string> kept_;     // the name of each gather
   Int64 kept_bytes_ = 0;
   std::map<std::string, std::string> uniforms_;  // the name of each expression
   std::set<std::string> shared_;                 // those in the table of scalars
@@ -360,7 +367,8 @@ std::string generate_constants(const Layout& layout, Int64 unroll, Int64 residen
       {"inset_columns", layout.inset[columns]},
       {"owned_rows", layout.owned[rows]},
       {"owned_columns", layout.owned[columns]},
-      {"first_step", trip.steps.begin},
+      {"first_fetch", trip.steps.begin},
+      {"first_step", trip.first_busy_step},
       {"last_step", trip.steps.end},
       {"longest_lag", trip.longest_lag},
       {"prefetch", tile.prefetch},
@@ -371,6 +379,10 @@ std::string generate_constants(const Layout& layout, Int64 unroll, Int64 residen
   std::string text;
   for (const auto& [name, value] : constants)
     text += format("inline constexpr int $0 = $1;\n", name, value);
+  // Room is left for the planes that are fetched past the grid.
+  const Int64 reached =
+      (extents[planes] + trip.steps.size() + tile.prefetch + 1) * extents[rows] * extents[columns];
+  text += format("using Index = $0;\n", reached < Int64{1} << 30 ? "int" : "Int64");
   const Halo& apron = layout.apron;
   text += format("using WidestApron = Apron<$0, $1, $2, $3>;\n", apron.before[rows],
                  apron.after[rows], apron.before[columns], apron.after[columns]);

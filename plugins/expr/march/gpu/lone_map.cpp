@@ -16,10 +16,11 @@ kp::ImplementationSpec map_on(kp::DeviceKind device) {
   spec.operation = "map";
   spec.supports = [](const kp::Problem& problem) {
     const Backend& sweep = backend_for(problem.device());
-    const double seconds = bid_for_map(problem).seconds;
+    const kp::Bid bid = bid_for_map(problem);
     const bool faster = reads_neighbours(group_of_map(problem)) &&
-                        seconds < sweep.seconds(lower_map(problem).program, problem.device());
-    return kp::Support{sweep.spec.priority + (faster ? 1 : -1)};
+                        bid.seconds < sweep.seconds(lower_map(problem).program, problem.device());
+    return kp::Support{sweep.spec.priority + (faster ? 1 : -1),
+                       bid.supports(problem).in_place_inputs};
   };
   spec.workspace = [](const kp::Problem& problem) {
     return bid_for_map(problem).workspace(problem);

@@ -19,7 +19,7 @@ constexpr double most_instructions = 4000;
 
 /// As in kernels/march/jobs.cuh.
 struct Jobs {
-  int interior_planes, edge_planes, common, count;
+  int interior_planes, edge_planes, extra, count;
 };
 
 std::vector<Tile> tiles_for(const Chain& chain, Int64 cells) {
@@ -53,7 +53,7 @@ TripLauncher prepare_trip(const Chain& chain, Int64 depth, const Tile& tile,
   const Chunks chunks = choose_chunks(layout, cost, resident, device);
   const Int64 interior_chunks = kp::ceil_div(chain.extents[planes], chunks.interior_planes);
   const Jobs jobs{static_cast<int>(chunks.interior_planes), static_cast<int>(chunks.edge_planes),
-                  static_cast<int>(interior_chunks * layout.tile_count()),
+                  static_cast<int>(chunks.jobs - interior_chunks * layout.tile_count()),
                   static_cast<int>(chunks.jobs)};
   const kp::JitGrid grid{.blocks = kp::ceil_div(chunks.jobs, tile.to_a_block()), .pdl = true};
   return [kernel, grid, jobs](const kp::Call& call, std::span<void*> tensors, Int64 done) {
@@ -71,10 +71,36 @@ double caution(const Trip& trip, const kp_device& device) {
   return 1.1 + 1.2 / (1 + caches * caches);
 }
 
+// Those of which each cell is fetched by one tile alone, before that tile stores there.
+std::uint64_t overwritable_inputs(const Trip& trip) {
+  const Chain& chain = *trip.chain;
+  if (chain.passes.count > 1 || !trip.computed.is_empty() || chain.is_probe(chain.outputs[0]))
+    return 0;
+  const Int64 stored = trip.fields[trip.bound[0][chain.outputs[0]]].lag;
+  std::uint64_t inputs = 0;
+  for (const FieldId id : trip.order) {
+    const Field& field = trip.fields[id];
+    if (field.stage == nullptr && !field.is_scalar && field.halo.is_empty() && field.lag <= stored)
+      inputs |= std::uint64_t{1} << field.value;
+  }
+  const auto bar_gathered = [&](const Program& program) {
+    for (const Node& node : program.nodes) {
+      if (node.kind == Kind::gather && node.input < chain.input_count)
+        inputs &= ~(std::uint64_t{1} << node.input);
+    }
+  };
+  for (const std::optional<Stage>& stage : chain.stages) {
+    if (stage) bar_gathered(stage->anywhere);
+  }
+  for (const Probe& probe : chain.probes) bar_gathered(probe.program);
+  return inputs;
+}
+
 void add_methods(const Trip& trip, Int64 cells, const kp_device& device,
                  std::map<std::string, Method>& methods) {
   const ThreadCost cost(trip, cells, device);
   if (cost.length > most_instructions) return;
+  const std::uint64_t overwritable = overwritable_inputs(trip);
   const auto trips = static_cast<double>(trip_count(trip.chain->passes, trip.depth));
   for (const Tile& tile : tiles_for(*trip.chain, cells)) {
     const Layout layout(trip, tile);
@@ -85,7 +111,11 @@ void add_methods(const Trip& trip, Int64 cells, const kp_device& device,
     const std::string config =
         format("depth=$0,tile=$1x$2,cells=$3", trip.depth, tile.rows, tile.width(), cells);
     if (methods.contains(config) && methods[config].seconds <= seconds) continue;
-    methods[config] = {config, seconds, trip.depth, 0,
+    methods[config] = {config,
+                       seconds,
+                       trip.depth,
+                       0,
+                       overwritable,
                        [tile](const Chain& chain, Int64 depth, const kp_device& on) {
                          return prepare_trip(chain, depth, tile, on);
                        }};
