@@ -18,7 +18,7 @@ import numpy as np
 import torch
 from kernels import Entry, dot, matmul, stencil
 from ours import BenchError, Json, bench, star
-from programs import conjugate_gradient, gray_scott, wave
+from solver import conjugate_gradient
 from timing import event_ms
 
 RAMP = np.arange(1, 10).reshape(3, 3) / 45
@@ -45,8 +45,6 @@ WORKLOADS: dict[str, Callable[[], Entry]] = {
     "stencil-3d-25pt": lambda: stencil("float32", (512,) * 3, star(3, 4), 20),
     "cg-256": lambda: conjugate_gradient(256),
     "cg-4096": lambda: conjugate_gradient(4096),
-    "wave-4096": lambda: wave(4096),
-    "gray-scott-2048": lambda: gray_scott(2048),
 }
 
 

@@ -59,14 +59,15 @@ struct Packet {
 template <class T, int aligned>
 inline constexpr int at_once = aligned * sizeof(T) < 16 ? aligned : 16 / sizeof(T);
 
-/// a / b. A GPU's division takes a slow path for a zero numerator, and fields at rest are full of
-/// those. A stand-in that never overflows gives the zero its sign, or makes it NaN.
-template <class T>
-__forceinline__ T quotient(T a, T b) {
-  constexpr T stand_in = sizeof(T) == sizeof(float) ? 0x1p-24 : 0x1p-60;
-  const T result = (a == 0 ? stand_in : a) / b;
-  return a == 0 ? a * result : result;
+#ifdef __CUDA_ARCH__
+/// A GPU's division takes a slow path for a zero numerator, and fields at rest are full of those. A
+/// stand-in that never overflows gives the zero its sign, or makes it NaN.
+__forceinline__ double divide(double a, double b) {
+  const double quotient = (a == 0 ? 0x1p-60 : a) / b;
+  return a == 0 ? a * quotient : quotient;
 }
+#endif
+using expr::divide;
 
 /// The value that the thread `by` lanes to the right has. Past the warp's ends that is rubbish,
 /// which stays within the tile's halo.

@@ -133,7 +133,6 @@ private:
     arguments.reserve(node.arguments.size());
     for (const Id argument : node.arguments) arguments.push_back(names[argument]);
     if (node.kind == Kind::gather) return format("tensors.in$0[$1]", node.input, arguments[0]);
-    if (node.op == Op::divide) return format("quotient($0, $1)", arguments[0], arguments[1]);
     return expr::gpu::spell(node, arguments);
   }
 
