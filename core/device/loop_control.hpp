@@ -11,7 +11,7 @@ namespace kp::host {
 struct LoopState {
   Int64 passes = 0;  ///< for an arm of an `if`, how often it was taken
   bool running = false;
-  bool has_passed = false;  ///< since it last started
+  bool has_passed = false;  ///< has finished a pass since it last started
   // These stay set however often an inner loop runs.
   bool unmet = false;
   bool read_nan = false;
@@ -68,11 +68,13 @@ KP_HOST_DEVICE inline bool condition_holds(const LoopControl& control) {
 /// stopped it does nothing.
 KP_HOST_DEVICE inline bool advance(const LoopControl& control, bool first) {
   LoopState& state = *control.state;
+  state.has_passed = !first && (state.running || state.has_passed);
+  if (state.has_passed) state.has_ever_passed = true;
   if (control.is_arm) {
+    if (!first) return false;
     state.running = condition_holds(control);
-    state.passes += * control.count = state.running ? 1 : 0;
-    state.has_passed = state.running;
-    state.has_ever_passed = state.passes > 0;
+    *control.count = state.running ? 1 : 0;
+    state.passes += *control.count;
     return state.running;
   }
   if (!first && !state.running) return false;
@@ -85,8 +87,6 @@ KP_HOST_DEVICE inline bool advance(const LoopControl& control, bool first) {
   const bool wanted = !tested || condition_holds(control);
   const bool running = wanted && passes <= control.repeat - control.stride;
   if (tested && wanted && !running) state.unmet = true;
-  state.has_passed = !first;
-  if (!first) state.has_ever_passed = true;
   return state.running = running;
 }
 

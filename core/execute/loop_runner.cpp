@@ -116,7 +116,7 @@ void LoopRunner::move_home(Pointers table, const Pointers& home, const AtPhase& 
 }
 
 void LoopRunner::advance(bool first) {
-  if (loop_.is_arm() && !first) return;
+  if (loop_.is_arm() && !first && !loop_.count_is_read) return;
   if (loop_.count_is_read || loop_.condition) device_.advance_loop(control(), first);
 }
 

@@ -50,6 +50,7 @@ void check_unwritten_values(const std::string& device_name, bool fuse) {
   rejects(never + ", {repeat: 1, while: y > 0, unmet: ok, " + grow + ", {assign: {y: x}}");
   // It is written in the end, but read before that.
   rejects(times(3, late + ", {op: map, out: z, expr: z + y}"));
+  rejects(times(4, "{every: 2, steps: [{every: 4, " + grow + ", {op: map, out: y, expr: y + 1}]}"));
   // In between, the name holds something else.
   rejects(times(2, converges + ", " + add + ", {op: map, out: y, expr: z, dtype: i32}"));
 }
