@@ -16,32 +16,39 @@ DType promoted(DType a, DType b) {
   return size_of(a) > size_of(b) ? a : b;
 }
 
-void copy(const kp::Call& call, std::size_t input, Int64 from, Int64 to, Int64 count) {
-  const auto& raw = call.raw();
-  kp::visit(*kp::from_dlpack(raw.outputs[0]->dtype), [&]<class To>(To) {
-    kp::visit(*kp::from_dlpack(raw.inputs[input]->dtype), [&]<class From>(From) {
-      const From* source = call.in<From>(input) + from;
-      To* target = call.out<To>() + to;
-      for (Int64 i = 0; i < count; ++i) promote(source[i], target[i]);
+struct Range {
+  Int64 begin, end;
+};
+
+// A block of the result, from each input that has some of its columns.
+void copy_block(const Concatenation& joined, const kp::Call& call, Range rows, Range columns) {
+  for (std::size_t input = 0; input < call.input_count(); ++input) {
+    const Int64 first = joined.starts[input], last = joined.starts[input + 1];
+    const Int64 begin = std::max(first, columns.begin), end = std::min(last, columns.end);
+    if (begin >= end) continue;
+    kp::visit(joined.result.dtype, [&]<class To>(To) {
+      kp::visit(call.input(input).dtype, [&]<class From>(From) {
+        for (Int64 row = rows.begin; row < rows.end; ++row) {
+          const From* from = call.in<From>(input) + row * (last - first) + (begin - first);
+          To* to = call.out<To>() + row * joined.width() + begin;
+          for (Int64 i = 0; i < end - begin; ++i) promote(from[i], to[i]);
+        }
+      });
     });
-  });
+  }
 }
 
-// The result's elements from `begin` to `end`.
-void copy_stretch(const Concatenation& joined, const kp::Call& call, Int64 begin, Int64 end) {
-  Int64 row = begin / joined.width();
-  Int64 column = begin % joined.width();
-  for (std::size_t input = 0; begin < end;) {
-    while (column >= joined.starts[input + 1]) ++input;
-    const Int64 first = joined.starts[input], last = joined.starts[input + 1];
-    const Int64 count = std::min(end - begin, last - column);
-    copy(call, input, row * (last - first) + column - first, begin, count);
-    begin += count;
-    column += count;
-    if (column < joined.width()) continue;
-    ++row;
-    column = 0;
-    input = 0;
+void copy_in_blocks(const Concatenation& joined, const kp::Call& call) {
+  constexpr Int64 block_elements = 1 << 15;
+  if (joined.result.size() == 0) return;
+  const Int64 height = std::max<Int64>(block_elements / joined.width(), 1);
+#pragma omp parallel for collapse(2) if (joined.result.size() > block_elements) \
+    num_threads(call.device().multiprocessors)
+  for (Int64 row = 0; row < joined.rows; row += height) {
+    for (Int64 column = 0; column < joined.width(); column += block_elements) {
+      copy_block(joined, call, {row, std::min(row + height, joined.rows)},
+                 {column, column + block_elements});
+    }
   }
 }
 
@@ -68,28 +75,19 @@ const kp::Implementation concat_reference({
     .launch =
         [](const kp::Call& call) {
           const Concatenation joined(call);
-          for (std::size_t input = 0; input < call.input_count(); ++input) {
-            const Int64 first = joined.starts[input], width = joined.starts[input + 1] - first;
-            for (Int64 row = 0; row < joined.rows && width > 0; ++row)
-              copy(call, input, row * width, row * joined.width() + first, width);
-          }
+          copy_block(joined, call, {0, joined.rows}, {0, joined.width()});
         },
 });
 
 const kp::Implementation concat_on_cpu({
     .operation = "concat",
     .name = "cpu",
-    .summary = "threads take stretches of the result",
+    .summary = "threads take blocks of the result",
     .priority = 10,
     .flags = kp::repeatable,
     .prepare = [](const kp::Problem& problem) -> kp::Launcher {
-      return [joined = Concatenation(problem)](const kp::Call& call) {
-        constexpr Int64 stretch = 1 << 15;
-        const Int64 size = joined.result.size();
-#pragma omp parallel for if (size > stretch) num_threads(call.device().multiprocessors)
-        for (Int64 begin = 0; begin < size; begin += stretch)
-          copy_stretch(joined, call, begin, std::min(begin + stretch, size));
-      };
+      return
+          [joined = Concatenation(problem)](const kp::Call& call) { copy_in_blocks(joined, call); };
     },
 });
 

@@ -51,6 +51,17 @@ KP_HOST_DEVICE T divide(T a, T b) {
   return a / b;
 }
 
+/// A GPU's pow() can miss a whole power of two by its last place.
+template <class T>
+KP_HOST_DEVICE T exponentiate(T base, T exponent) {
+#ifdef __CUDA_ARCH__
+  if constexpr (!kp::is_integer<T>) {
+    if (base == 2) return exp2(exponent);
+  }
+#endif
+  return kp::arithmetic::power(base, exponent);
+}
+
 #ifdef __CUDA_ARCH__
 __noinline__ inline float divide_slowly(float a, float b) { return a / b; }
 

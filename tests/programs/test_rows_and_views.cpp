@@ -102,6 +102,7 @@ std::vector<Fused> other_groups() {
       softmax("150, 4099", "1"),
       softmax("140, 16384", "1"),
       softmax("40, 50257", "1"),
+      softmax("3, 20001", "1"),
       softmax("10, 3001", "0"),
       softmax("4, 300, 1028", "1", "bf16"),
       softmax("200, 5, 9", "[1, 2]"),

@@ -257,7 +257,7 @@ double addressing(const Program& program) {
 // How much longer a program takes for keeping each row on one core. It counts on a few cores, not
 // the machine's own, so that the plan and the order of its sums are the same everywhere.
 double imbalance(const Program& program) {
-  constexpr Int64 usual_cores = 8;
+  constexpr Int64 usual_cores = 4;
   const Tiling tiling(program);
   if (program.length * tiling.inner > Tiling::cached_elements) {
     throw kp::Refusal("its rows do not fit the cache");

@@ -24,7 +24,9 @@ Int64 lanes_of(const Program& program, bool has_tail, std::optional<std::size_t>
   for (const Node& node : program.nodes) {
     if (!is_streamed(node) || node.access.strides.back() == 0) continue;
     const Access& access = node.access;
-    widest = std::max(widest, size_of(node.dtype));
+    // A row reads what is broadcast only as it needs it, so that may take two loads.
+    if (!program.spreads() || !is_broadcast(program, node))
+      widest = std::max(widest, size_of(node.dtype));
     if (run_axis && is_transposed(node, *run_axis)) continue;
     lanes = std::gcd(lanes, access.strides.back() == 1 ? access.start : 1);
     lanes = std::accumulate(access.strides.begin(), access.strides.end() - 1, lanes,

@@ -46,6 +46,18 @@ Int64 team_along_row(Int64 least, Int64 usual, Int64 steps, Int64 fills_chip) {
   return idles && team > least && team > fills_chip ? team / 2 : team;
 }
 
+// A cluster shares a row that one block cannot hold, or long rows that are too few to fill the
+// chip.
+Int64 cluster_blocks(const Program& program, const kp_device& device, Int64 members) {
+  if (program.inner > 1 || device.kind != KP_DEVICE_CUDA || device.compute_capability < 90)
+    return 1;
+  if (members > most_threads) return std::min(members / usual_threads, most_cluster_blocks);
+  constexpr Int64 least_share = 8 * usual_threads;
+  const Int64 spare =
+      std::min(device.multiprocessors / program.outer, program.length / least_share);
+  return spare < 4 ? 1 : power_of_two(spare + 1, 2 * most_cluster_blocks) / 2;
+}
+
 // Along `inner` each lane has totals of its own, so narrower packets may let one thread take a row.
 Int64 lanes_for_rows(const Program& program, Int64 per_element) {
   Int64 lanes = lanes_of(program, false);
@@ -84,10 +96,8 @@ Tiling tile_rows(const Program& program, const kp_device& device, Int64 depth) {
   const Int64 width =
       power_of_two(columns, std::max(std::clamp<Int64>(usual_threads / members, 8, warp_threads),
                                      smallest_block / members));
-  const bool has_clusters = device.kind == KP_DEVICE_CUDA && device.compute_capability >= 90;
-  const Int64 cluster = along_rows && has_clusters && members > most_threads
-                            ? std::min(members / usual_threads, most_cluster_blocks)
-                            : 1;
+  const Int64 cluster = cluster_blocks(program, device, members);
+  if (cluster > 1) members = std::max(members, cluster * usual_threads);
   const Int64 team = std::min(members / cluster, largest_block / width);
   const Int64 turns = ceil_div(steps, team * cluster * deepest);
   const Int64 threads = std::max(team * width, smallest_block);

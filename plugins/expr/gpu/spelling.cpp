@@ -16,7 +16,7 @@ const char* pattern_of(Op op) {
     case Op::divide: return "divide($0, $1)";
     case Op::floor_divide: return "floor_divide($0, $1)";
     case Op::modulo: return "modulo($0, $1)";
-    case Op::power: return "power($0, $1)";
+    case Op::power: return "exponentiate($0, $1)";
     case Op::less: return "$0 < $1";
     case Op::less_equal: return "$0 <= $1";
     case Op::equal: return "$0 == $1";

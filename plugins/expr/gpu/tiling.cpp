@@ -194,12 +194,15 @@ double busy_seconds(const Program& program, const kp_device& device) {
                (node.kind == Kind::gather && node.rate == Rate::element);
       }));
   const double additions = (program.work() + 2 * shifts) * static_cast<double>(program.size());
-  // The other kernels cut their work finely enough to fill the chip.
-  const Int64 busy = tiling.kernel == Kernel::rows
-                         ? std::min<Int64>(tiling.blocks, device.multiprocessors)
-                         : device.multiprocessors;
-  return std::hypot(bytes / bytes_a_second, additions / additions_a_second) *
-         device.multiprocessors / static_cast<double>(busy);
+  // The other kernels cut their work finely enough to fill the chip. Where few multiprocessors
+  // work, each can draw more than its share of the bandwidth.
+  constexpr double most_shares = 2.5;
+  const double busy =
+      tiling.kernel == Kernel::rows
+          ? std::min(static_cast<double>(tiling.blocks) / device.multiprocessors, 1.0)
+          : 1;
+  return std::hypot(bytes / (bytes_a_second * std::min(most_shares * busy, 1.0)),
+                    additions / (additions_a_second * busy));
 }
 
 }  // namespace expr::gpu
