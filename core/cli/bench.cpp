@@ -7,6 +7,7 @@
 #include "cli/print.hpp"
 #include "cli/sweep.hpp"
 #include "cli/timeout.hpp"
+#include "cli/verdicts.hpp"
 #include "measure/baseline.hpp"
 #include "measure/html/page.hpp"
 
@@ -18,6 +19,7 @@ struct BenchFlags : MeasuringFlags {
   std::string sweep;
   std::string html;
   std::string baseline;
+  std::string sustain;
   bool configs = false;
   bool whole = false;
 };
@@ -39,7 +41,9 @@ void print_steps(const Json& report) {
     rows[0].insert(rows[0].begin(), "impl");
     for (const Json& result : step["results"]) rows.push_back(result_row(step, result));
     print(fmt::format("\n{}   {}\n{}", step_title(step), joined(types),
-                      rows.size() > 1 ? format_table(rows, "lrrrrrrrl") : ""));
+                      rows.size() > 1
+                          ? format_table(rows, "l" + std::string(rows[0].size() - 1, 'r') + "l")
+                          : ""));
     if (step.contains("unchecked")) print("  not checked: " + step.value("unchecked", "") + "\n");
     for (const Json& skipped : step["skipped"]) {
       print(fmt::format("  skipped {}: {}\n", skipped.value("impl", ""),
@@ -50,6 +54,8 @@ void print_steps(const Json& report) {
   print(report.contains("failure")
             ? "\n"
             : fmt::format(", spread {:.1f}%\n", 100 * report.value("total_spread", 0.0)));
+  if (report.contains("total_sustained_ms"))
+    print("sustained: " + format_milliseconds(report["total_sustained_ms"]) + "\n");
 }
 
 void print_text(const Json& report) {
@@ -88,6 +94,9 @@ Json measure(const BenchFlags& flags, const Watchdog& watchdog) {
                            flags.whole,
                            print_progress,
                            print_note};
+  if (!flags.sustain.empty())
+    options.contest.sustain_seconds =
+        static_cast<double>(parse_count(flags.sustain, "--sustain", 1));
   // The first --impl runs the whole pipeline.
   const std::vector<std::string> impls = split(lowercase(flags.impl), ',');
   options.plan.impl = impls[0];
@@ -138,6 +147,8 @@ Command bench_command() {
               {{"FILE", &flags->file, "The pipeline", "", true},
                {"--configs", &flags->configs, "Time every configuration too"},
                {"--whole", &flags->whole, "Time only the whole pipeline"},
+               {"--sustain", &flags->sustain,
+                "Also time each after keeping the device busy with it", "SECONDS"},
                {"--sweep", &flags->sweep, "Repeat for each value of a param", "NAME=V1,V2"},
                {"--html", &flags->html, "Write a self-contained report", "FILE"},
                {"--baseline", &flags->baseline, "Exit 1 if slower than this earlier --json output",

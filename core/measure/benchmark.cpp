@@ -103,7 +103,8 @@ std::string operand_types(const Plan& apart) {
   return types;
 }
 
-void add_total(const Plan& whole, Device& device, const Watchdog& watchdog, Json& report) {
+void add_total(const Plan& whole, Device& device, const ContestOptions& options, Json& report) {
+  const Watchdog& watchdog = options.watchdog;
   const std::string stage = "the whole pipeline on" + report.value("operand_types", "");
   if (const auto fate = watchdog.casualties.find(stage); fate != watchdog.casualties.end()) {
     report["total_ms"] = report["total_spread"] = nullptr;
@@ -111,15 +112,17 @@ void add_total(const Plan& whole, Device& device, const Watchdog& watchdog, Json
     return;
   }
   watchdog.begin(stage, false);
-  const Timing total = time_plan(whole, device, [&] { watchdog.begin(stage, true); });
+  const Timing total =
+      time_plan(whole, device, [&] { watchdog.begin(stage, true); }, options.sustain_seconds);
   watchdog.begin({}, false);
   report["total_ms"] = total.milliseconds;
   report["total_spread"] = total.spread;
+  if (total.sustained_milliseconds) report["total_sustained_ms"] = *total.sustained_milliseconds;
 }
 
 }  // namespace
 
-Timing time_plan(const Plan& plan, Device& device, const Work& announce) {
+Timing time_plan(const Plan& plan, Device& device, const Work& announce, double sustain_seconds) {
   const std::size_t copies = copies_for(plan.arena_bytes, device.info());
   std::deque<Executor> executors;
   while (executors.size() < copies) executors.emplace_back(plan, device).load_inputs();
@@ -131,7 +134,7 @@ Timing time_plan(const Plan& plan, Device& device, const Work& announce) {
       });
   const Contender whole{[&](std::size_t copy) { executors[copy].enqueue_all(); }, recordable,
                         announce};
-  return time_contenders(device, {whole}, copies)[0];
+  return time_contenders(device, {whole}, copies, sustain_seconds)[0];
 }
 
 Json benchmark(const Pipeline& pipeline, const Registry& registry, Device& device,
@@ -160,7 +163,7 @@ Json benchmark(const Pipeline& pipeline, const Registry& registry, Device& devic
     const std::size_t measured = add_steps(apart, whole, device, options, report);
     options.progress(measured, measured + 1, "the whole pipeline");
   }
-  add_total(whole, device, options.contest.watchdog, report);
+  add_total(whole, device, options.contest, report);
   return report;
 }
 

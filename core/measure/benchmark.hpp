@@ -25,7 +25,8 @@ Json benchmark(const Pipeline& pipeline, const Registry& registry, Device& devic
                const BenchmarkOptions& options);
 
 /// The whole plan as `run` executes it, with its inputs resident. It must keep its inputs.
-Timing time_plan(const Plan& plan, Device& device, const Work& announce = [] {});
+Timing time_plan(
+    const Plan& plan, Device& device, const Work& announce = [] {}, double sustain_seconds = 0);
 
 /// Such as "shared[tile=16]", for an entry of a step's `results`.
 std::string result_label(const Json& result);

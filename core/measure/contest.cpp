@@ -81,13 +81,14 @@ std::vector<Offer> gather_offers(const Task& task, const DeviceInfo& device,
 
 class Referee {
 public:
-  Referee(const Task& task, const Watchdog& watchdog, Contest& contest)
+  Referee(const Task& task, const ContestOptions& options, Contest& contest)
       : task_(task),
-        watchdog_(watchdog),
+        watchdog_(options.watchdog),
+        sustain_seconds_(options.sustain_seconds),
         contest_(contest),
         reference_stage_("the reference: " + signature(task)) {
-    const auto fate = watchdog.casualties.find(reference_stage_);
-    if (fate == watchdog.casualties.end()) {
+    const auto fate = watchdog_.casualties.find(reference_stage_);
+    if (fate == watchdog_.casualties.end()) {
       contest.unchecked = Oracle::why_none_for(task);
     } else {
       contest.unchecked = "the reference " + fate->second;
@@ -171,12 +172,14 @@ private:
                             runner.placing.offer.implementation->has(capturable),
                             [&] { watchdog_.begin(runner.stage, true); }});
     }
-    const std::vector<Timing> timings = time_contenders(device, contenders, benches.size());
+    const std::vector<Timing> timings =
+        time_contenders(device, contenders, benches.size(), sustain_seconds_);
     for (std::size_t i = 0; i < timings.size(); ++i) runners[i].placing.timing = timings[i];
   }
 
   const Task& task_;
   const Watchdog& watchdog_;
+  double sustain_seconds_;
   Contest& contest_;
   std::string reference_stage_;
   std::array<std::optional<Oracle>, 2> oracles_;
@@ -195,7 +198,7 @@ Contest hold_contest(const Task& task, Device& device, const ContestOptions& opt
     (offer.implementation->device() == device.info().kind ? native : on_cpu)
         .push_back(std::move(offer));
   }
-  Referee referee(task, options.watchdog, contest);
+  Referee referee(task, options, contest);
   referee.run_heat(device, native);
   referee.run_heat(*open_cpu(), on_cpu);
   std::ranges::stable_sort(contest.placings, {},

@@ -13,6 +13,7 @@ struct ContestOptions {
   bool every_config = false;
   bool this_device_only = false;  ///< else a GPU's table has the CPU's too, where they are quick
   Watchdog watchdog{};
+  double sustain_seconds = 0;
 };
 
 struct Placing {

@@ -16,23 +16,30 @@ std::string cell(const Json& value, fmt::format_string<double> format, double sc
 }  // namespace
 
 std::vector<std::string> result_titles(const Json& step) {
-  return {"time",
-          "spread",
-          "GB/s",
-          "TFLOP/s",
-          "of limit",
-          "vs naive",
-          step["sampled"] ? "sampled error" : "error"};
+  std::vector<std::string> titles{"time",
+                                  "spread",
+                                  "GB/s",
+                                  "TFLOP/s",
+                                  "of limit",
+                                  "vs naive",
+                                  step["sampled"] ? "sampled error" : "error"};
+  const Json& results = step["results"];
+  if (!results.empty() && results[0].contains("sustained_ms"))
+    titles.insert(titles.begin() + 1, "sustained");
+  return titles;
 }
 
 std::vector<std::string> result_cells(const Json& result) {
-  return {format_milliseconds(result["ms"]),
-          cell(result["spread"], "{:.1f}%", 100),
-          cell(result["gb_per_s"], "{:.1f}"),
-          cell(result["tflop_per_s"], "{:.3g}"),
-          cell(result["share_of_limit"], "{:.0f}%", 100),
-          cell(result["speedup_over_naive"], "{:.2f}x"),
-          cell(result["error"], "{:.1e}")};
+  std::vector<std::string> cells{format_milliseconds(result["ms"]),
+                                 cell(result["spread"], "{:.1f}%", 100),
+                                 cell(result["gb_per_s"], "{:.1f}"),
+                                 cell(result["tflop_per_s"], "{:.3g}"),
+                                 cell(result["share_of_limit"], "{:.0f}%", 100),
+                                 cell(result["speedup_over_naive"], "{:.2f}x"),
+                                 cell(result["error"], "{:.1e}")};
+  if (result.contains("sustained_ms"))
+    cells.insert(cells.begin() + 1, format_milliseconds(result["sustained_ms"]));
+  return cells;
 }
 
 std::string result_label(const Json& result) {

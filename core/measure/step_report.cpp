@@ -32,6 +32,8 @@ Json describe_placing(const Placing& placing, const Contest& contest, const Task
     if (other.offer.label() == "naive")
       result["speedup_over_naive"] = other.timing.milliseconds / milliseconds;
   }
+  if (const auto sustained = placing.timing.sustained_milliseconds)
+    result["sustained_ms"] = *sustained;
   if (placing.check) {
     result["error"] = placing.check->relative_error();
     result["correct"] = placing.check->passed();

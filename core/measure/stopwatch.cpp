@@ -1,6 +1,7 @@
 #include "measure/stopwatch.hpp"
 
 #include <algorithm>
+#include <deque>
 
 namespace kp::host {
 namespace {
@@ -54,6 +55,34 @@ Entrant warm_up(Device& device, const Contender& contender, std::size_t copies) 
   return entrant;
 }
 
+// The host stays a few batches ahead, so that a GPU never rests.
+double sustain(Device& device, const Entrant& entrant, double seconds) {
+  constexpr std::size_t lead = 4;
+  const Mark start = device.mark();
+  std::deque<Mark> queued;
+  double elapsed = 0;
+  const auto finish_a_batch = [&] {
+    entrant.announce();
+    while (queued.size() < lead) {
+      entrant.batch();
+      queued.push_back(device.mark());
+      entrant.announce();
+    }
+    device.wait_for(queued.front());
+    elapsed = device.milliseconds(start, queued.front());
+    queued.pop_front();
+  };
+  while (elapsed < 500 * seconds) finish_a_batch();
+  const double heated = elapsed;
+  std::size_t runs = 0;
+  for (; runs == 0 || elapsed < 1000 * seconds; runs += entrant.runs) finish_a_batch();
+  for (const Mark& mark : queued) {
+    entrant.announce();
+    device.wait_for(mark);
+  }
+  return (elapsed - heated) / static_cast<double>(runs);
+}
+
 Timing summarise(std::vector<double> samples) {
   std::ranges::sort(samples);
   const std::size_t outliers = samples.size() / 5;
@@ -70,7 +99,7 @@ std::size_t copies_for(std::size_t working_set_bytes, const DeviceInfo& device) 
 }
 
 std::vector<Timing> time_contenders(Device& device, const std::vector<Contender>& contenders,
-                                    std::size_t copies) {
+                                    std::size_t copies, double sustain_seconds) {
   const std::size_t swept = copies > 1 ? sweep_bytes(device.info()) : 0;
   const Memory scratch = device.allocate(swept);
   device.fill(scratch.get(), 0, swept);
@@ -104,7 +133,11 @@ std::vector<Timing> time_contenders(Device& device, const std::vector<Contender>
       entrant.samples.push_back(device.milliseconds(start, end) /
                                 static_cast<double>(entrant.runs));
     }
-    timings.push_back(summarise(entrant.samples));
+    Timing& timing = timings.emplace_back(summarise(entrant.samples));
+    if (sustain_seconds == 0) continue;
+    // A run too long to repeat has sustained itself.
+    timing.sustained_milliseconds =
+        entrant.batch ? sustain(device, entrant, sustain_seconds) : timing.milliseconds;
   }
   return timings;
 }

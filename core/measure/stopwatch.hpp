@@ -9,6 +9,7 @@ struct Timing {
   double milliseconds = 0;  ///< the median
   double spread = 0;        ///< the range of the middle samples, over the median
   int samples = 0;
+  std::optional<double> sustained_milliseconds{};
 };
 
 struct Contender {
@@ -24,8 +25,9 @@ std::size_t copies_for(std::size_t working_set_bytes, const DeviceInfo& device);
 
 /// After a warm-up, contenders take turns, so that heat and clocks treat them alike. A sample is a
 /// batch of runs back to back, as a graph where it can be. With several copies, each run of a
-/// batch has its own, and the cache is swept before the batch.
+/// batch has its own, and the cache is swept before the batch. Then each contender alone
+/// keeps the device busy for `sustain_seconds`, and is timed over the second half of them.
 std::vector<Timing> time_contenders(Device& device, const std::vector<Contender>& contenders,
-                                    std::size_t copies);
+                                    std::size_t copies, double sustain_seconds = 0);
 
 }  // namespace kp::host

@@ -29,11 +29,6 @@ void fuse(Plan& plan, const Registry& registry, const PlanOptions& options);
 /// Fills in each step's offer and reason, and each loop's reason to stay on the host.
 void choose_implementations(Plan& plan, const PlanOptions& options, std::size_t workspace_limit);
 
-enum class Views : std::uint8_t { whole, all };
-
-/// Makes views of the steps that can be. True if any could be a view of only a part of its input.
-bool find_views(Plan& plan, Views wanted);
-
 /// Adds the copies that loops may need, gives each value a buffer, and lays out the arena.
 void assign_buffers(Plan& plan, const PlanOptions& options);
 

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "plan/inference.hpp"
 #include "plan/passes.hpp"
+#include "plan/views.hpp"
 
 namespace kp::host {
 namespace {

@@ -1,13 +1,11 @@
-// Steps whose results already lie in their inputs: the host's side of alias_abi.h.
+#include "plan/views.hpp"
+
 #include <kernelpipe/alias_abi.h>
 
-#include "plan/passes.hpp"
 #include "registry/raw_problem.hpp"
 
 namespace kp::host {
-namespace {
 
-/// In bytes from the start of the first input. None if the result must be computed.
 std::optional<std::size_t> start_of_view(const Task& task) {
   const Operation& operation = *task.operation;
   const auto table = operation.plugin->table<kp_alias_extension>(KP_EXTENSION_ALIAS);
@@ -27,8 +25,6 @@ std::optional<std::size_t> start_of_view(const Task& task) {
   }
   return args.first * size_of(input.dtype);
 }
-
-}  // namespace
 
 bool find_views(Plan& plan, Views wanted) {
   bool has_parts = false;

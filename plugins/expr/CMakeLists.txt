@@ -10,11 +10,11 @@ kernelpipe_add_plugin(expr
   JIT march/gpu/chunks.cpp march/gpu/estimate.cpp march/gpu/generate.cpp march/gpu/layout.cpp march/gpu/lone_map.cpp
       march/gpu/marcher.cpp
       gpu/concat.cpp gpu/generate.cpp gpu/narrow.cpp gpu/packets.cpp gpu/reduce_tiling.cpp
-      gpu/rows_tiling.cpp gpu/spelling.cpp gpu/tiling.cpp gpu/tuned.cpp
+      gpu/rows_tiling.cpp gpu/spelling.cpp gpu/epilogue.cpp gpu/tiling.cpp gpu/tuned.cpp
   EMBED kernels/march/cells.cuh kernels/march/copy.cuh kernels/march/jobs.cuh kernels/march/march.cu
         kernels/march/place.cuh kernels/march/ring.cuh
         operators.hpp kernels/access.cuh kernels/totals.cuh kernels/mailbox.cuh
-        kernels/cluster.cuh kernels/seat.cuh kernels/concat.cu kernels/rows.cu
+        kernels/cluster.cuh kernels/seat.cuh kernels/concat.cu kernels/rows.cu kernels/epilogue.cuh
         kernels/partials.cuh kernels/sweep.cuh kernels/map.cu kernels/reduce.cu kernels/transpose.cu)
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)

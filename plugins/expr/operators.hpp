@@ -67,7 +67,7 @@ __noinline__ inline float divide_slowly(float a, float b) { return a / b; }
 
 /// The steps of CUDA's own division, with the same bits. Written out, what depends on `b` alone is
 /// shared by all that it divides, and a zero, as in a field at rest, does not take the slow path.
-inline float divide(float a, float b) {
+inline float divide_quickly(float a, float b, bool& is_safe) {
   float reciprocal;
   asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(b));
   reciprocal = fmaf(fmaf(-b, reciprocal, 1), reciprocal, reciprocal);
@@ -75,7 +75,13 @@ inline float divide(float a, float b) {
   const float quotient = copysignf(fmaf(fmaf(-b, guess, a), reciprocal, guess), guess);
   // Within these bounds, no step overflows or loses digits to underflow.
   const float limit = fabsf(b) > 0x1p-40F && fabsf(b) < 0x1p40F ? 0x1p80F : 0;
-  const bool is_safe = (fabsf(a) < limit) & ((fabsf(a) > 0x1p-76F) | (a == 0));
+  is_safe &= (fabsf(a) < limit) & ((fabsf(a) > 0x1p-76F) | (a == 0));
+  return quotient;
+}
+
+inline float divide(float a, float b) {
+  bool is_safe = true;
+  const float quotient = divide_quickly(a, b, is_safe);
   return is_safe ? quotient : divide_slowly(a, b);
 }
 #endif

@@ -3,6 +3,7 @@
 // Every value fetched serves `side` threads, so global memory is read `side` times less.
 #include <kernelpipe/cuda.hpp>
 
+#include "product.hpp"
 #include "tiles.hpp"
 
 namespace matmul {

@@ -1,7 +1,7 @@
 // Cuts the result into rectangles and numbers them, so that a flat grid can cover any shape.
 #pragma once
 
-#include "product.hpp"
+#include "operands.hpp"
 
 namespace matmul {
 

@@ -1,3 +1,4 @@
+#include <chrono>
 #include <nlohmann/json.hpp>
 
 #include "support/scratch.hpp"
@@ -98,6 +99,19 @@ TEST_CASE("bench sweeps, and its page keeps the user's text as text") {
   CHECK(page.find("<script") == std::string::npos);
   CHECK(page.find("nan") == std::string::npos);
   CHECK_FALSE(project.has("a.npy"));
+}
+
+TEST_CASE("bench --sustain keeps the device busy, and gives the time of one run") {
+  const Project project;
+  const auto start = std::chrono::steady_clock::now();
+  const Json report = project.json("bench p.yaml --set n=2^16 --impl cpu --sustain 1");
+  CHECK(std::chrono::steady_clock::now() - start > std::chrono::seconds(2));
+  for (const double sustained : {report["steps"][0]["results"][0].value("sustained_ms", 0.0),
+                                 report.value("total_sustained_ms", 0.0)}) {
+    CHECK(sustained > 0);
+    CHECK(sustained < 100);
+  }
+  CHECK(project.kernelpipe("bench p.yaml --sustain 0").status == 2);
 }
 
 TEST_CASE("bench fails against a faster baseline only") {

@@ -1,5 +1,7 @@
 #include "plan/fuse/auction.hpp"
 
+#include <kernelpipe/epilogue_abi.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -11,7 +13,8 @@ namespace kp::host::fusion {
 /// A Request in the ABI's structs.
 class RawGroup {
 public:
-  RawGroup(const Plan& plan, const Request& request) : plan_(plan), device_(plan.device.raw()) {
+  RawGroup(const Plan& plan, const Request& request, const kp_epilogue_extension* epilogues)
+      : plan_(plan), device_(plan.device.raw()) {
     for (const ValueId input : request.inputs) inputs_.push_back(add_value(input));
     for (const Member* member : request.members) {
       const Compute& step = member->compute;
@@ -28,7 +31,8 @@ public:
               member_list_.size(),
               member_list_.data(),
               request.outputs.size(),
-              lists_.emplace_back(numbers_of(request.outputs)).data()};
+              lists_.emplace_back(numbers_of(request.outputs)).data(),
+              epilogues};
     const Passes passes = request.passes.value_or(Passes{});
     loop_ = {sizeof(kp_loop), &group_,          passes.count,
              passes.carried,  passes.collected, passes.counted ? 1 : 0};
@@ -79,6 +83,14 @@ namespace {
 
 const Location& place_of(const Request& request) { return request.members[0]->compute.task.where; }
 
+const kp_epilogue_extension* first_epilogue_writer(const Registry& registry) {
+  for (const Plugin& plugin : registry.plugins()) {
+    if (plugin.table<kp_epilogue_extension>(KP_EXTENSION_EPILOGUE).write != nullptr)
+      return static_cast<const kp_epilogue_extension*>(plugin.extension(KP_EXTENSION_EPILOGUE));
+  }
+  return nullptr;
+}
+
 /// The operation of one group. The plugins keep their implementations until this goes.
 class GroupOperation : public Operation {
 public:
@@ -123,7 +135,8 @@ std::vector<Auction> Auction::all(Plan& plan, const Registry& registry) {
     if (!is_whole(groups) && is_whole(own))
       auctions.push_back(Auction(plan, {{&plugin, own, {}, true}}));
   }
-  if (!rivals.empty()) auctions.push_back(Auction(plan, std::move(rivals)));
+  if (!rivals.empty())
+    auctions.push_back(Auction(plan, std::move(rivals), first_epilogue_writer(registry)));
   return auctions;
 }
 
@@ -186,12 +199,12 @@ std::multimap<double, const Auction::Bidder*> Auction::bids(const Request& reque
 
 Outcome Auction::outcome(const Request& request) const {
   Outcome refused;
-  const auto offered = bids(request, RawGroup(*plan_, request), refused);
+  const auto offered = bids(request, RawGroup(*plan_, request, epilogues_), refused);
   return offered.empty() ? refused : Outcome{offered.begin()->first};
 }
 
 Compute Auction::bind(const Request& request, const std::vector<ValueId>& results) const {
-  const RawGroup raw(*plan_, request);
+  const RawGroup raw(*plan_, request, epilogues_);
   const Location& where = place_of(request);
   std::shared_ptr<GroupOperation> operation;
   Outcome refused;

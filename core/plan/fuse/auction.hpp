@@ -53,13 +53,15 @@ private:
                                                   const RawGroup& group) const;
   };
 
-  Auction(Plan& plan, std::vector<Bidder> bidders) : plan_(&plan), bidders_(std::move(bidders)) {}
+  Auction(Plan& plan, std::vector<Bidder> bidders, const kp_epilogue_extension* epilogues = nullptr)
+      : plan_(&plan), bidders_(std::move(bidders)), epilogues_(epilogues) {}
 
   std::multimap<double, const Bidder*> bids(const Request& request, const RawGroup& group,
                                             Outcome& refused) const;
 
   Plan* plan_;
   std::vector<Bidder> bidders_;
+  const kp_epilogue_extension* epilogues_;
 };
 
 /// A step by itself as a group, which runs its description. None if it has no description, or if no

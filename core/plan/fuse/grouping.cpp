@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "plan/views.hpp"
+
 namespace kp::host::fusion {
 namespace {
 
@@ -14,6 +16,9 @@ constexpr std::size_t most_distance = 16;
 
 // Steps that share nothing save only a launch, and together hold more memory at once.
 constexpr std::size_t small_bytes = std::size_t{1} << 20U;
+
+// A view needs no bid to join a group. It gains next to nothing, but the step behind it may.
+constexpr double view_seconds = 1e-9;
 
 bool intersect(const Values& a, const Values& b) {
   return std::ranges::any_of(a, [&](ValueId value) { return b.contains(value); });
@@ -37,8 +42,10 @@ Grouping::Grouping(const Auction& auction, std::vector<Member> steps, Values wan
     if (readers_[value] == 0) wanted_.insert(value);
   }
   for (Group& group : alone) {
-    if (steps_[*group.steps.begin()].may_join())
+    if (const Member& step = steps_[*group.steps.begin()]; step.may_join()) {
       group.seconds = auction.seconds(request_for(group));
+      if (!group.seconds && start_of_view(step.compute.task)) group.seconds = view_seconds;
+    }
     groups_.push_back(std::move(group));
     for (std::optional position = groups_.size() - 1; position;)
       position = merge_backward(*position);

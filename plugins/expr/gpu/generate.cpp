@@ -179,6 +179,8 @@ private:
     std::vector<std::string> arguments;
     arguments.reserve(node.arguments.size());
     for (const Id argument : node.arguments) arguments.push_back(name(argument));
+    if (tiling_.held_input && node.op == Op::divide && node.rate == Rate::element)
+      return format("at.divide($0, $1)", arguments[0], arguments[1]);
     switch (node.kind) {
       case Kind::coordinate: return format("at.coordinate($0, lane)", node.axis);
       case Kind::load:
@@ -222,7 +224,11 @@ private:
     }
     if (is_loaded_ahead(node)) {
       loaded_ += format("\n    Packet<$0, lanes> v$1;", type, id);
-      loads_ += format("\n    loaded.v$0 = $1;", id, load(node));
+      if (node.input == tiling_.held_input) {
+        loaded_ += format("\n    auto& held() { return v$0; }", id);
+      } else {
+        loads_ += format("\n    loaded.v$0 = $1;", id, load(node));
+      }
     }
     if (node.kind == Kind::total) add_total(id);
   }

@@ -25,8 +25,9 @@ struct Tiling {
   std::optional<std::size_t> run_axis{};  ///< along which transposed loads take packets
   Int64 threads = block_threads;
   Int64 cluster_blocks = 1;
-  Int64 partials = 0;  ///< how many Totals the workspace holds
-  Int64 sweeps = 1;    ///< how often the inputs are loaded
+  Int64 partials = 0;                       ///< how many Totals the workspace holds
+  Int64 sweeps = 1;                         ///< how often the inputs are loaded
+  std::optional<std::size_t> held_input{};  ///< of an epilogue, whose kernel has it in registers
 };
 
 /// `depth` is how many packets a thread has in flight, or 0 to derive it from the program.

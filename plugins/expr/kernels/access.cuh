@@ -145,6 +145,16 @@ void write(T* to, const Results (&results)[lanes], T Results::* field) {
   Packet<T, lanes> packet;
 #pragma unroll
   for (int lane = 0; lane < lanes; ++lane) packet.values[lane] = results[lane].*field;
+#ifdef KP_EPILOGUE
+  // Inside another kernel's loops, the compiler would store a packet one word at a time.
+  if constexpr (sizeof packet >= sizeof(uint4)) {
+    const auto pieces = kp::bits_as<Packet<uint4, sizeof packet / sizeof(uint4)>>(packet);
+#pragma unroll
+    for (int i = 0; i < sizeof packet / sizeof(uint4); ++i)
+      __stwb(reinterpret_cast<uint4*>(to) + i, pieces.values[i]);
+    return;
+  }
+#endif
   *reinterpret_cast<Packet<T, lanes>*>(to) = packet;
 }
 

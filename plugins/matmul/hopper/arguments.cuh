@@ -1,17 +1,17 @@
 // What the tensor-core kernel is given.
 #pragma once
 
-#include "../tuned/job.cuh"
-#include "../tuned/rescale.hpp"
-#include "ptx.cuh"
-#include "schedule.cuh"
+#include "hopper/ptx.cuh"
+#include "hopper/schedule.cuh"
+#include "tuned/job.cuh"
+#include "tuned/rescale.hpp"
 
 namespace matmul {
 
 /// An operand as TMA sees it. A tile arrives in boxes whose rows are 128 bytes long:
 /// a row for each line if lines run along k, and otherwise a row for each k.
 struct Source {
-  CUtensorMap map;
+  alignas(128) CUtensorMap map;  ///< whatever the toolkit says, as NVRTC must agree
   int box_lines;
   int sharers;   ///< blocks that need the same tile, and so load a part of it each
   int matrices;  ///< in each plane
@@ -27,8 +27,8 @@ template <class T>
 struct Arguments {
   Source a;
   Source b;
-  CUtensorMap out;
-  bool out_by_tma;
+  alignas(128) CUtensorMap out;
+  bool out_in_boxes;  ///< rows are multiples of 16 bytes, and any c runs along them
   bool short_runs;
   Job<T> job;
   Rescaling rescaling;

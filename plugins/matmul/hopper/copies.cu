@@ -2,8 +2,8 @@
 #include <bit>
 #include <kernelpipe/cuda.hpp>
 
-#include "../tuned/launchers.hpp"
-#include "split.cuh"
+#include "hopper/split.cuh"
+#include "tuned/launchers.hpp"
 
 namespace matmul {
 namespace {
@@ -36,15 +36,16 @@ __global__ void pad_rows(const Rows<const Bits> from, const Rows<Bits> to) {
 }
 
 template <class Bits>
-void launch_pad(const kp::Call& call, const Plan& plan, int input, int part) {
+void launch_pad(const kp::Call& call, const Recipe& recipe, int input, int part) {
+  const Plan& plan = recipe.plan;
   const Factor& factor = plan.factors[input];
   const Copy& copy = plan.copies[input];
   const Rows<Bits> to{reinterpret_cast<Bits*>(call.workspace() + copy.values),
                       factor.matrices * factor.outer(), factor.inner(), copy.pitch};
-  const Int64 k = product_of(call).k;
+  const Int64 k = recipe.step.product.k;
   const Int64 start = part * factor.k;
   const Int64 present = std::min(factor.k, k - start);
-  const Bits* const data = call.in<Bits>(input);
+  const Bits* const data = recipe.step.data<Bits>(call, input);
   const auto from = factor.along_k
                         ? Rows<const Bits>{data + start, to.count, present, k}
                         : Rows<const Bits>{data + start * to.length, factor.matrices * present,
@@ -54,7 +55,8 @@ void launch_pad(const kp::Call& call, const Plan& plan, int input, int part) {
              to);
 }
 
-SplitJob split_job(const kp::Call& call, const Plan& plan, int input) {
+SplitJob split_job(const kp::Call& call, const Recipe& recipe, int input) {
+  const Plan& plan = recipe.plan;
   const Copy& copy = plan.copies[input];
   const Factor& factor = plan.factors[input];
   // A scaled value is stored to within 2^-25 at worst, and meets a partner under 2^15. `share` is
@@ -62,14 +64,14 @@ SplitJob split_job(const kp::Call& call, const Plan& plan, int input) {
   const auto terms = static_cast<float>(std::bit_floor(std::min<std::size_t>(factor.k, 1024)));
   const float share = plan.planes == 2 ? terms * 0x1p-27F : 0x1p-14F;
   return {.factor = factor,
-          .from = call.in<float>(input),
+          .from = recipe.step.data<float>(call, input),
           .to = reinterpret_cast<kp::Half*>(call.workspace() + copy.values),
           .pitch = copy.pitch,
           .scales = reinterpret_cast<LineScale*>(call.workspace() + copy.scales),
           .tiny = plan.planes == 2 ? 0x1p-25F / share : 0x1p-14F,
           .floor_step = 0x1p-10F / share,
           .doubts = input == 0 ? call.workspace() + plan.doubts : nullptr,
-          .doubt_bytes = Doubts::bytes(product_of(call))};
+          .doubt_bytes = Doubts::bytes(recipe.step.product)};
 }
 
 unsigned power_of_two_for(Int64 items, Int64 each, unsigned least, unsigned most) {
@@ -99,23 +101,28 @@ void launch_split(const kp::Call& call, const SplitJob& job) {
   }
 }
 
-}  // namespace
-
-void launch_copies(const kp::Call& call, const Plan& plan, int part) {
+void launch_copies(const kp::Call& call, const Recipe& recipe, int part) {
+  const Plan& plan = recipe.plan;
   for (const int input : {0, 1}) {
     if (plan.copies[input].pitch == 0) continue;
     if (plan.planes == 2) {
-      launch_split<2>(call, split_job(call, plan, input));
+      launch_split<2>(call, split_job(call, recipe, input));
     } else if (plan.planes == 1) {
-      launch_split<1>(call, split_job(call, plan, input));
-    } else if (call.input(0).dtype == kp::DType::float64) {
-      launch_pad<std::uint64_t>(call, plan, input, part);
-    } else if (call.input(0).dtype == kp::DType::float32) {
-      launch_pad<std::uint32_t>(call, plan, input, part);
+      launch_split<1>(call, split_job(call, recipe, input));
+    } else if (recipe.step.dtype == kp::DType::float64) {
+      launch_pad<std::uint64_t>(call, recipe, input, part);
+    } else if (recipe.step.dtype == kp::DType::float32) {
+      launch_pad<std::uint32_t>(call, recipe, input, part);
     } else {
-      launch_pad<std::uint16_t>(call, plan, input, part);
+      launch_pad<std::uint16_t>(call, recipe, input, part);
     }
   }
+}
+
+}  // namespace
+
+kp::Launcher prepare_copies(const Recipe& recipe, int part) {
+  return [=](const kp::Call& call) { launch_copies(call, recipe, part); };
 }
 
 }  // namespace matmul

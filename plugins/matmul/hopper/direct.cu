@@ -1,33 +1,52 @@
 // Launches the direct kernel.
-#include <kernelpipe/cuda.hpp>
-
-#include "../tuned/launchers.hpp"
-#include "direct.cuh"
+#include "hopper/direct.cuh"
+#include "tuned/launch.cuh"
 
 namespace matmul {
 namespace {
 
 template <class T, int width>
-void launch(const kp::Call& call, const Job<T>& job) {
-  const Tiling tiling(job, direct_rows, width);
-  const dim3 blocks(kp::blocks_for(tiling.count(), 1), job.slices.count);
-  kp::launch(call, multiply_directly<T, width>,
-             {.blocks = blocks, .threads = direct_threads, .pdl = true}, job, tiling);
+kp::Launcher prepare_tile(const Recipe& recipe) {
+  const Tiling tiling(tall(recipe.step.product), direct_rows, width);
+  const kp::Grid grid{.blocks = dim3(kp::blocks_for(tiling.count(), 1), recipe.plan.slices.count),
+                      .threads = direct_threads,
+                      .pdl = true};
+  const std::string name =
+      "multiply_directly<" + name_of(typeid(T)) + ", " + std::to_string(width) + ">";
+  auto* const kernel =
+      with_epilogue(multiply_directly<T, width>, recipe, "hopper/direct.cuh", name, grid);
+  return [=](const kp::Call& call) {
+    kp::launch(call, kernel, grid, tall(job_of<T>(call, recipe)), tiling);
+  };
 }
 
 template <class T>
-void launch_width(const kp::Call& call, const Plan& plan) {
-  const Job<T> job = job_of<T>(call, plan).tall();
-  if (plan.width == 8) return launch<T, 8>(call, job);
-  if (plan.width == 16) return launch<T, 16>(call, job);
-  launch<T, 32>(call, job);
+kp::Launcher prepare_width(const Recipe& recipe) {
+  if (recipe.plan.width == 8) return prepare_tile<T, 8>(recipe);
+  return recipe.plan.width == 16 ? prepare_tile<T, 16>(recipe) : prepare_tile<T, 32>(recipe);
 }
 
 }  // namespace
 
-void launch_direct(const kp::Call& call, const Plan& plan) {
-  if (call.input(0).dtype == kp::DType::float64) return launch_width<double>(call, plan);
-  launch_width<float>(call, plan);
+kp::Launcher prepare_direct(const Recipe& recipe) {
+  return recipe.step.dtype == kp::DType::float64 ? prepare_width<double>(recipe)
+                                                 : prepare_width<float>(recipe);
+}
+
+kp::Launcher prepare_repair(const Recipe& recipe) {
+  const Tiling tiling(recipe.step.product, direct_rows, repair_width);
+  // It seldom has anything to do, so it starts no more blocks than fit at once.
+  const Int64 resident =
+      Int64{direct_resident_blocks(repair_width)} * recipe.device.multiprocessors;
+  const kp::Grid grid{.blocks = kp::blocks_for(std::min(tiling.count(), resident), 1),
+                      .threads = direct_threads,
+                      .pdl = true};
+  auto* const kernel =
+      with_epilogue(repair_tiles<float>, recipe, "hopper/direct.cuh", "repair_tiles<float>", grid);
+  return [=](const kp::Call& call) {
+    const Job<float> job = job_of<float>(call, recipe.step);
+    kp::launch(call, kernel, grid, job, tiling, rescaling_of(call, recipe.plan, job).doubts);
+  };
 }
 
 }  // namespace matmul

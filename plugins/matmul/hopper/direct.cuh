@@ -6,10 +6,11 @@
 // line. So a lane may take whichever neighbours load quickest: four of k, of up to four lines.
 #pragma once
 
-#include "../tiles.hpp"
-#include "../tuned/chain.cuh"
-#include "../tuned/stager.cuh"
-#include "mma.cuh"
+#include "hopper/mma.cuh"
+#include "tiles.hpp"
+#include "tuned/chain.cuh"
+#include "tuned/rescale.hpp"
+#include "tuned/stager.cuh"
 
 namespace matmul {
 
@@ -168,6 +169,33 @@ __global__ void __launch_bounds__(direct_threads, direct_resident_blocks(width))
   DirectTile<T, width> worker;
   worker.multiply(job, tile, blockIdx.y);
   worker.write(Sink<T>(job, tile.batch, blockIdx.y), tile, shared);
+}
+
+inline constexpr int repair_width = 32;
+
+/// Recomputes the tiles that the float16 route could not vouch for. They are few, as a rule, and
+/// here sixteen warps share each of them.
+template <class T>
+__global__ void __launch_bounds__(direct_threads, direct_resident_blocks(repair_width))
+    repair_tiles(const __grid_constant__ Job<T> job, const Tiling tiling, const Doubts doubts) {
+  using Worker = DirectTile<T, repair_width>;
+  __shared__ typename Worker::Shared shared;
+  join_chain();
+  if (!doubts.any()) return;
+  for (Int64 first = blockIdx.x; first < tiling.count(); first += Int64{32} * gridDim.x) {
+    // The lanes look at the block's next 32 tiles at once.
+    const auto index_of = [&](int lane) { return first + Int64{lane} * gridDim.x; };
+    const Tile seen = tiling[min(index_of(threadIdx.x % 32), tiling.count() - 1)];
+    const bool is_marked =
+        index_of(threadIdx.x % 32) < tiling.count() && doubts.at(seen.batch, seen.row, seen.column);
+    for (unsigned marked = __ballot_sync(~0U, is_marked); marked != 0; marked &= marked - 1) {
+      const Tile tile = tiling[index_of(__ffs(marked) - 1)];
+      Worker worker;
+      worker.multiply(job, tile, all_of_k);
+      worker.write(Sink<T>(job, tile.batch, all_of_k), tile, shared);
+      __syncthreads();
+    }
+  }
 }
 
 }  // namespace matmul

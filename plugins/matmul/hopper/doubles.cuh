@@ -3,9 +3,9 @@
 // way too, widened as it is read, and is then rounded only once.
 #pragma once
 
-#include "arguments.cuh"
-#include "mma.cuh"
-#include "ring.cuh"
+#include "hopper/arguments.cuh"
+#include "hopper/mma.cuh"
+#include "hopper/ring.cuh"
 
 namespace matmul {
 
@@ -126,11 +126,17 @@ private:
     const Sink<T> sink(job_, task.batch, task.slice);
     const int row = task.row + first_row_ + threadIdx.x % 32 / 4;
     const int first_column = task.column + first_column_ + threadIdx.x % 4 * 2;
-#pragma unroll
+    // An epilogue's code is long, so then the loop stays rolled.
+    constexpr int unrolled = has_epilogue ? 1 : column_groups;
+#pragma unroll unrolled
     for (int group = 0; group < column_groups; ++group) {
-      const auto& [upper, lower] = sums[group];
-      const T left[] = {T(upper[0]), T(upper[2]), T(lower[0]), T(lower[2])};
-      const T right[] = {T(upper[1]), T(upper[3]), T(lower[1]), T(lower[3])};
+      T left[4], right[4];
+#pragma unroll
+      for (int i = 0; i < column_groups * 4; ++i) {  // registers cannot be indexed at run time
+        if (i / 4 != group) continue;
+        left[i % 4] = T(sums[i / 4][i / 2 % 2][i % 2 * 2]);
+        right[i % 4] = T(sums[i / 4][i / 2 % 2][i % 2 * 2 + 1]);
+      }
       sink.write_pairs(left, right, row, 8, first_column + group * 8);
     }
   }

@@ -3,9 +3,9 @@
 // next tile, while two consumer warpgroups multiply. The Method says how they do.
 #pragma once
 
-#include "../tuned/chain.cuh"
-#include "arguments.cuh"
-#include "ring.cuh"
+#include "hopper/arguments.cuh"
+#include "hopper/ring.cuh"
+#include "tuned/chain.cuh"
 
 namespace matmul {
 

@@ -2,9 +2,8 @@
 #pragma once
 
 #include <kernelpipe/scalar.hpp>
-#include <type_traits>
 
-#include "ptx.cuh"
+#include "hopper/ptx.cuh"
 
 namespace matmul::ptx {
 
@@ -116,6 +115,28 @@ __device__ inline void mma(double (&sums)[4], const double (&upper)[2], const do
       " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
       : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
       : "d"(upper[0]), "d"(lower[0]), "d"(upper[1]), "d"(lower[1]), "d"(b[0]), "d"(b[1]));
+}
+
+/// The same for 16-bit floats and 16 of k, of which a lane brings four.
+#define MMA(types)                                                       \
+  asm("mma.sync.aligned.m16n8k16.row.col.f32." types                     \
+      ".f32"                                                             \
+      " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+      : SUMS_4(0)                                                        \
+      : "r"(above.x), "r"(below.x), "r"(above.y), "r"(below.y), "r"(column.x), "r"(column.y))
+template <class T>
+__device__ void mma(float (&sums)[4], const T (&upper)[4], const T (&lower)[4], const T (&b)[4]) {
+  const auto pairs = [](const T(&values)[4]) {
+    return uint2{values[0].bits | unsigned{values[1].bits} << 16U,
+                 values[2].bits | unsigned{values[3].bits} << 16U};
+  };
+  const uint2 above = pairs(upper), below = pairs(lower), column = pairs(b);
+  // NOLINTNEXTLINE(bugprone-branch-clone): the instructions differ
+  if constexpr (std::is_same_v<T, kp::BFloat16>) {
+    MMA("bf16.bf16");
+  } else {
+    MMA("f16.f16");
+  }
 }
 
 /// Two floats, rounded to the nearest T, in one register.

@@ -2,8 +2,8 @@
 // of k. Each warpgroup takes 64 rows, and queues a step before the last one has finished.
 #pragma once
 
-#include "epilogue.cuh"
-#include "ring.cuh"
+#include "hopper/epilogue.cuh"
+#include "hopper/ring.cuh"
 
 namespace matmul {
 
@@ -24,6 +24,11 @@ public:
   __device__ void run(const Task& task, int steps, Ring<width, planes>& ring) {
     // The operands' layouts are part of the instruction. Copies of float32 all run along k.
     float sums[width / 2];
+    if constexpr (has_epilogue) {
+      // wgmma seems to read them, which would keep the last tile's registers from its epilogue.
+#pragma unroll
+      for (float& sum : sums) sum = 0;
+    }
     if (std::is_same_v<T, float> || (arguments_.a.along_k && arguments_.b.along_k)) {
       multiply<true, true>(sums, steps, ring);
     } else if (arguments_.a.along_k) {

@@ -2,9 +2,11 @@
 // Shared memory is addressed by 32-bit offsets, as these instructions want it.
 #pragma once
 
+#ifndef __CUDACC_RTC__
 #include <cuda.h>
+#endif
 
-#include <cstdint>
+#include "standard.hpp"
 
 namespace matmul::ptx {
 
@@ -138,6 +140,15 @@ __device__ inline double load_double(Address from) {
   double value;
   asm volatile("ld.shared.f64 %0, [%1];" : "=d"(value) : "r"(from) : "memory");
   return value;
+}
+
+__device__ inline uint4 load_packet(Address from) {
+  uint4 bits;
+  asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
+               : "r"(from)
+               : "memory");
+  return bits;
 }
 
 __device__ inline void store_floats(Address to, float first, float second) {

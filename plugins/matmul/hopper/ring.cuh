@@ -2,8 +2,8 @@
 // `full` barrier, which TMA completes, and an `empty` one, which the consumers do.
 #pragma once
 
-#include "../tuned/plan.hpp"
-#include "ptx.cuh"
+#include "hopper/ptx.cuh"
+#include "tuned/plan.hpp"
 
 namespace matmul {
 

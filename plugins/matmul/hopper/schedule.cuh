@@ -1,7 +1,7 @@
 // The order in which the resident blocks take tiles.
 #pragma once
 
-#include "../tuned/plan.hpp"
+#include "tuned/plan.hpp"
 
 namespace matmul {
 

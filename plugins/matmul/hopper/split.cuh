@@ -3,9 +3,9 @@
 // and memory is read once.
 #pragma once
 
-#include "../tuned/chain.cuh"
-#include "../tuned/rescale.hpp"
-#include "mma.cuh"
+#include "hopper/mma.cuh"
+#include "tuned/chain.cuh"
+#include "tuned/rescale.hpp"
 
 namespace matmul {
 
@@ -56,7 +56,7 @@ public:
   template <int planes, int count>
   __device__ void write(const SplitJob& job, Int64 line, int k,
                         const float (&values)[count]) const {
-    struct alignas(2 * count) Packet {
+    struct alignas(2 * count) Halves {
       unsigned pairs[count / 2];
     } high, low;
     const float inverse = __int_as_float((254 - exponent_) << 23);
@@ -73,8 +73,8 @@ public:
                      (values[i + 1] != 0 && fabsf(second) < job.tiny);
     }
     kp::Half* const to = job.to + line * job.pitch + k;
-    *reinterpret_cast<Packet*>(to) = high;
-    if (planes == 2) *reinterpret_cast<Packet*>(to + job.plane_size()) = low;
+    *reinterpret_cast<Halves*>(to) = high;
+    if (planes == 2) *reinterpret_cast<Halves*>(to + job.plane_size()) = low;
     // Whole multiples of a power of two add exactly, so the order does not matter.
     if (tiny_values > 0) atomicAdd(&job.scales[line].floor, tiny_values * job.floor_step);
   }

@@ -4,8 +4,8 @@
 // The warpgroups take turns: one adds while the other multiplies.
 #pragma once
 
-#include "epilogue.cuh"
-#include "ring.cuh"
+#include "hopper/epilogue.cuh"
+#include "hopper/ring.cuh"
 
 namespace matmul {
 
@@ -83,6 +83,10 @@ private:
   template <int run_length>
   __device__ void multiply(Sums& sums, int steps, Stages& ring) const {
     Sums run;
+    if constexpr (has_epilogue) {
+#pragma unroll
+      for (float& sum : run) sum = 0;  // as in OneProduct
+    }
 #pragma unroll 1
     for (; steps > 0; --steps, ring.advance()) {
       ring.await_full();

@@ -4,8 +4,8 @@
 // 64 bits, which keeps the error of a long sum at that of a short one.
 #pragma once
 
-#include "chain.cuh"
-#include "job.cuh"
+#include "tuned/chain.cuh"
+#include "tuned/job.cuh"
 
 namespace matmul {
 
@@ -30,9 +30,7 @@ __device__ Sum team_sum(Sum value, int team) {
 template <class T>
 __device__ kp::Wide<T> dot_of_packets(const T* a, const T* b, Int64 packets, int member, int team) {
   using Sum = kp::Compute<T>;
-  struct Packet {
-    T values[16 / sizeof(T)];
-  };
+  using Values = Packet<T, 16 / sizeof(T)>;
   constexpr int in_flight = 4;
   kp::Wide<T> total = 0;
 #pragma unroll 1
@@ -48,11 +46,11 @@ __device__ kp::Wide<T> dot_of_packets(const T* a, const T* b, Int64 packets, int
     }
 #pragma unroll
     for (int i = 0; i < in_flight; ++i) {
-      const auto x = kp::bits_as<Packet>(from_a[i]);
-      const auto y = kp::bits_as<Packet>(from_b[i]);
+      const auto x = kp::bits_as<Values>(from_a[i]);
+      const auto y = kp::bits_as<Values>(from_b[i]);
 #pragma unroll
       for (int j = 0; j < 16 / sizeof(T); ++j) {
-        sums[i] += kp::cast<Sum>(x.values[j]) * kp::cast<Sum>(y.values[j]);
+        sums[i] = multiply_add(kp::cast<Sum>(x.values[j]), kp::cast<Sum>(y.values[j]), sums[i]);
       }
     }
     total += (sums[0] + sums[1]) + (sums[2] + sums[3]);
@@ -75,12 +73,12 @@ __device__ kp::Wide<T> dot_of_strided(const T* a, Int64 a_step, const T* b, Int6
     Sum group = 0;
 #pragma unroll
     for (int i = 0; i < in_flight; ++i)
-      group += kp::cast<Sum>(from_a[i]) * kp::cast<Sum>(from_b[i]);
+      group = multiply_add(kp::cast<Sum>(from_a[i]), kp::cast<Sum>(from_b[i]), group);
     total += group;
   }
 #pragma unroll 1
   for (; terms > 0; --terms, a += a_step, b += b_step) {
-    total += kp::cast<Sum>(*a) * kp::cast<Sum>(*b);
+    total = multiply_add(kp::cast<kp::Wide<T>>(*a), kp::cast<kp::Wide<T>>(*b), total);
   }
   return total;
 }

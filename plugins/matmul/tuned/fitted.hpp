@@ -52,4 +52,18 @@ inline constexpr double float64_store_slowing = 1.5;
 inline constexpr double float64_share_if_narrow = 0.55;
 inline constexpr double float64_share_if_short = 0.6;
 
+// cuBLAS's time over ours, where `auto` prefers it. Elsewhere than on Hopper, only it has tensor
+// cores.
+inline constexpr double cublas_share = 0.9;
+inline constexpr double cublas_share_if_small = 0.7;
+inline constexpr double terms_to_fill_the_gpu = 4e9;
+inline constexpr double cublas_share_elsewhere = 0.15;
+
+// The kernels for batches.
+inline constexpr double launches_worth_compiling = 5;
+inline constexpr double l1_bytes_per_cycle = 64;
+inline constexpr double float64_mma_share = 0.8;  ///< of the float64 tensor cores' peak
+inline constexpr double patch_share = 0.5;        ///< of the lanes
+inline constexpr double batched_step_latency_cycles = 1200;
+
 }  // namespace matmul::fitted

@@ -1,28 +1,30 @@
 // Launches the kernels that run on any GPU.
 #include <bit>
-#include <kernelpipe/cuda.hpp>
 
-#include "launchers.hpp"
-#include "register_tiled.cuh"
-#include "sum_slices.cuh"
+#include "tuned/launch.cuh"
+#include "tuned/register_tiled.cuh"
+#include "tuned/sum_slices.cuh"
 
 namespace matmul {
 namespace {
 
 template <Kernel kind, class T>
-void launch_tiles(const kp::Call& call, const Job<T>& job, const Doubts& doubts = {}) {
+kp::Launcher prepare_tiles(const Recipe& recipe) {
   using Worker = RegisterTile<T, kind>;
-  const TileOrder order(job, job.slices, Worker::shape);
-  // A repair seldom has anything to do, so it starts no more blocks than fit at once.
-  const Int64 resident = Int64{Worker::resident_blocks} * call.device().multiprocessors;
-  const Int64 blocks = doubts.in_use() ? std::min(order.count(), resident) : order.count();
-  // Only a repair starts early: other blocks would crowd onto the first multiprocessors to come
-  // free.
-  const kp::Grid grid{.blocks = kp::blocks_for(blocks, 1),
-                      .threads = Worker::threads,
-                      .shared_bytes = sizeof(typename Worker::Shared),
-                      .pdl = doubts.in_use()};
-  kp::launch(call, multiply_tiles<T, kind>, grid, job, order, doubts);
+  constexpr bool is_thin = kind == Kernel::thin_tiles;
+  const Product& product = recipe.step.product;
+  const TileOrder order(is_thin ? tall(product) : product, recipe.plan.slices, Worker::shape);
+  // No PDL: blocks placed early would crowd onto whichever multiprocessors came free first.
+  const kp::Grid grid{kp::blocks_for(order.count(), 1), Worker::threads,
+                      sizeof(typename Worker::Shared)};
+  const std::string name = "multiply_tiles<" + name_of(typeid(T)) + ", matmul::Kernel{" +
+                           std::to_string(static_cast<int>(kind)) + "}>";
+  auto* const kernel =
+      with_epilogue(multiply_tiles<T, kind>, recipe, "tuned/register_tiled.cuh", name, grid);
+  return [=](const kp::Call& call) {
+    const Job<T> job = job_of<T>(call, recipe);
+    kp::launch(call, kernel, grid, is_thin ? tall(job) : job, order);
+  };
 }
 
 kp::Grid team_for_each_element(Int64 elements, int team, int slices = 1) {
@@ -32,49 +34,56 @@ kp::Grid team_for_each_element(Int64 elements, int team, int slices = 1) {
 }
 
 template <class T>
-void launch_sums(const kp::Call& call, const Job<T>& job, const Rescaling& rescaling) {
+kp::Launcher prepare_dots(const Recipe& recipe) {
+  const Plan& plan = recipe.plan;
+  const kp::Grid grid =
+      team_for_each_element(recipe.step.product.elements(), plan.team, plan.slices.count);
+  auto* const kernel = with_epilogue(multiply_dots<T>, recipe, "tuned/dots.cuh",
+                                     "multiply_dots<" + name_of(typeid(T)) + ">", grid);
+  return [=](const kp::Call& call) {
+    kp::launch(call, kernel, grid, tall(job_of<T>(call, recipe)), recipe.plan.team);
+  };
+}
+
+template <class T>
+void launch_sums(const kp::Call& call, const Job<T>& job, const Rescaling& rescaling = {},
+                 void (*kernel)(Job<T>, Rescaling, int) = sum_slices<T>) {
   const Int64 elements = job.slices.elements(job);
   const unsigned most = elements < 4096 ? 32 : elements < 65536 ? 4 : 1;
   const int team = std::clamp(std::bit_floor(job.slices.count / 4U), 1U, most);
-  kp::launch(call, sum_slices<T>, team_for_each_element(elements, team), job, rescaling, team);
+  kp::launch(call, kernel, team_for_each_element(elements, team), job, rescaling, team);
 }
 
 }  // namespace
 
-void launch_plain(const kp::Call& call, const Plan& plan) {
-  if (plan.kernel == Kernel::large_tiles) {
-    return launch_tiles<Kernel::large_tiles>(call, job_of<float>(call, plan));
-  }
-  kp::visit(call.input(0).dtype, [&]<class T>(T) {
-    const Job<T> job = job_of<T>(call, plan);
-    if (plan.kernel == Kernel::small_tiles) return launch_tiles<Kernel::small_tiles>(call, job);
-    if (plan.kernel == Kernel::thin_tiles) {
-      return launch_tiles<Kernel::thin_tiles>(call, job.tall());
-    }
-    kp::launch(call, multiply_dots<T>,
-               team_for_each_element(job.elements(), plan.team, job.slices.count), job.tall(),
-               plan.team);
+kp::Launcher prepare_plain(const Recipe& recipe) {
+  const Kernel kernel = recipe.plan.kernel;
+  if (kernel == Kernel::large_tiles) return prepare_tiles<Kernel::large_tiles, float>(recipe);
+  return kp::visit(recipe.step.dtype, [&]<class T>(T) {
+    if (kernel == Kernel::small_tiles) return prepare_tiles<Kernel::small_tiles, T>(recipe);
+    if (kernel == Kernel::thin_tiles) return prepare_tiles<Kernel::thin_tiles, T>(recipe);
+    return prepare_dots<T>(recipe);
   });
 }
 
-void launch_sum_slices(const kp::Call& call, const Plan& plan) {
-  kp::visit(call.input(0).dtype, [&]<class T>(T) {
-    Job<T> job = job_of<T>(call, plan);
-    job.slices.count *= plan.parts;
-    launch_sums(call, job, rescaling_of(call, plan, job));
+kp::Launcher prepare_sum_slices(const Recipe& recipe) {
+  return kp::visit(recipe.step.dtype, [&]<class T>(T) -> kp::Launcher {
+    auto* const kernel =
+        with_epilogue(sum_slices<T>, recipe, "tuned/sum_slices.cuh",
+                      "sum_slices<" + name_of(typeid(T)) + ">", {.threads = dots_block_threads});
+    return [=](const kp::Call& call) {
+      Job<T> job = job_of<T>(call, recipe);
+      job.slices.count *= recipe.plan.parts;
+      launch_sums(call, job, rescaling_of(call, recipe.plan, job), kernel);
+    };
   });
-}
-
-void launch_repair(const kp::Call& call, const Plan& plan) {
-  const Job<float> job{operands_of<float>(call)};
-  launch_tiles<Kernel::small_tiles>(call, job, rescaling_of(call, plan, job).doubts);
 }
 
 void launch_finish(const kp::Call& call, std::byte* sums) {
   kp::visit(call.input(0).dtype, [&]<class T>(T) {
     Job<T> job{operands_of<T>(call)};
     job.partials = reinterpret_cast<kp::Compute<T>*>(sums);
-    launch_sums(call, job, {});
+    launch_sums(call, job);
   });
 }
 
@@ -82,7 +91,7 @@ void launch_addend(const kp::Call& call, double beta) {
   kp::visit(call.input(0).dtype, [&]<class T>(T) {
     Job<T> job{operands_of<T>(call), {.count = 0}};
     job.beta = static_cast<kp::Compute<T>>(beta);
-    launch_sums(call, job, {});
+    launch_sums(call, job);
   });
 }
 

@@ -1,15 +1,15 @@
 // Every kernel that suits the product is given a rough time in clock cycles, and the quickest
 // wins.
-#include "plan.hpp"
+#include "tuned/plan.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <climits>
 #include <cmath>
 
-#include "fitted.hpp"
-#include "rescale.hpp"
-#include "slicing.hpp"
+#include "tuned/fitted.hpp"
+#include "tuned/rescale.hpp"
+#include "tuned/slicing.hpp"
 
 namespace matmul {
 namespace {
@@ -18,23 +18,23 @@ constexpr Int64 thin_side = tile_shape(Kernel::thin_tiles, sizeof(float)).column
 
 class Planner {
 public:
-  explicit Planner(const kp::Problem& problem)
-      : product_(product_of(problem)),
-        dtype_(problem.input(0).dtype),
-        element_bytes_(static_cast<Int64>(kp::size_of(dtype_))),
-        slicer_(problem),
+  Planner(const Step& step, const kp::Problem& problem)
+      : product_(step.product),
+        dtype_(step.dtype),
+        element_bytes_(step.element_bytes()),
+        slicer_(step, problem),
         limit_(problem.workspace_limit()),
-        precision_(precision_of(problem)),
+        precision_(step.precision),
         config_(problem.config()),
         multiprocessors_(problem.device().multiprocessors),
         float32_lanes_(kp::machine_of(problem.device()).float32_lanes),
         is_hopper_(problem.device().compute_capability == 90) {
-    const auto factor = [&](const kp::Tensor& tensor, Int64 lines, Int64 k_stride) {
-      const Int64 matrices = tensor.size() / std::max<Int64>(lines * product_.k, 1);
+    const auto factor = [&](const Step::Input& tensor, Int64 lines, Int64 k_stride) {
+      const Int64 matrices = tensor.size / std::max<Int64>(lines * product_.k, 1);
       return Factor{matrices, lines, product_.k, k_stride == 1, tensor.mapped};
     };
-    blank_.factors[0] = factor(problem.input(0), product_.m, product_.a.column);
-    blank_.factors[1] = factor(problem.input(1), product_.n, product_.b.row);
+    blank_.factors[0] = factor(step.inputs[0], product_.m, product_.a.column);
+    blank_.factors[1] = factor(step.inputs[1], product_.n, product_.b.row);
   }
 
   Candidate choose() const {
@@ -287,6 +287,27 @@ private:
 
 }  // namespace
 
-Candidate quickest_plan(const kp::Problem& problem) { return Planner(problem).choose(); }
+Candidate quickest_plan(const Step& step, const kp::Problem& problem) {
+  const Candidate batched = quickest_batched_plan(step, problem);
+  if (problem.device().kind == KP_DEVICE_EMULATOR) {
+    if (step.product.elements() > 0 && !batched.plan.is_batched())
+      throw kp::Refusal("too large for the emulator");
+    return batched;
+  }
+  const std::string_view config = problem.config();
+  if (batched.plan.is_batched() && (config == "kernel=patches" || config == "kernel=warps"))
+    return batched;
+  Candidate best = Planner(step, problem).choose();
+  // Neither can beat memory, and a kernel for this one shape must repay its compilation.
+  const Slicer slicer(step, problem);
+  const double moving =
+      slicer.reading_cycles() +
+      slicer.memory_cycles(static_cast<double>(step.product.elements() * step.element_bytes()));
+  best.cycles = std::max(best.cycles, slicer.launch_cycles() + moving);
+  if ((config.empty() || config == "cores=plain") &&
+      best.cycles > fitted::launches_worth_compiling * slicer.launch_cycles())
+    best.keep_quicker(batched);
+  return best;
+}
 
 }  // namespace matmul

@@ -1,7 +1,8 @@
 // Which kernel runs a product, how it is cut up, and what lies where in the workspace.
 #pragma once
 
-#include "../product.hpp"
+#include "operands.hpp"
+#include "standard.hpp"
 
 namespace matmul {
 
@@ -11,7 +12,9 @@ enum class Kernel : std::uint8_t {
   small_tiles,
   large_tiles,
   direct,
-  tensor_cores
+  tensor_cores,
+  patches,
+  warp_tiles,
 };
 
 /// A block's share of the result, how much of k it takes a step, and each thread's share.
@@ -41,6 +44,30 @@ inline constexpr int direct_threads = 128;
 inline constexpr int direct_rows = 32;
 inline constexpr int direct_depth = 64;
 constexpr int direct_resident_blocks(int width) { return width == 32 ? 3 : 4; }
+
+/// How a kernel for batches of small products shares them out.
+struct BatchedShape {
+  int rows = 0;  ///< of a thread's patch, or of a warp's tile
+  int columns = 0;
+  int depth = 0;      ///< neighbours along k that a thread loads together
+  int in_flight = 1;  ///< so many times, before it multiplies
+  int sweep = 1;      ///< tiles of a row that a warp takes in turn
+  int resident_blocks = 1;
+
+  /// Each is a thread's work, or a warp's.
+  constexpr Int64 tasks(const Product& product) const {
+    return product.batches * kp::ceil_div(product.m, rows) *
+           kp::ceil_div(product.n, columns * sweep);
+  }
+};
+inline constexpr int patch_threads = 256;
+inline constexpr int warp_tile_threads = 128;
+
+/// Pointers to the inputs and then the outputs of a group with an epilogue.
+struct GroupTensors {
+  static constexpr int capacity = 16;
+  const void* pointers[capacity]{};
+};
 
 /// Where the result has too few tiles to fill the GPU, or its last rows have too few to fill a last
 /// round, k is cut into slices that run side by side.
@@ -81,6 +108,7 @@ struct Plan {
   Kernel kernel = Kernel::small_tiles;
   Slices slices{};
   int team = 1;  ///< dots: the threads that share an element
+  BatchedShape batched{};
 
   // For the tensor cores.
   int width = 0;            ///< a tile's columns
@@ -102,8 +130,10 @@ struct Plan {
 
   Int64 k_of_a_part() const { return factors[0].k; }
   bool uses_tensor_cores() const {
-    return kernel == Kernel::direct || kernel == Kernel::tensor_cores;
+    return kernel == Kernel::direct || kernel == Kernel::tensor_cores ||
+           kernel == Kernel::warp_tiles;
   }
+  bool is_batched() const { return kernel == Kernel::patches || kernel == Kernel::warp_tiles; }
   std::size_t next_offset() const { return kp::round_up(static_cast<Int64>(workspace_bytes), 256); }
   /// Adds to the workspace, and returns where.
   std::size_t reserve(Int64 bytes) {

@@ -4,10 +4,9 @@
 // from global memory, and the next k from shared memory, while this one is multiplied.
 #pragma once
 
-#include "../tiles.hpp"
-#include "chain.cuh"
-#include "rescale.hpp"
-#include "stager.cuh"
+#include "tiles.hpp"
+#include "tuned/chain.cuh"
+#include "tuned/stager.cuh"
 
 namespace matmul {
 
@@ -154,7 +153,7 @@ private:
 #pragma unroll
       for (int step = 0; step < shape.thread_rows; ++step) {
         const int i = j % 2 == 0 ? step : shape.thread_rows - 1 - step;
-        sums[i][j] += fragments.a[i] * fragments.b[j];
+        sums[i][j] = multiply_add(fragments.a[i], fragments.b[j], sums[i][j]);
       }
     }
   }
@@ -199,18 +198,15 @@ private:
   Tiling sliced_;
 };
 
-/// With `doubts` in use, only the tiles marked there are computed.
 template <class T, Kernel kind>
 __global__ void __launch_bounds__(RegisterTile<T, kind>::threads,
                                   RegisterTile<T, kind>::resident_blocks)
-    multiply_tiles(const __grid_constant__ Job<T> job, const TileOrder order, const Doubts doubts) {
+    multiply_tiles(const __grid_constant__ Job<T> job, const TileOrder order) {
   using Worker = RegisterTile<T, kind>;
   auto& shared = *kp::dynamic_shared<typename Worker::Shared>();
   join_chain();
-  if (doubts.in_use() && !doubts.any()) return;
   for (Int64 index = blockIdx.x; index < order.count(); index += gridDim.x) {
     const auto [tile, slice] = order[index];
-    if (doubts.in_use() && !doubts.at(tile.batch, tile.row, tile.column)) continue;
     Worker worker;
     worker.multiply(job, tile, slice, shared);
     worker.write(Sink<T>(job, tile.batch, slice), tile, shared);

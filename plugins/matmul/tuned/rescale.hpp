@@ -1,9 +1,9 @@
 // What lets float32 pass through float16 safely. Each row of a and column of b is scaled by a
 // power of two into float16's range. Afterwards each sum is scaled back, and checked: if it cannot
-// be vouched for, its tile is marked for the plain kernel. docs/matmul.md derives the bound.
+// be vouched for, its tile is marked for repair. docs/matmul.md derives the bound.
 #pragma once
 
-#include "plan.hpp"
+#include "tuned/plan.hpp"
 
 namespace matmul {
 
@@ -19,11 +19,10 @@ struct alignas(8) LineScale {
   float floor;
 };
 
-/// A flag for each of the small kernel's tiles, after one that says whether any is set.
+/// A flag for each square of the result, after one that says whether any is set.
 class Doubts {
 public:
-  static constexpr int side = tile_shape(Kernel::small_tiles, sizeof(float)).rows;
-  static_assert(tile_shape(Kernel::small_tiles, sizeof(float)).columns == side);
+  static constexpr int side = 64;
 
   static Int64 bytes(const Product& product) {
     return 1 + product.batches * kp::ceil_div(product.m, side) * kp::ceil_div(product.n, side);
@@ -35,7 +34,6 @@ public:
         down_(kp::ceil_div(product.m, side)),
         across_(kp::ceil_div(product.n, side)) {}
 
-  KP_HOST_DEVICE bool in_use() const { return flags_ != nullptr; }
   KP_HOST_DEVICE bool any() const { return flags_[0]; }
   KP_HOST_DEVICE bool at(Int64 batch, Int64 row, Int64 column) const {
     return flags_[index(batch, row, column)];
@@ -77,12 +75,5 @@ struct Rescaling {
     return columns + product.offset(product.b, batch) / product.k;
   }
 };
-
-inline Rescaling rescaling_of(const kp::Call& call, const Plan& plan, const Product& product) {
-  if (plan.planes == 0) return {};
-  return {reinterpret_cast<const LineScale*>(call.workspace() + plan.copies[0].scales),
-          reinterpret_cast<const LineScale*>(call.workspace() + plan.copies[1].scales),
-          Doubts(call.workspace() + plan.doubts, product)};
-}
 
 }  // namespace matmul

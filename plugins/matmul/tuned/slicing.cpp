@@ -1,9 +1,9 @@
-#include "slicing.hpp"
+#include "tuned/slicing.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "fitted.hpp"
+#include "tuned/fitted.hpp"
 
 namespace matmul {
 
@@ -17,10 +17,10 @@ double Pace::cycles(Int64 tiles, Int64 k) const {
   return static_cast<double>(full_waves) * wave(resident) + wave(tiles % resident);
 }
 
-Slicer::Slicer(const kp::Problem& problem)
-    : product_(product_of(problem)),
-      sum_bytes_(std::max<Int64>(kp::size_of(problem.input(0).dtype), sizeof(float))),
-      operand_bytes_(problem.input(0).bytes() + problem.input(1).bytes()),
+Slicer::Slicer(const Step& step, const kp::Problem& problem)
+    : product_(step.product),
+      sum_bytes_(std::max<Int64>(step.element_bytes(), sizeof(float))),
+      operand_bytes_((step.inputs[0].size + step.inputs[1].size) * step.element_bytes()),
       limit_(std::min(problem.workspace_limit(), operand_bytes_)),
       multiprocessors_(problem.device().multiprocessors),
       machine_(kp::machine_of(problem.device())) {}

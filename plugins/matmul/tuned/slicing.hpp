@@ -4,7 +4,7 @@
 #include <kernelpipe/machine.hpp>
 #include <limits>
 
-#include "plan.hpp"
+#include "tuned/step.hpp"
 
 namespace matmul {
 
@@ -39,7 +39,7 @@ struct Pace {
 
 class Slicer {
 public:
-  explicit Slicer(const kp::Problem& problem);
+  Slicer(const Step& step, const kp::Problem& problem);
 
   double launch_cycles() const { return machine_.launch_cycles; }
   double memory_cycles(double bytes) const;
@@ -62,6 +62,10 @@ private:
 };
 
 /// The quickest plan. It depends on shapes and the device alone, so results repeat bit for bit.
-Candidate quickest_plan(const kp::Problem& problem);
+/// `problem` gives the device, the configuration and the limit on workspace.
+Candidate quickest_plan(const Step& step, const kp::Problem& problem);
+
+/// The quickest of the kernels in ../batched, or none.
+Candidate quickest_batched_plan(const Step& step, const kp::Problem& problem);
 
 }  // namespace matmul

@@ -2,7 +2,7 @@
 // time. Whichever way the operand lies, it arrives as `depth` rows of `lines` values.
 #pragma once
 
-#include "job.cuh"
+#include "tuned/job.cuh"
 
 namespace matmul {
 

@@ -1,8 +1,8 @@
 // Finishes a product whose k was sliced: adds the partial sums, always in the same order.
 #pragma once
 
-#include "dots.cuh"
-#include "rescale.hpp"
+#include "tuned/dots.cuh"
+#include "tuned/rescale.hpp"
 
 namespace matmul {
 
@@ -33,7 +33,8 @@ __global__ void sum_slices(const __grid_constant__ Job<T> job, const Rescaling r
       rescaling.doubts.mark(batch, row, column);
     }
   }
-  job.store(sum, batch, row, column);
+  const kp::Compute<T> sums[] = {sum};
+  Sink<T>(job, batch, all_of_k).write(sums, row, 1, column);
 }
 
 }  // namespace matmul

@@ -1,57 +1,135 @@
-// The tuned implementation: a plan, and the kernels that it calls for.
+// The tuned implementation: a plan, and the kernels that it calls for. It also bids for a product
+// with the elementwise steps after it.
+#include <kernelpipe/epilogue.hpp>
 #include <kernelpipe/prediction.hpp>
 
-#include "launchers.hpp"
-#include "slicing.hpp"
+#include "tuned/launchers.hpp"
+#include "tuned/slicing.hpp"
+#include "vendor.hpp"
 
 namespace matmul {
 namespace {
 
-Plan plan_for(const kp::Problem& problem) { return quickest_plan(problem).plan; }
+constexpr unsigned tuned_flags = kp::loop_safe | kp::repeatable;
+constexpr std::array tuned_configs{"cores=plain", "kernel=direct", "kernel=patches", "kernel=warps",
+                                   "width=64",    "width=128",     "width=192",      "width=256"};
 
-kp::Support supports(const kp::Problem& problem) {
-  const Plan plan = plan_for(problem);
+std::vector<const char*> configs_on(const kp::DeviceKind device) {
+  if (device == kp::DeviceKind::emulator) return {"kernel=patches", "kernel=warps"};
+  return {tuned_configs.begin(), tuned_configs.end()};
+}
+
+kp::Support support_for(const Step& step, const kp::Problem& problem) {
+  const Plan plan = quickest_plan(step, problem).plan;
   if (!plan.uses_tensor_cores()) return {.priority = 40};
   // Hopper's tensor cores do a sixteenth as much in float64 as in 16 bits.
   return {.priority = 40, .tensor_core_cost = plan.in_float64 ? 16.0 : plan.planes == 2 ? 3 : 1};
 }
 
-kp::Launcher prepare(const kp::Problem& problem) {
-  return [plan = plan_for(problem)](const kp::Call& call) {
-    if (call.workspace_bytes() < plan.workspace_bytes) {
+std::vector<std::function<kp::Launcher()>> stages_of(const Recipe& recipe) {
+  const Plan& plan = recipe.plan;
+  if (plan.is_batched()) return {std::bind_front(prepare_batched, recipe)};
+  std::vector<std::function<kp::Launcher()>> stages;
+#ifdef KP_WITH_CUDA
+  Recipe first = recipe;
+  if (plan.slices.count > 1 && plan.slices.first_row == 0)
+    first.step.epilogue.reset();  // it finishes nothing
+  if (plan.kernel == Kernel::tensor_cores) {
+    for (int part = 0; part < plan.parts; ++part) {
+      stages.emplace_back(std::bind_front(prepare_copies, first, part));
+      stages.emplace_back(std::bind_front(prepare_tensor_cores, first, part));
+    }
+  } else {
+    stages.emplace_back(
+        std::bind_front(plan.kernel == Kernel::direct ? prepare_direct : prepare_plain, first));
+  }
+  if (plan.slices.count > 1) stages.emplace_back(std::bind_front(prepare_sum_slices, recipe));
+  if (plan.planes > 0) stages.emplace_back(std::bind_front(prepare_repair, recipe));
+#endif
+  return stages;
+}
+
+kp::Launcher prepare_step(const Step& step, const kp::Problem& problem) {
+  const Plan plan = quickest_plan(step, problem).plan;
+  // Every stage is tried before a failure is passed on, so that all compile side by side.
+  std::vector<kp::Launcher> launchers;
+  std::exception_ptr failure;
+  for (const auto& stage : stages_of({step, plan, problem.device()})) {
+    try {
+      launchers.push_back(stage());
+    } catch (...) {
+      if (!failure) failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+  return [launchers, needed = plan.workspace_bytes](const kp::Call& call) {
+    if (call.workspace_bytes() < needed)
       throw std::logic_error("the workspace is smaller than matmul asked for");
-    }
-    if (plan.kernel == Kernel::tensor_cores) {
-      for (int part = 0; part < plan.parts; ++part) {
-        launch_copies(call, plan, part);
-        launch_tensor_cores(call, plan, part);
-      }
-    } else if (plan.kernel == Kernel::direct) {
-      launch_direct(call, plan);
-    } else {
-      launch_plain(call, plan);
-    }
-    if (plan.slices.count > 1) launch_sum_slices(call, plan);
-    if (plan.planes > 0) launch_repair(call, plan);
+    for (const kp::Launcher& launch : launchers) launch(call);
   };
 }
 
-const kp::Predictor predictor(
-    "matmul", "tuned", kp::DeviceKind::cuda, [](const kp::Problem& problem) {
-      return kp::machine_of(problem.device()).seconds(quickest_plan(problem).cycles);
-    });
+double seconds_for(const kp::Problem& problem) {
+  return kp::machine_of(problem.device()).seconds(quickest_plan(Step(problem), problem).cycles);
+}
 
-const kp::Implementation tuned({
-    .operation = "matmul",
-    .name = "tuned",
-    .summary = "tensor cores on Hopper, float32 included; register tiles elsewhere",
-    .device = kp::DeviceKind::cuda,
-    .flags = kp::loop_safe | kp::repeatable,
-    .configs = {"cores=plain", "kernel=direct", "width=64", "width=128", "width=192", "width=256"},
-    .supports = supports,
-    .workspace = [](const kp::Problem& problem) { return plan_for(problem).workspace_bytes; },
-    .prepare = prepare,
-});
+kp::ImplementationSpec tuned_on(kp::DeviceKind device) {
+  return {
+      .operation = "matmul",
+      .name = "tuned",
+      .summary = device == kp::DeviceKind::cuda
+                     ? "tensor cores on Hopper, float32 included; register tiles elsewhere"
+                     : "its kernels for batches of small products",
+      .device = device,
+      .flags = tuned_flags | (device == kp::DeviceKind::emulator ? kp::jit : 0),
+      .configs = configs_on(device),
+      .supports = [](const kp::Problem& problem) { return support_for(Step(problem), problem); },
+      .workspace =
+          [](const kp::Problem& problem) {
+            return quickest_plan(Step(problem), problem).plan.workspace_bytes;
+          },
+      .prepare = [](const kp::Problem& problem) { return prepare_step(Step(problem), problem); },
+  };
+}
+
+kp::Bid bid_with_epilogue(const kp::Group& group) {
+  const kp::GroupMember& first = group.members[0];
+  const auto device = static_cast<kp::DeviceKind>(group.device().kind);
+  if (first.operation != "matmul" || device == kp::DeviceKind::cpu || first.result.size() == 0)
+    throw kp::Refusal("not a product on a GPU");
+  if (group.inputs.size() + group.outputs.size() > GroupTensors::capacity)
+    throw kp::Refusal("too many tensors for an epilogue");
+
+  Step step(first.problem);
+  for (std::size_t i = 0; i < step.inputs.size(); ++i) step.inputs[i].position = first.operands[i];
+  double seconds = seconds_for(first.problem);
+  if (group.members.size() > 1) {
+    auto epilogue = std::make_shared<const kp::EpilogueSource>(group);
+    seconds += epilogue->seconds;
+    if (!epilogue->only_stores()) step.epilogue = std::move(epilogue);
+  } else if (device == kp::DeviceKind::cuda && prefers_cublas(first.problem)) {
+    // Alone the step goes to cuBLAS, which an epilogue must make up for.
+    seconds *= cublas_share(first.problem);
+  }
+  const std::vector<const char*> configs = configs_on(device);
+  return {.seconds = seconds,
+          .name = "tuned",
+          .flags = tuned_flags | kp::jit,
+          .configs = {configs.begin(), configs.end()},
+          .supports = std::bind_front(support_for, step),
+          .workspace =
+              [step](const kp::Problem& problem) {
+                return quickest_plan(step, problem).plan.workspace_bytes;
+              },
+          .prepare = std::bind_front(prepare_step, step)};
+}
+
+const kp::Bidder bidder(bid_with_epilogue);
+const kp::Implementation on_emulator(tuned_on(kp::DeviceKind::emulator));
+#ifdef KP_WITH_CUDA
+const kp::Implementation on_gpu(tuned_on(kp::DeviceKind::cuda));
+const kp::Predictor predictor("matmul", "tuned", kp::DeviceKind::cuda, seconds_for);
+#endif
 
 }  // namespace
 }  // namespace matmul

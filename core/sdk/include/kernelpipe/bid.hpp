@@ -32,6 +32,7 @@ struct Group {
   std::vector<TensorType> inputs{};
   std::vector<GroupMember> members{};
   std::vector<std::size_t> outputs{};  ///< the values to store, the largest first
+  const kp_group* raw = nullptr;       ///< until the bidder returns
 
   const TensorType& type(std::size_t value) const {
     return value < inputs.size() ? inputs[value] : members.at(value - inputs.size()).result;
@@ -76,7 +77,7 @@ inline std::optional<Description> description_from(const kp_description* raw) {
 }
 
 inline Group group_from(const kp_group& raw) {
-  Group group{.outputs = {raw.outputs, raw.outputs + raw.output_count}};
+  Group group{.outputs = {raw.outputs, raw.outputs + raw.output_count}, .raw = &raw};
   for (const kp_tensor_type* input : std::span(raw.inputs, raw.input_count))
     group.inputs.push_back(type_from(*input));
   for (const kp_member* member : std::span(raw.members, raw.member_count)) {

@@ -75,6 +75,8 @@ typedef struct kp_member {
   const kp_problem* problem; /* the step as its own implementations would see it */
 } kp_member;
 
+typedef struct kp_epilogue_extension kp_epilogue_extension; /* in epilogue_abi.h */
+
 typedef struct kp_group {
   size_t struct_size;
   size_t input_count;
@@ -82,7 +84,8 @@ typedef struct kp_group {
   size_t member_count;
   const kp_member* const* members;
   size_t output_count;
-  const size_t* outputs; /* the values to store */
+  const size_t* outputs;                  /* the values to store */
+  const kp_epilogue_extension* epilogues; /* the first that any plugin offers, or NULL */
 } kp_group;
 
 typedef struct kp_estimate_args {
