@@ -1,5 +1,6 @@
 // A graph's pointers are fixed while a loop's buffers rotate, so each graph holds whole periods of
-// the rotation. A loop that stops within a period then moves its tensors back to their buffers.
+// the rotation. The plan knows where a counted loop leaves its tensors; any other that stops within
+// a period moves them back to their buffers.
 #include "execute/loop_runner.hpp"
 
 #include <algorithm>
@@ -131,7 +132,12 @@ void LoopRunner::passes(Int64 count) {
 void LoopRunner::finish_with(Int64 count) {
   const Pointers home = storage_.table();
   passes(count);
-  move_home(std::exchange(storage_.table(), home), home, {});
+  leave(home);
+}
+
+void LoopRunner::leave(const Pointers& home) {
+  Pointers table = std::exchange(storage_.table(), home);
+  if (!loop_.is_counted()) move_home(std::move(table), home, {});
 }
 
 void LoopRunner::report(Int64 runs) const { progress_(loop_, loop_.first + runs * loop_.stride); }
@@ -147,7 +153,7 @@ void LoopRunner::run_on_host() {
     passes(1);
     if (progress_) report(done + 1);
   }
-  move_home(std::exchange(storage_.table(), home), home, {});
+  leave(home);
 }
 
 // while (more) { pass; if (more) pass; ... }, for one period.
@@ -169,12 +175,11 @@ void LoopRunner::record_device_loop() {
     graphs.advance_and_set(control(), false, more);
   });
 
+  if (loop_.is_counted()) return;
   Pointers table = storage_.table();
   for (Int64 phase = 1; phase < period; ++phase) {
     rotate(table);
-    if (!loop_.condition && phase != loop_.runs() % period) continue;
-    move_home(table, storage_.table(),
-              loop_.condition ? AtPhase{control().state, period, phase} : AtPhase{});
+    move_home(table, storage_.table(), {control().state, period, phase});
   }
 }
 

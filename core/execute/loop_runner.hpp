@@ -36,6 +36,7 @@ private:
   void advance(bool first);
   void passes(Int64 count);
   void finish_with(Int64 count);
+  void leave(const Pointers& home);
   void report(Int64 runs) const;
   void run_on_host();
   void record_device_loop();

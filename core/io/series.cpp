@@ -51,7 +51,8 @@ bool SeriesPath::includes(const std::filesystem::path& file) const {
 
 void check_series(const SeriesPath& path, std::span<const NamedTensor> frame) {
   const NamedTensor& first = frame.front();
-  const Format& format = format_of(path.at(0), first.mention);
+  const std::filesystem::path first_file = path.at(0);
+  const Format& format = format_of(first_file, first.mention);
   if (!path.is_numbered()) {
     std::filesystem::path numbered = path.pattern;
     numbered.replace_filename(numbered.stem().string() + "-%04d" + numbered.extension().string());

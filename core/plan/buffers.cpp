@@ -85,9 +85,11 @@ private:
     plan_.values[value].buffer = add_buffer(type.bytes(), lives_.values[value], type.mapped);
   }
 
-  void give_same(ValueId value, ValueId donor) {
-    hold(plan_.values[value].buffer = buffer_of(donor), lives_.values[value]);
+  void give_buffer(ValueId value, BufferId buffer) {
+    hold(plan_.values[value].buffer = buffer, lives_.values[value]);
   }
+
+  void give_same(ValueId value, ValueId donor) { give_buffer(value, buffer_of(donor)); }
 
   ValueId base_of(ValueId value) const { return plan_.values[value].base.value_or(value); }
 
@@ -171,7 +173,18 @@ private:
       hold(entry, whole);
     }
     loop.rotations = close_cycles(std::move(takes));
-    for (const Carry& carry : loop.carries) give_same(carry.result, carry.entry);
+    for (const Carry& carry : loop.carries)
+      give_buffer(carry.result, left_in(loop, buffer_of(carry.entry)));
+  }
+
+  // Where the passes are counted in advance, so are the rotations, and nothing need move back.
+  static BufferId left_in(const Loop& loop, BufferId entry) {
+    if (!loop.is_counted()) return entry;
+    for (const std::vector<BufferId>& cycle : loop.rotations) {
+      if (const auto found = std::ranges::find(cycle, entry); found != cycle.end())
+        return cycle[(found - cycle.begin() + loop.runs() % std::ssize(cycle)) % cycle.size()];
+    }
+    return entry;
   }
 
   // A chain ends in a buffer that the body writes; it takes the memory that the chain's head frees.

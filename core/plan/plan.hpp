@@ -126,6 +126,8 @@ struct Loop {
   std::string host_reason{};  ///< why a GPU cannot replay it as a graph; empty if it can
 
   bool is_arm() const { return kind != Kind::loop; }
+  /// True if the number of passes is known when planning.
+  bool is_counted() const { return !is_arm() && !condition; }
   /// Its name, or else "loop", "if", "else" or "every".
   std::string label() const;
   /// Passes until the buffers are back where they began.
