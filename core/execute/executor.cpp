@@ -70,6 +70,7 @@ void Executor::perform(const Copy& copy) {
 
 void Executor::perform(const Append& append) {
   const Operand& rows = plan_.values[append.rows].type;
+  if (rows.size() == 0) return;  // a GPU records even a loop of no passes
   device_.store_rows(storage_.data(append.rows), rows.bytes() / rows.shape[0],
                      static_cast<Int64*>(storage_.data(append.count)), storage_.data(append.from),
                      plan_.values[append.from].type.bytes());

@@ -134,8 +134,21 @@ outputs: {total: print}
   CHECK(values_of(ran.results.at("total")) == Values{3 * 400012});
 }
 
+void collects_no_rows(const Where& where) {
+  const Ran ran = run(R"(
+inputs: {x: {values: [1, 2]}, limit: 5}
+steps:
+  - {repeat: 0, while: limit > 0, unmet: ok, collect: {rows: x}, steps: [{op: map, out: x, expr: x + 1}]}
+outputs: [x, rows]
+)",
+                      where);
+  CHECK(ran.results.at("rows").shape == kp::Shape{0, 2});
+  CHECK(values_of(ran.results.at("x")) == Values{1, 2});
+}
+
 void all_loop_cases(const Where& where) {
   SECTION("count and collect") { counts_and_collects(where); }
+  SECTION("no passes") { collects_no_rows(where); }
   SECTION("rotation") { rotates_buffers(where); }
   SECTION("nesting") { nests(where); }
   SECTION("stopping") { stops_and_reports(where); }

@@ -41,4 +41,9 @@ TEST_CASE("random loops give the same bits blocked in time on the GPU", "[gpu]")
   check_random_loops("cuda", 6, 400'000);
 }
 
+TEST_CASE("small random loops give the same bits on the GPU", "[gpu][sanitize]") {
+  REQUIRE_GPU();
+  check_random_loops("cuda", 8, 3000);
+}
+
 }  // namespace kp::test

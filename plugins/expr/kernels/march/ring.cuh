@@ -23,6 +23,8 @@ public:
   /// grid, the ring gets the `padding` if there is one, and else the far side's cells.
   template <bool interior, class... Padding>
   __forceinline__ void fetch(const T* tensor, int plane, int ahead, Padding... padding) {
+    // Such a plane would be gone before any step reads it, and its copy would race a later one.
+    if (ahead <= prefetch - slots) return;
     constexpr bool pads = sizeof...(padding) > 0;
     constexpr bool straight = interior || pads;
     const Index from = int(plane_at<straight>(plane)) * plane_cells;
