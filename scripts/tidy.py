@@ -19,6 +19,8 @@ Flags = list[str]
 
 # Clang's CUDA wrapper includes this header of cuRAND's, which nothing here uses.
 UNUSED_CUDA_HEADER = "curand_mtgp32_kernel.h"
+# Its stand-in declares what that wrapper leaves out.
+MISSING_INTRINSICS = "template <class T> __device__ void __stwb(T*, T);\n"
 
 
 def preprocessor_flags(command: str) -> Flags:
@@ -107,7 +109,7 @@ def main() -> int:
     toolchain = toolchain_flags(build)
 
     with tempfile.TemporaryDirectory() as stubs:
-        Path(stubs, UNUSED_CUDA_HEADER).touch()
+        Path(stubs, UNUSED_CUDA_HEADER).write_text(MISSING_INTRINSICS)
         alike: dict[tuple[Path, tuple[str, ...]], list[Path]] = defaultdict(list)
         for source in sources:
             flags = built.get(source, everything) + language_flags(source, cuda_headers, stubs)

@@ -26,6 +26,7 @@ public:
 
   void run() {
     std::vector<Use> results;
+    results.reserve(plan_.pipeline.outputs.size());
     for (const Output& output : plan_.pipeline.outputs) results.push_back(result(output.name));
     for (const Expectation& expected : plan_.pipeline.expectations) {
       results.push_back(result(expected.name));

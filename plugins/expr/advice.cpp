@@ -52,6 +52,7 @@ std::string advise(const kp::Problem& problem) {
   const Program program = lower(problem).program;
   const std::vector<Bounds> bounds = bounds_of(program);
   std::vector<Carried> carried;
+  carried.reserve(program.nodes.size());
   for (Id id = 0; id < program.nodes.size(); ++id) {
     carried.push_back(carried_by(program, id, bounds, carried));
   }

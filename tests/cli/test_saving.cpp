@@ -57,7 +57,7 @@ steps:
     const Int64 each = all.size() / all.shape[0];
     Int64 wrong = 0;
     for (Int64 i = 0; i < all.size(); ++i)
-      wrong += all.as<float>()[i] != static_cast<float>((i / each + 1) * period + i % all.shape[2]);
+      wrong += all.as<float>()[i] != kp::cast<float>((i / each + 1) * period + i % all.shape[2]);
     CHECK(wrong == 0);
     return all.shape[0];
   }

@@ -93,7 +93,7 @@ outputs: [u, old, t{}{}])",
 };
 
 void check_random_periods(const std::string& device_name, int cases) {
-  std::mt19937 random(7);
+  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed)
   const auto pick = [&](const std::vector<Int64>& choices) {
     return choices[random() % choices.size()];
   };

@@ -234,9 +234,9 @@ steps: [{{use: f, with: {{n: {0}}}, in: y, out: y}}])",
 }
 
 TEST_CASE("a crowd of buffers is laid out without overlap") {
-  std::vector<kp::host::Tenancy> buffers;
-  for (std::size_t i = 0; i < 6000; ++i)
-    buffers.push_back({1 + i * 7919 % 5000, i, i + i * 31 % 2000});
+  std::vector<kp::host::Tenancy> buffers(6000);
+  for (std::size_t i = 0; i < buffers.size(); ++i)
+    buffers[i] = {1 + i * 7919 % 5000, i, i + i * 31 % 2000};
   const std::size_t size = lay_out(buffers);
   CHECK(size < 1500 * 3000);
   for (std::size_t moment = 0; moment < 8000; moment += 97) {

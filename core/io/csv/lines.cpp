@@ -63,8 +63,9 @@ bool Lines::next(Line& line) {
       const std::string_view rest = std::string_view(buffer_).substr(start_);
       line.text = rest.substr(0, length);
       taken = std::min(length + (rest.substr(length).starts_with("\r\n") ? 2 : 1), rest.size());
+      ++number_;
       // Skipped lines may hold anything, a stray quote too.
-    } while (++number_ > skipped_ && number_ - line.number < most_breaks_in_a_cell &&
+    } while (number_ > skipped_ && number_ - line.number < most_breaks_in_a_cell &&
              ends_inside_quotes(line.text));
     start_ += taken;
     const bool is_blank =

@@ -34,8 +34,8 @@ std::vector<Word> output_names(const Definition& source) {
   if (outputs == nullptr) return {};
   std::vector<Entry> keys;
   for (const Entry& entry : outputs->entries()) keys.push_back({entry.key, entry.where, {}});
-  const Node resolved =
-      source.params.substitute(keys.empty() ? *outputs : Node(std::move(keys), outputs->where));
+  const Node written = keys.empty() ? *outputs : Node(keys, outputs->where);
+  const Node resolved = source.params.substitute(written);
   if (!resolved.is(Node::Kind::map)) return read_names(&resolved);
   std::vector<Word> names;
   for (const Entry& entry : resolved.entries()) names.push_back(key_name(entry));

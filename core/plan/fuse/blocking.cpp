@@ -145,6 +145,7 @@ private:
     const bool is_whole = passes == loop_.repeat && !loop_.part;
     request.passes->count = loop.stride = passes;
     std::vector<ValueId> results;
+    results.reserve(loop.carries.size());
     for (Carry& carry : loop.carries) results.push_back(carry.yield = add_like(carry.result));
     Block appends;
     for (const Append& append : appends_) {

@@ -47,7 +47,7 @@ std::string as_list(const std::vector<std::string>& names) {
 }
 
 // A sample gives an input as its shape, or as {shape, dtype, low, high} if it is an index, say.
-const Node& shape_of(const Node& input) {
+Node shape_of(const Node& input) {
   const Node* shape = find(input, "shape");
   return shape != nullptr ? *shape : input;
 }

@@ -71,7 +71,7 @@ TEST_CASE("conversions and sums are the same on the GPU", "[gpu]") {
 
 TEST_CASE("a GPU's division is rounded as the CPU's is, at any magnitude", "[gpu]") {
   REQUIRE_GPU();
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   std::vector inputs{HostTensor({f32, {1 << 24}}), HostTensor({f32, {1 << 24}})};
   for (HostTensor& input : inputs) {
     for (unsigned& bits : std::span(input.as<unsigned>(), input.size())) {

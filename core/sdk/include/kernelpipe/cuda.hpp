@@ -79,7 +79,7 @@ template <class... Parameters, class... Arguments>
 void launch(const Call& call, void (*kernel)(Parameters...), const Grid& grid,
             const Arguments&... arguments) {
   [&](const Parameters&... converted) {
-    const void* const pointers[]{&converted..., nullptr};
+    const void* const pointers[]{static_cast<const void*>(&converted)..., nullptr};
     enqueue(stream_of(call), reinterpret_cast<const void*>(kernel), grid,
             const_cast<void* const*>(pointers));
   }(arguments...);

@@ -191,9 +191,10 @@ private:
   // A tile's rows lie too far apart for the processor to see the next one coming.
   void prefetch_next(const std::byte* row, std::size_t bytes, std::size_t cell_bytes) const {
     const auto next = reinterpret_cast<std::uintptr_t>(row) + chain_.extents[columns] * cell_bytes;
-    for (std::size_t at = 0; at < bytes; at += cache_line_bytes)
-      __builtin_prefetch(reinterpret_cast<const void*>(next + at), 0,
-                         2);  // NOLINT(performance-no-int-to-ptr)
+    for (std::size_t at = 0; at < bytes; at += cache_line_bytes) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the tensor
+      __builtin_prefetch(reinterpret_cast<const void*>(next + at), 0, 2);
+    }
   }
 
   void fetch(FieldId id, Int64 plane, Int64 row) const {

@@ -58,7 +58,7 @@ TripLauncher prepare_trip(const Chain& chain, Int64 depth, const Tile& tile,
   const kp::JitGrid grid{.blocks = kp::ceil_div(chunks.jobs, tile.to_a_block()), .pdl = true};
   return [kernel, grid, jobs](const kp::Call& call, std::span<void*> tensors, Int64 done) {
     Jobs argument = jobs;
-    const std::array<void*, 3> arguments{tensors.data(), &done, &argument};
+    const std::array<void*, 3> arguments{static_cast<void*>(tensors.data()), &done, &argument};
     kernel.launch_packed(call, grid, arguments.data());
   };
 }
