@@ -25,7 +25,14 @@ dependencies:
   - openblas
   - yaml-cpp
   - zlib
-  # To test `kernelpipe schema` with a real validator.
+  # The Python package, its wheel and its tests.
   - python
+  - nanobind=2
+  - numpy
+  - ml_dtypes
+  - patchelf
+  - pip
+  - pytest
+  # To test `kernelpipe schema` with a real validator.
   - jsonschema
   - pyyaml

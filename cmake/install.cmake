@@ -15,26 +15,41 @@ if(NOT plugins)
   set(plugins)
 endif()
 install(TARGETS kernelpipe EXPORT kernelpipe DESTINATION bin)
+install(TARGETS kernelpipe_host EXPORT kernelpipe DESTINATION lib)
 install(TARGETS ${plugins} DESTINATION ${plugin_folder})
+
+# Where libraries are looked for, from the top of the tree. A wheel lies beside NVIDIA's own, and
+# perhaps within a conda environment.
+set(library_folders ${runtime_folder})
+if(SKBUILD)
+  list(APPEND library_folders lib ../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib ../../..)
+endif()
 
 # An RPATH, unlike a RUNPATH, also serves the libraries that the bundled libraries need. Setting it
 # again after installing drops the folders that a compiler such as conda's adds on its own.
-function(find_runtime_from target folder rpath)
+function(find_runtime_from target folder top)
+  list(TRANSFORM library_folders PREPEND $ORIGIN/${top}/ OUTPUT_VARIABLE rpath)
   set(folders ${rpath} ${CUDAToolkit_LIBRARY_DIR})
   # CMake would otherwise pad the built file's RPATH with empty entries: the working directory.
   set_target_properties(${target} PROPERTIES INSTALL_RPATH "${folders}"
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
   target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
+  list(JOIN rpath : rpath)
   install(CODE "file(RPATH_SET NEW_RPATH [[${rpath}]]
     FILE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${folder}/$<TARGET_FILE_NAME:${target}>\")")
 endfunction()
 
-find_runtime_from(kernelpipe bin "$ORIGIN/../${runtime_folder}")
-set(binaries $<TARGET_FILE:kernelpipe>)
+find_runtime_from(kernelpipe bin ..)
+find_runtime_from(kernelpipe_host lib ..)
+set(binaries $<TARGET_FILE:kernelpipe> $<TARGET_FILE:kernelpipe_host>)
 foreach(plugin IN LISTS plugins)
-  find_runtime_from(${plugin} ${plugin_folder} "$ORIGIN/../runtime")
+  find_runtime_from(${plugin} ${plugin_folder} ../../..)
   list(APPEND binaries $<TARGET_FILE:${plugin}>)
 endforeach()
+if(SKBUILD)
+  install(TARGETS _native DESTINATION .)
+  find_runtime_from(_native . .)
+endif()
 
 # ---- The libraries that they link, or load on first use ----
 function(install_runtime component binaries loaded)
@@ -50,6 +65,11 @@ if(KERNELPIPE_OPENBLAS)
 endif()
 install_runtime(main "${binaries}" "${loaded}")
 
+if(SKBUILD)
+  find_program(KERNELPIPE_PATCHELF patchelf REQUIRED)
+  install(CODE "kernelpipe_make_private(${runtime_folder} [[${KERNELPIPE_PATCHELF}]])")
+endif()
+
 if(KERNELPIPE_CUDA)
   set(major ${CUDAToolkit_VERSION_MAJOR})
   cmake_path(GET CUDA_nvrtc_LIBRARY PARENT_PATH toolkit)
@@ -60,7 +80,7 @@ if(KERNELPIPE_CUDA)
 endif()
 
 # ---- The SDK, examples and documents ----
-install(DIRECTORY core/sdk/include/ DESTINATION ${include_folder})
+install(DIRECTORY core/sdk/include/ core/api/include/ DESTINATION ${include_folder})
 install(DIRECTORY core/sdk/cmake core/sdk/emulator core/sdk/testing DESTINATION ${shared_folder})
 # In a folder of ours, so that it replaces nobody's own copy.
 install(FILES ${KERNELPIPE_DLPACK_DIR}/dlpack/dlpack.h DESTINATION ${shared_folder}/dlpack/dlpack)

@@ -31,3 +31,27 @@ function(kernelpipe_bundle folder binaries loaded)
   endforeach()
   set(CMAKE_INSTALL_MANIFEST_FILES "${CMAKE_INSTALL_MANIFEST_FILES}" PARENT_SCOPE)
 endfunction()
+
+# In a Python process, a library of the same name may be loaded already, and be too old; or ours
+# would stand in for one that another module wants. So ours get other names. The unwinder must be the
+# process's one, plugins link the CUDA runtime, and OpenBLAS is opened by name.
+function(kernelpipe_make_private folder patchelf)
+  set(top "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
+  file(REMOVE "${top}/${folder}/libgcc_s.so.1")
+  file(GLOB names RELATIVE "${top}/${folder}" "${top}/${folder}/*")
+  list(FILTER names EXCLUDE REGEX "^lib(cudart|openblas)\\.")
+  set(replacements)
+  foreach(name IN LISTS names)
+    string(REGEX REPLACE "^lib" "libkp_" private ${name})
+    file(RENAME "${top}/${folder}/${name}" "${top}/${folder}/${private}")
+    execute_process(COMMAND "${patchelf}" --set-soname ${private} "${top}/${folder}/${private}"
+                    COMMAND_ERROR_IS_FATAL ANY)
+    list(APPEND replacements --replace-needed ${name} ${private})
+  endforeach()
+
+  file(GLOB_RECURSE binaries "${top}/*.so" "${top}/*.so.*")
+  list(FILTER binaries EXCLUDE REGEX "/libcudart[^/]*$")
+  foreach(binary IN LISTS binaries ITEMS "${top}/bin/kernelpipe")
+    execute_process(COMMAND "${patchelf}" ${replacements} "${binary}" COMMAND_ERROR_IS_FATAL ANY)
+  endforeach()
+endfunction()

@@ -1,8 +1,10 @@
-# Everything but the command line is one internal library, which the tests link too.
+# One internal library lies under the command line, the C library and the tests.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp *.cu)
 set(cli_sources ${sources})
 list(FILTER cli_sources INCLUDE REGEX "^cli/")
-list(FILTER sources EXCLUDE REGEX "^(cli|sdk)/")
+set(c_sources ${sources})
+list(FILTER c_sources INCLUDE REGEX "^api/c/")
+list(FILTER sources EXCLUDE REGEX "^(cli|sdk|api/c)/")
 if(KERNELPIPE_CUDA)
   list(FILTER sources EXCLUDE REGEX "^device/no_cuda\\.cpp$")
 else()
@@ -29,7 +31,18 @@ target_compile_definitions(kernelpipe PRIVATE KERNELPIPE_VERSION="${PROJECT_VERS
 target_link_libraries(kernelpipe PRIVATE kernelpipe_core CLI11::CLI11)
 set_target_properties(kernelpipe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+add_library(kernelpipe_host SHARED ${c_sources})
+add_library(kernelpipe::host ALIAS kernelpipe_host)
+target_include_directories(kernelpipe_host PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/api/include>)
+target_link_libraries(kernelpipe_host PUBLIC kernelpipe::sdk PRIVATE kernelpipe_core)
+target_link_options(kernelpipe_host PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/c/exports.map)
+set_target_properties(kernelpipe_host PROPERTIES OUTPUT_NAME kernelpipe EXPORT_NAME host
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+# It tries a plugin in the command before it loads it.
+add_dependencies(kernelpipe_host kernelpipe)
+
 kernelpipe_precompile(kernelpipe_core)
 kernelpipe_precompile(kernelpipe)
 kernelpipe_merge_folders(kernelpipe_core)
 kernelpipe_merge_folders(kernelpipe)
+kernelpipe_merge_folders(kernelpipe_host)

@@ -48,8 +48,6 @@ private:
 class Child {
 public:
   Child(const Job& job, bool shares_output) {
-    // Ignoring SIGCHLD is inherited, and would discard the child's status.
-    std::signal(SIGCHLD, SIG_DFL);
     std::fflush(nullptr);
     pid_ = fork();
     if (pid_ < 0) fail(fmt::format("cannot start a process: {}", std::strerror(errno)));

@@ -1,13 +1,12 @@
-#include <fmt/format.h>
-
 #include <nlohmann/json.hpp>
 
-#include "base/text.hpp"
+#include "api/program.hpp"
 #include "cli/destinations.hpp"
-#include "cli/plan_view.hpp"
+#include "cli/print.hpp"
 #include "cli/shared_flags.hpp"
 #include "device/jit.hpp"
 #include "execute/prepared_step.hpp"
+#include "report/plan_view.hpp"
 
 namespace kp::host {
 namespace {
@@ -17,42 +16,11 @@ struct CheckFlags : SharedFlags {
   bool compile = false;
 };
 
-std::string explain(const Loop& loop) {
-  std::vector<std::string> facts;
-  if (!loop.host_reason.empty()) facts.push_back(loop.host_reason);
-  if (!loop.why_not_blocked.empty()) facts.push_back("one pass at a time: " + loop.why_not_blocked);
-  if (loop.stride > 1 && !loop.has_parts) {
-    const Int64 passes = passes_a_trip(loop);
-    facts.push_back(fmt::format("{} pass{} a trip", passes, passes == 1 ? "" : "es"));
-  }
-  return joined(facts, "; ");
-}
-
-void print_text(const std::string& file, const Plan& plan,
-                const std::vector<std::filesystem::path>& writes) {
-  std::vector<Row> rows;
-  for (const PlannedInput& input : plan.inputs) {
-    const Operand& type = plan.values[input.value].type;
-    rows.push_back(
-        {type.name, to_string(type), "input", type.mapped ? "in mapped host memory" : ""});
-  }
-  std::ranges::move(
-      plan_rows(plan,
-                [](const Action& action) -> Row {
-                  const auto* step = std::get_if<Compute>(&action);
-                  return {step != nullptr ? step->reason : explain(std::get<Loop>(action))};
-                }),
-      std::back_inserter(rows));
-  print(fmt::format("{} on {}\n{}peak memory {}\n", file, describe_device(plan.device),
-                    format_table(rows, "llll"),
-                    format_bytes(static_cast<double>(plan.arena_bytes))));
-  for (const std::filesystem::path& path : writes) print("writes " + path.string() + "\n");
-}
-
-Json check_file(const std::string& file, const Registry& registry, const DeviceInfo& device,
+Json check_file(const std::string& file, const Context& context, const DeviceInfo& device,
                 const CheckFlags& flags) {
-  const Plan plan =
-      make_plan(load_pipeline(file, flags.overrides()), registry, flags.plan_options(device));
+  const Program program(context.registry(), load_pipeline(file, flags.overrides()),
+                        flags.plan_options(device));
+  const Plan& plan = program.plan();
   if (flags.compile) {
     const auto steps = computes_in(plan.actions);
     prepare_side_by_side(steps.size(), [&](std::size_t i) {
@@ -61,31 +29,22 @@ Json check_file(const std::string& file, const Registry& registry, const DeviceI
     });
   }
   const std::vector<std::filesystem::path> writes = vet_outputs(plan, flags);
-  if (!flags.json) print_text(file, plan, writes);
-  Json json = plan_to_json(plan, [](const Action&, Json&) {});
-  json["peak_memory_bytes"] = plan.arena_bytes;
-  json["writes"] = std::vector<std::string>(writes.begin(), writes.end());
-  return json;
+  if (!flags.json) print(check_text(plan, writes));
+  return check_json(plan, writes);
 }
 
 Exit check(const CheckFlags& flags) {
-  const Registry registry = flags.open_registry();
-  const DeviceRequest request = parse_device(flags.device);
-  const std::optional<std::string> no_gpu = request.kind == DeviceKind::cuda && built_with_cuda()
-                                                ? why_no_gpu(request.ordinal)
-                                                : std::nullopt;
-  const bool imagined = no_gpu.has_value();
-  if (imagined)
-    print_note("there is no GPU to use (" + *no_gpu + "), so the plan is for one like an H100");
-  const std::unique_ptr<Device> device = imagined ? nullptr : flags.open();
-  const DeviceInfo info = imagined ? describe_nominal_gpu() : device->info();
+  const Context context = flags.open_context();
+  const std::optional<DeviceInfo> nominal = stand_in_for(parse_device(flags.device), print_note);
+  const std::unique_ptr<Device> device = nominal ? nullptr : flags.open();
+  const DeviceInfo info = nominal ? *nominal : device->info();
 
   Exit exit = Exit::done;
   Json pipelines = Json::array();
   for (const std::string& file : flags.files) {
     Json& entry = pipelines.emplace_back(Json{{"file", file}});
     try {
-      entry.update(check_file(file, registry, info, flags));
+      entry.update(check_file(file, context, info, flags));
     } catch (const Error& error) {
       print_error(error);
       entry["error"] = error_to_json(error);

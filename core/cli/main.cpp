@@ -1,9 +1,11 @@
 #include <CLI/CLI.hpp>
 
 #include "base/text.hpp"
+#include "base/threads.hpp"
 #include "cli/command.hpp"
 #include "cli/print.hpp"
 #include "cli/signals.hpp"
+#include "device/host_extensions.hpp"
 
 namespace kp::host {
 namespace {
@@ -89,6 +91,8 @@ Exit dispatch(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   kp::host::install_signal_handlers();
+  kp::host::limit_openmp_spinning();
+  const kp::host::PluginNotes notes(kp::host::print_note);
   const bool json = std::count(argv, argv + argc, std::string_view("--json")) > 0;
   return static_cast<int>(
       kp::host::reporting_errors(json, [&] { return kp::host::dispatch(argc, argv); }));

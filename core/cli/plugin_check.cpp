@@ -52,10 +52,7 @@ Exit run(const PluginCheckFlags& flags) {
     std::ranges::copy(check_conformance(registry, *plugin, scope, lowercase(flags.operation), seed),
                       std::back_inserter(verdicts));
   }
-  if (std::ranges::count(verdicts, Status::skipped, &Verdict::status) == std::ssize(verdicts)) {
-    verdicts.push_back(
-        {.subject = flags.library, .status = Status::failed, .detail = "nothing was checked"});
-  }
+  fail_if_all_skipped(verdicts, flags.library);
   flags.show(verdicts);
   return flags.conclude(verdicts);
 }

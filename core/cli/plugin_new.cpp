@@ -47,7 +47,8 @@ void check_name(const NewFlags& flags) {
       reject({}, in_quotes(name) + " has a meaning of its own in CMake or YAML",
              "choose another name");
   }
-  const Registry registry = flags.open_registry();
+  const Context context = flags.open_context();
+  const Registry& registry = *context.registry();
   if (const Operation* taken = registry.find(name)) {
     reject({},
            fmt::format("the operation {} exists, in {}", taken->name, taken->plugin->path.string()),

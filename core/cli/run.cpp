@@ -2,9 +2,9 @@
 
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <set>
 #include <utility>
 
+#include "api/program.hpp"
 #include "base/text.hpp"
 #include "cli/destinations.hpp"
 #include "cli/progress_bar.hpp"
@@ -38,46 +38,45 @@ RunReport run_with_progress(const Plan& plan, Device& device, const RunFlags& fl
 
 // A simulation that blew up would otherwise leave a file like any other.
 void note_results_without_numbers(const Plan& plan, const RunReport& report) {
-  std::set<std::string> seen;
-  for (const Output& output : plan.pipeline.outputs) {
-    if (!seen.insert(output.name.text).second) continue;
-    const Tensor& tensor = report.results.at(output.name.text);
+  for (const std::string& name : output_names(plan.pipeline)) {
+    const Tensor& tensor = report.results.at(name);
     const Int64 size = tensor.size();
     Int64 i = 0;
     while (i < size && !std::isfinite(value_at(tensor, i))) ++i;
     if (size > 0 && i == size)
-      print_note(in_quotes(output.name.text) + " has no finite value: it is all NaN or infinite");
+      print_note(in_quotes(name) + " has no finite value: it is all NaN or infinite");
   }
 }
 
 /// The plan, and under --verify also the one that would run without it.
-struct Plans {
-  Plan plan;
-  std::optional<Plan> fused;
-  std::vector<fs::path> writes;
+struct Programs {
+  Program program;
+  std::optional<Program> fused;
+  std::vector<fs::path> writes{};
 };
 
-Plans prepare(Pipeline pipeline, const Registry& registry, const DeviceInfo& device,
-              const RunFlags& flags) {
+Programs prepare(Pipeline pipeline, const Context& context, const DeviceInfo& device,
+                 const RunFlags& flags) {
   PlanOptions options = flags.plan_options(device);
-  Plans plans;
+  std::optional<Program> fused;
   if (flags.verify && std::exchange(options.fuse, false)) {
     PlanOptions as_usual = flags.plan_options(device);
     as_usual.notes = ignore_note;
-    plans.fused = make_plan(pipeline, registry, as_usual);
+    fused.emplace(context.registry(), pipeline, as_usual);
   }
-  plans.plan = make_plan(std::move(pipeline), registry, options);
-  plans.writes = vet_outputs(plans.plan, flags);
-  vet_report("--trace", flags.trace, flags, plans.writes);
-  if (!flags.trace.empty()) plans.writes.emplace_back(flags.trace);
-  for (const fs::path& path : plans.writes) require_creatable(path);
-  return plans;
+  Programs programs{Program(context.registry(), std::move(pipeline), options), std::move(fused)};
+  programs.writes = vet_outputs(programs.program.plan(), flags);
+  vet_report("--trace", flags.trace, flags, programs.writes);
+  if (!flags.trace.empty()) programs.writes.emplace_back(flags.trace);
+  for (const fs::path& path : programs.writes) require_creatable(path);
+  return programs;
 }
 
 // With --json it prints nothing, and fills `json`.
-Exit execute(const Plans& plans, Device& device, const RunFlags& flags, Json& json) {
-  const Plan& plan = plans.plan;
-  const GroupChecks groups = plans.fused ? verify_groups(*plans.fused, device) : GroupChecks{};
+Exit execute(const Programs& programs, Device& device, const RunFlags& flags, Json& json) {
+  const Plan& plan = programs.program.plan();
+  const GroupChecks groups =
+      programs.fused ? verify_groups(programs.fused->plan(), device) : GroupChecks{};
   RunReport report = run_with_progress(plan, device, flags);
   add_new_failures(groups.failures, report.failures);
   note_results_without_numbers(plan, report);
@@ -117,17 +116,17 @@ RunFlags at_point(RunFlags flags, const std::string& setting) {
 Exit run_sweep(const RunFlags& flags) {
   const Sweep sweep = parse_sweep(flags.sweep);
   const Node document = load_document(flags.file);
-  const Registry registry = flags.open_registry();
+  const Context context = flags.open_context();
   const std::unique_ptr<Device> device = flags.open();
 
   // Every mistake shows before any time is spent.
-  std::vector<std::pair<RunFlags, Plans>> points;
+  std::vector<std::pair<RunFlags, Programs>> points;
   std::map<fs::path, std::size_t> writers;
   for (std::size_t i = 0; i < sweep.values.size(); ++i) {
     const RunFlags own = at_point(flags, sweep.setting(i));
     Pipeline pipeline =
         read_pipeline(document, fs::path(flags.file).parent_path(), own.overrides());
-    points.emplace_back(own, prepare(std::move(pipeline), registry, device->info(), own));
+    points.emplace_back(own, prepare(std::move(pipeline), context, device->info(), own));
     for (const fs::path& path : points.back().second.writes) {
       const std::size_t first = writers.emplace(resolved_path(path), i).first->second;
       if (first == i) continue;
@@ -155,11 +154,11 @@ Exit run_sweep(const RunFlags& flags) {
 Exit run(const RunFlags& flags) {
   if (!flags.sweep.empty()) return run_sweep(flags);
   Pipeline pipeline = load_pipeline(flags.file, flags.overrides());
-  const Registry registry = flags.open_registry();
+  const Context context = flags.open_context();
   const std::unique_ptr<Device> device = flags.open();
   Json json;
   const Exit exit =
-      execute(prepare(std::move(pipeline), registry, device->info(), flags), *device, flags, json);
+      execute(prepare(std::move(pipeline), context, device->info(), flags), *device, flags, json);
   if (flags.json) print_json(json);
   return exit;
 }

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "cli/plan_view.hpp"
 #include "cli/saving.hpp"
 #include "measure/limits.hpp"
+#include "report/plan_view.hpp"
 
 namespace kp::host {
 namespace {

@@ -13,12 +13,9 @@ namespace {
 
 // With --json, stdout holds the document alone.
 void print_frame(const std::string& name, const Tensor& tensor, bool json) {
-  std::string line = name + " =";
-  for (const std::string& part : split(format_tensor(tensor), '\n'))
-    line.append(" ").append(trimmed(part));
   if (isatty(STDERR_FILENO) != 0) std::fputs("\r\033[K", stderr);  // the progress bar
   std::FILE* const stream = json ? stderr : stdout;
-  std::fputs((line + "\n").c_str(), stream);
+  std::fputs((format_frame(name, tensor) + "\n").c_str(), stream);
   std::fflush(stream);
 }
 

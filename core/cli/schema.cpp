@@ -195,7 +195,8 @@ Json operation_schema(const Operation& operation) {
 }
 
 Exit print_schema(const SharedFlags& flags) {
-  const Registry registry = flags.open_registry();
+  const Context context = flags.open_context();
+  const Registry& registry = *context.registry();
   Json schema = Json::parse(skeleton);
   Json& definitions = schema["definitions"];
   definitions["dtype"] = choice_of({"float32", "float64", "float16", "bfloat16", "int32", "int64",

@@ -1,7 +1,6 @@
 #include "cli/shared_flags.hpp"
 
 #include "cli/print.hpp"
-#include "device/host_extensions.hpp"
 
 namespace kp::host {
 
@@ -32,8 +31,8 @@ Overrides SharedFlags::overrides() const {
   return all;
 }
 
-Registry SharedFlags::open_registry() const {
-  return {plugin_search_path(plugin_paths), host_services()};
+Context SharedFlags::open_context() const {
+  return {plugin_search_path(plugin_paths), try_loading_in_child};
 }
 
 std::unique_ptr<Device> SharedFlags::open() const {

@@ -1,6 +1,7 @@
 // The flags that commands share, and what they open.
 #pragma once
 
+#include "api/context.hpp"
 #include "cli/command.hpp"
 #include "device/device.hpp"
 #include "pipeline/read.hpp"
@@ -24,7 +25,7 @@ struct SharedFlags {
   std::vector<Flag> with_pipeline_flags(std::vector<Flag> own);
 
   Overrides overrides() const;
-  Registry open_registry() const;
+  Context open_context() const;
   std::unique_ptr<Device> open() const;
   PlanOptions plan_options(const DeviceInfo& info) const;
 };

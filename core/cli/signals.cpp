@@ -59,6 +59,7 @@ void install_signal_handlers() {
   const stack_t stack{spare_stack.data(), 0, spare_stack.size()};
   sigaltstack(&stack, nullptr);
   for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) handle(signal, on_crash);
+  std::signal(SIGCHLD, SIG_DFL);  // ignoring it is inherited, and would discard children's statuses
   std::signal(SIGXFSZ, SIG_IGN);  // a file-size limit then fails the write, which is reported
 }
 

@@ -40,7 +40,8 @@ Exit run(const TestFlags& flags) {
   std::vector<fs::path> files;
   for (const std::string& path : flags.paths)
     std::ranges::copy(pipelines_at(path), std::back_inserter(files));
-  const Registry registry = flags.open_registry();
+  const Context context = flags.open_context();
+  const Registry& registry = *context.registry();
   for (const Refused& refused : registry.refused())
     print_note(refused.path.string() + ": " + refused.reason);
   const TestScope scope = flags.scope();

@@ -1,4 +1,4 @@
-// What `test` and `plugin check` share: their flags, and their reports as text, JSON and JUnit XML.
+// What `test` and `plugin check` share: their flags, and the printing of their verdicts.
 #pragma once
 
 #include "cli/shared_flags.hpp"

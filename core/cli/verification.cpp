@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "cli/plan_view.hpp"
 #include "cli/progress_bar.hpp"
+#include "report/plan_view.hpp"
 #include "verify/compare.hpp"
 
 namespace kp::host {

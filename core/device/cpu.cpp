@@ -57,6 +57,24 @@ public:
     });
   }
 
+  void gather(void* to, const void* from, const Strided& layout) override {
+    const Int64 length = layout.shape[layout.rank - 1];
+    const Int64 stride = layout.strides[layout.rank - 1];
+    layout.visit_word([&]<class Word>(Word) {
+      constexpr Int64 width = sizeof(Word);
+      parallel_for(layout.size / length, ceil_div(worth_threads, length),
+                   [&](Int64 begin, Int64 end) {
+                     for (Int64 row = begin; row < end; ++row) {
+                       const char* const first =
+                           static_cast<const char*>(from) + layout.offset_of(row * length) * width;
+                       for (Int64 i = 0; i < length; ++i)
+                         std::memcpy(static_cast<Word*>(to) + row * length + i,
+                                     first + i * stride * width, width);
+                     }
+                   });
+    });
+  }
+
   void fill(void* to, unsigned char byte, std::size_t bytes) override {
     std::memset(to, byte, bytes);
   }

@@ -41,6 +41,14 @@ DeviceRequest parse_device(const std::string& text) {
          "choose from auto, cpu, cuda, cuda:N, emulator, emulator:jit");
 }
 
+std::optional<DeviceInfo> stand_in_for(const DeviceRequest& request, const Notes& notes) {
+  if (request.kind != DeviceKind::cuda || !built_with_cuda()) return std::nullopt;
+  const std::optional<std::string> reason = why_no_gpu(request.ordinal);
+  if (!reason) return std::nullopt;
+  notes("there is no GPU to use (" + *reason + "), so the plan is for one like an H100");
+  return describe_nominal_gpu();
+}
+
 std::unique_ptr<Device> open_device(const DeviceRequest& request, const Notes& notes) {
   if (request.kind == DeviceKind::cpu) return open_cpu();
   if (request.kind == DeviceKind::emulator)

@@ -10,6 +10,7 @@
 #include "base/notes.hpp"
 #include "device/frame_queue.hpp"
 #include "device/loop_control.hpp"
+#include "device/strided.hpp"
 
 namespace kp::host {
 
@@ -45,6 +46,8 @@ public:
   virtual const DeviceInfo& info() const = 0;
   /// What plugins launch on.
   virtual void* stream() const { return nullptr; }
+  /// From now on work goes to a caller's stream. If the caller is capturing it, so is the device.
+  virtual void use_stream(void* /*stream*/, bool /*is_captured*/) {}
   virtual Graphs* graphs() { return nullptr; }
   bool shares_host_memory() const { return info().kind != DeviceKind::cuda; }
 
@@ -54,6 +57,8 @@ public:
 
   /// Between any two kinds of memory.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  /// Makes a dense copy within the device's own memory.
+  virtual void gather(void* to, const void* from, const Strided& layout) = 0;
   virtual void fill(void* to, unsigned char byte, std::size_t bytes) = 0;
   virtual void generate(const Generator& generator, const Tensor& tensor) = 0;
 
@@ -97,6 +102,9 @@ struct DeviceRequest {
   int ordinal = 0;
 };
 DeviceRequest parse_device(const std::string& text);
+
+/// For a plan that is only looked at: a nominal GPU, with a note, if one is asked for and missing.
+std::optional<DeviceInfo> stand_in_for(const DeviceRequest& request, const Notes& notes);
 
 std::unique_ptr<Device> open_device(const DeviceRequest& request, const Notes& notes = ignore_note);
 

@@ -3,9 +3,24 @@
 
 #include <kernelpipe/jit_abi.h>
 
+#include "base/notes.hpp"
+
 namespace kp::host {
 
 /// For a Registry.
 const kp_host& host_services();
+
+/// While it lives, what plugins say on this thread goes to `notes`.
+class PluginNotes {
+public:
+  explicit PluginNotes(Notes notes);
+  PluginNotes(const PluginNotes&) = delete;
+  PluginNotes& operator=(const PluginNotes&) = delete;
+  ~PluginNotes();
+
+private:
+  Notes notes_;
+  const Notes* outer_;
+};
 
 }  // namespace kp::host

@@ -2,9 +2,12 @@
 
 #include <atomic>
 #include <kernelpipe/detail/callbacks.hpp>
-#include <map>
+#include <memory>
+#include <mutex>
 #include <numeric>
+#include <set>
 #include <span>
+#include <utility>
 
 #include "base/threads.hpp"
 
@@ -30,6 +33,10 @@ struct Compilation {
 
 // While prepare_side_by_side() makes a call, what that call would have had to wait for.
 thread_local std::vector<Compilation*>* postponed = nullptr;
+
+thread_local PrivateKernels* kernel_user = nullptr;
+std::mutex copies_mutex;
+std::set<std::pair<const std::string*, int>> copies_in_use;  // copy 0 is everybody's
 
 const JitBackend& backend_for(const kp_device& device) {
   return device.kind == KP_DEVICE_EMULATOR ? emulator_jit() : cuda_jit();
@@ -61,7 +68,9 @@ kp_status compile_kernel(kp_jit_args* args) noexcept {
     }
     compilation.run();
     if (compilation.failure) std::rethrow_exception(compilation.failure);
-    compilation.backend->load(compilation.binary, *args);
+    compilation.backend->load(compilation.binary,
+                              kernel_user != nullptr ? kernel_user->copy_of(compilation.binary) : 0,
+                              *args);
   });
 }
 
@@ -84,6 +93,25 @@ void run_side_by_side(std::vector<Compilation*> compilations) {
 const kp_jit_extension& jit_extension() {
   static const kp_jit_extension extension{sizeof(kp_jit_extension), compile_kernel, launch_kernel};
   return extension;
+}
+
+PrivateKernels::~PrivateKernels() {
+  const std::scoped_lock lock(copies_mutex);
+  for (const auto& copy : copies_) copies_in_use.erase(copy);
+}
+
+void PrivateKernels::take_those_of(const std::function<void()>& work) {
+  const std::shared_ptr<void> restore(
+      nullptr, [outer = std::exchange(kernel_user, this)](void*) { kernel_user = outer; });
+  work();
+}
+
+int PrivateKernels::copy_of(const std::string& binary) {
+  int& copy = copies_[&binary];
+  if (copy != 0) return copy;
+  const std::scoped_lock lock(copies_mutex);
+  for (copy = 1; !copies_in_use.emplace(&binary, copy).second;) ++copy;
+  return copy;
 }
 
 void prepare_side_by_side(std::size_t count, const std::function<void(std::size_t)>& prepare) {

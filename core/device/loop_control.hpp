@@ -16,6 +16,7 @@ struct LoopState {
   bool unmet = false;
   bool read_nan = false;
   bool has_ever_passed = false;
+  Int64 looked_at_stop = 0;  ///< when, in nanoseconds
 };
 
 struct ScalarRead {
@@ -26,8 +27,9 @@ struct ScalarRead {
 
 struct LoopControl {
   LoopState* state = nullptr;
-  Int64* count = nullptr;     ///< the copy of `passes` that steps read
-  Int64* progress = nullptr;  ///< a copy in mapped memory for the host to watch, or null
+  Int64* count = nullptr;      ///< the copy of `passes` that steps read
+  Int64* progress = nullptr;   ///< a copy in mapped memory for the host to watch, or null
+  const bool* stop = nullptr;  ///< in mapped memory, or null; the host sets it to end the loop
   Int64 repeat = 0;
   Int64 first = 0;
   Int64 stride = 1;

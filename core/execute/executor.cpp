@@ -1,5 +1,7 @@
 #include "execute/executor.hpp"
 
+#include <algorithm>
+
 #include "device/jit.hpp"
 #include "device/profiler_range.hpp"
 
@@ -20,6 +22,8 @@ Executor::Executor(const Plan& plan, Device& device, ExecutorOptions options)
   });
   if (options_.saving && !saves_in(plan.actions).empty())
     writer_.emplace(plan, device, *options_.saving);
+  if (std::ranges::any_of(plan.buffers, &Buffer::borrowed))
+    return;  // its addresses are yet to come
   for (const Action& action : plan.actions) {
     if (const auto* loop = std::get_if<Loop>(&action)) loops_.at(loop->id).record_ahead();
   }
@@ -49,9 +53,15 @@ void Executor::add_loops(const Block& block, bool outermost) {
     };
     const bool as_graph =
         device_.graphs() != nullptr && loop->host_reason.empty() && !options_.watcher;
-    loops_.try_emplace(loop->id, plan_, *loop, device_, storage_, body, as_graph,
-                       outermost && !loop->is_head && !loop->part ? options_.progress : Progress{});
+    Supervision own = options_.supervision;
+    if (!outermost || loop->is_head || loop->part || loop->is_arm()) own.progress = {};
+    loops_.try_emplace(loop->id, plan_, action, device_, storage_, body, as_graph, std::move(own));
   }
+}
+
+void Executor::reset_loops() {
+  for (auto& [id, loop] : loops_) loop.reset();
+  for (const auto& [require, own] : requirements_) device_.fill(own.unmet.get(), 0, sizeof(bool));
 }
 
 void Executor::enqueue_all() {
@@ -92,6 +102,7 @@ void Executor::perform(const Loop& loop) {
 }
 
 void Executor::perform(const Compute& step) {
+  if (device_.graphs() == nullptr) options_.supervision.checkpoint();
   const Pointers inputs = storage_.data(step.inputs);
   const Pointers outputs = storage_.data(step.outputs);
   const auto launch = [&] {
@@ -118,11 +129,16 @@ std::map<std::filesystem::path, Int64> Executor::finish_saving() {
   return writer_ ? writer_->finish() : std::map<std::filesystem::path, Int64>{};
 }
 
-HostTensor Executor::fetch(const std::string& result) {
+TensorType Executor::type_of(const std::string& result) {
   const Result& planned = plan_.results.at(result);
   TensorType type = plan_.values[planned.value].type;
   if (planned.rows_from_loop) type.shape[0] = loop_state(*planned.rows_from_loop).passes;
-  void* data = storage_.data(planned.value);
+  return type;
+}
+
+HostTensor Executor::fetch(const std::string& result) {
+  const TensorType type = type_of(result);
+  void* data = storage_.data(plan_.results.at(result).value);
   if (!device_.shares_host_memory()) return device_.download(type, data);
   HostTensor view;
   static_cast<Tensor&>(view) = {type, data};

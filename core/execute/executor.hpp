@@ -12,7 +12,7 @@ using StepWatcher = std::function<void(const Compute&, const Pointers& inputs,
                                        const Pointers& outputs, const Work& launch)>;
 
 struct ExecutorOptions {
-  Progress progress{};  ///< of the outermost loops
+  Supervision supervision{};  ///< its progress is that of the outermost loops
   /// With a watcher, loops run from the host, so that it sees every pass.
   StepWatcher watcher{};
   std::optional<Saving> saving{};  ///< with none, `save` does nothing
@@ -26,6 +26,9 @@ public:
   Executor& operator=(const Executor&) = delete;
 
   void load_inputs() { storage_.load_inputs(); }
+  Storage& storage() { return storage_; }
+  /// Forgets what became of the loops in earlier runs.
+  void reset_loops();
   void enqueue(const Action& action);
   void enqueue_all();
 
@@ -35,6 +38,7 @@ public:
   void check_requirements();
   /// Waits for the disk too. Gives the number of frames in each series.
   std::map<std::filesystem::path, Int64> finish_saving();
+  TensorType type_of(const std::string& result);
   /// On the CPU this is a view, valid while the executor lives.
   HostTensor fetch(const std::string& result);
 

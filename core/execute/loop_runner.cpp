@@ -16,6 +16,8 @@ constexpr Int64 actions_per_graph = 128;
 // A counted loop up to this size is written out in the graph of the loop around it.
 constexpr Int64 most_unrolled_actions = 4 * actions_per_graph;
 
+constexpr std::size_t most_recordings = 32;
+
 bool fits_unrolled(const Loop& loop, Int64 actions_a_run) {
   return !loop.condition && loop.runs() <= most_unrolled_actions / actions_a_run;
 }
@@ -36,6 +38,13 @@ Int64 actions_per_run(const Loop& loop) {
 
 bool is_unrolled(const Loop& loop) { return fits_unrolled(loop, actions_per_run(loop)); }
 
+// Only an outermost counted loop may not be, and it is part of a graph only in a caller's capture.
+bool is_loop_safe(const Loop& loop) {
+  return std::ranges::all_of(computes_in(loop.body), [](const Compute* step) {
+    return step->is_view || step->offer.implementation->has(loop_safe);
+  });
+}
+
 // As a node of a graph, a loop pays for a test in every pass; replayed by itself it does not.
 bool has_long_counted_loop(const Loop& loop) {
   return std::ranges::any_of(loop.body, [](const Action& action) {
@@ -46,28 +55,30 @@ bool has_long_counted_loop(const Loop& loop) {
 
 }  // namespace
 
-LoopRunner::LoopRunner(const Plan& plan, const Loop& loop, Device& device, Storage& storage,
-                       Work body, bool as_graph, Progress progress)
+LoopRunner::LoopRunner(const Plan& plan, const Action& action, Device& device, Storage& storage,
+                       Work body, bool as_graph, Supervision supervision)
     : plan_(plan),
-      loop_(loop),
+      loop_(std::get<Loop>(action)),
       device_(device),
       storage_(storage),
       body_(std::move(body)),
       as_graph_(as_graph),
-      progress_(loop.is_arm() ? Progress{} : std::move(progress)),
+      supervision_(std::move(supervision)),
+      buffers_(buffers_of(plan, action)),
       state_(device.allocate(sizeof(LoopState))) {
-  device.fill(state_.get(), 0, sizeof(LoopState));
-  if (!loop.condition) return;
-  const std::size_t bytes = loop.condition->terms.size() * sizeof(Term);
+  reset();
+  if (!loop_.condition) return;
+  const std::size_t bytes = loop_.condition->terms.size() * sizeof(Term);
   terms_ = device.allocate(bytes);
-  device.copy(terms_.get(), loop.condition->terms.data(), bytes);
-  if (progress_ && as_graph) watched_passes_ = device.allocate_mapped(sizeof(Int64));
+  device.copy(terms_.get(), loop_.condition->terms.data(), bytes);
+  if (supervision_.progress && as_graph) watched_passes_ = device.allocate_mapped(sizeof(Int64));
 }
 
 LoopControl LoopRunner::control() const {
   LoopControl control{.state = reinterpret_cast<LoopState*>(state_.get()),
                       .count = static_cast<Int64*>(storage_.data(loop_.count)),
                       .progress = reinterpret_cast<Int64*>(watched_passes_.get()),
+                      .stop = supervision_.stop,
                       .repeat = loop_.repeat,
                       .first = loop_.first,
                       .stride = loop_.stride,
@@ -140,7 +151,9 @@ void LoopRunner::leave(const Pointers& home) {
   if (!loop_.is_counted()) move_home(std::move(table), home, {});
 }
 
-void LoopRunner::report(Int64 runs) const { progress_(loop_, loop_.first + runs * loop_.stride); }
+void LoopRunner::report(Int64 runs) const {
+  supervision_.progress(loop_, loop_.first + runs * loop_.stride);
+}
 
 void LoopRunner::run_on_host() {
   advance(true);
@@ -150,8 +163,9 @@ void LoopRunner::run_on_host() {
   }
   const Pointers home = storage_.table();
   for (Int64 done = 0; loop_.condition ? state().running : done < loop_.runs(); ++done) {
+    supervision_.checkpoint();
     passes(1);
-    if (progress_) report(done + 1);
+    if (supervision_.progress) report(done + 1);
   }
   leave(home);
 }
@@ -184,7 +198,11 @@ void LoopRunner::record_device_loop() {
 }
 
 const LoopRunner::Recording& LoopRunner::recording() {
-  const auto [entry, fresh] = recordings_.try_emplace(storage_.table());
+  Pointers places;
+  places.reserve(buffers_.size());
+  for (const BufferId buffer : buffers_) places.push_back(storage_.buffer(buffer));
+  if (recordings_.size() == most_recordings && !recordings_.contains(places)) recordings_.clear();
+  const auto [entry, fresh] = recordings_.try_emplace(std::move(places));
   Recording& made = entry->second;
   if (!fresh) return made;
   Graphs& graphs = *device_.graphs();
@@ -212,13 +230,14 @@ void LoopRunner::replay() {
   constexpr std::size_t lead = 3;
   std::deque<Mark> queued;
   for (Int64 chunk = 0; graphs.chunk && chunk < loop_.runs() / graphs.chunk_passes; ++chunk) {
+    supervision_.checkpoint();
     graphs.chunk();
-    if (!progress_) continue;
+    if (!supervision_.progress && !supervision_.stays_close) continue;
     queued.push_back(device_.mark());
     if (queued.size() <= lead) continue;
     device_.wait_for(queued.front());
     queued.pop_front();
-    report((chunk + 1 - Int64{lead}) * graphs.chunk_passes);
+    if (supervision_.progress) report((chunk + 1 - Int64{lead}) * graphs.chunk_passes);
   }
 
   if (watched_passes_) {
@@ -234,7 +253,7 @@ void LoopRunner::run_watched(const Work& graph) {
   *watched = 0;
   const std::jthread watcher([&](const std::stop_token& stop) {
     while (!stop.stop_requested()) {
-      progress_(loop_, *watched);
+      supervision_.progress(loop_, *watched);
       std::this_thread::sleep_for(std::chrono::microseconds(200));
     }
   });
@@ -251,7 +270,7 @@ void LoopRunner::enqueue() {
     run_on_host();
   } else if (!device_.graphs()->recording()) {
     replay();
-  } else if (is_unrolled(loop_)) {
+  } else if (is_unrolled(loop_) || !is_loop_safe(loop_)) {
     advance(true);
     finish_with(loop_.runs());
   } else {

@@ -8,12 +8,22 @@ namespace kp::host {
 /// Told how many of a loop's passes are done; from any thread, but one at a time.
 using Progress = std::function<void(const Loop&, Int64 passes)>;
 
+/// How the host follows a loop, and stops it.
+struct Supervision {
+  Progress progress{};
+  Work checkpoint = [] {};     ///< called between launches, outside recordings; it may throw
+  const bool* stop = nullptr;  ///< in mapped memory: set, it ends a loop that a GPU decides
+  bool stays_close = false;    ///< the host enqueues only a little ahead of the device
+};
+
 class LoopRunner {
 public:
-  /// `body` enqueues one pass on the buffers as they then lie.
-  LoopRunner(const Plan& plan, const Loop& loop, Device& device, Storage& storage, Work body,
-             bool as_graph, Progress progress);
+  /// `action` is a Loop. `body` enqueues one pass on the buffers as they then lie.
+  LoopRunner(const Plan& plan, const Action& action, Device& device, Storage& storage, Work body,
+             bool as_graph, Supervision supervision);
 
+  /// Forgets earlier runs.
+  void reset() { device_.fill(state_.get(), 0, sizeof(LoopState)); }
   /// Builds the graphs ahead of the first run, to keep that out of its time.
   void record_ahead();
   /// Inside another loop's recording, adds itself to that.
@@ -50,11 +60,13 @@ private:
   Storage& storage_;
   Work body_;
   bool as_graph_;
-  Progress progress_;
+  Supervision supervision_;
+  std::set<BufferId> buffers_;
   Memory state_;
   Memory terms_;
   Memory watched_passes_;
-  std::map<Pointers, Recording> recordings_;  // an outer host loop may move the buffers
+  std::map<Pointers, Recording>
+      recordings_;  // by where its buffers lie, which a host loop or a caller may change
 };
 
 }  // namespace kp::host

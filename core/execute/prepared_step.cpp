@@ -23,6 +23,7 @@ PreparedStep::~PreparedStep() {
   const kp_implementation& raw = *implementation_.raw;
   if (!has_work_ || raw.prepare == nullptr || raw.release == nullptr) return;
   kp_release_args args{sizeof args, raw.context, state_};
+  const std::scoped_lock lock(plugin_mutex());
   raw.release(&args);
 }
 
@@ -38,14 +39,13 @@ void PreparedStep::launch(Device& device, const Pointers& inputs, const Pointers
 
 void PreparedStep::call(const Pointers& inputs, const Pointers& outputs, void* workspace,
                         void* stream) {
-  const kp_implementation& raw = *implementation_.raw;
   problem_.set_data(inputs, outputs);
   kp_launch_args args{};
   args.state = state_;
   args.workspace = workspace;
   args.workspace_bytes = workspace_bytes_;
   args.stream = stream;
-  if (const auto refusal = problem_.call(*implementation_.plugin, raw.launch, raw.context, args)) {
+  if (const auto refusal = problem_.launch(implementation_, args)) {
     problem_.reject_with(*refusal);
   }
 }

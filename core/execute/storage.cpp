@@ -27,7 +27,7 @@ void Storage::load_inputs() {
       device_.generate(*generator, target);
     } else if (const auto* literal = std::get_if<HostTensor>(&input.source)) {
       device_.copy(target.data, literal->data, target.bytes());
-    } else {
+    } else if (!std::holds_alternative<Borrowed>(input.source)) {
       const std::unique_ptr<TensorReader> reader = std::get<2>(input.source)();
       if (reader->type().dtype != target.dtype || reader->type().size() != target.size()) {
         reject(value.where, "the file of this input changed after the run was planned");

@@ -17,7 +17,8 @@ public:
   }
   Pointers data(const std::vector<ValueId>& values) const;
 
-  /// Where each buffer is now. Loops rotate it, and put it back when they end.
+  /// Where each buffer is now. Loops rotate it, and put it back when they end. A caller sets the
+  /// entries of borrowed buffers.
   Pointers& table() { return table_; }
 
   void load_inputs();

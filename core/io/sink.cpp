@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <csignal>
 #include <cstring>
 #include <utility>
 
@@ -13,7 +12,6 @@ namespace kp::host {
 Sink::Sink(int descriptor, std::filesystem::path path)
     : descriptor_(descriptor), path_(std::move(path)) {
   if (descriptor_ < 0) cannot_write(path_, std::strerror(errno));
-  std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on file size is an error like a full disk
 }
 
 Sink::~Sink() {

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "base/text.hpp"
 #include "device/jit.hpp"
 #include "execute/executor.hpp"
 #include "measure/step_report.hpp"
@@ -121,6 +122,13 @@ void add_total(const Plan& whole, Device& device, const ContestOptions& options,
 }
 
 }  // namespace
+
+void BenchmarkOptions::narrow_to(const std::string& impls, const Registry& registry) {
+  const std::vector<std::string> names = split(lowercase(impls), ',');
+  for (const std::string& name : names) check_impl_name(registry, name);
+  plan.impl = names[0];
+  if (!names[0].empty() && names[0] != "auto") contest.impls = names;
+}
 
 Timing time_plan(const Plan& plan, Device& device, const Work& announce, double sustain_seconds) {
   const std::size_t copies = copies_for(plan.arena_bytes, device.info());

@@ -19,6 +19,9 @@ struct BenchmarkOptions {
   bool whole_only = false;
   StepProgress progress = [](std::size_t, std::size_t, const std::string&) {};
   Notes notes = ignore_note;
+
+  /// Takes names between commas. The first runs the whole pipeline.
+  void narrow_to(const std::string& impls, const Registry& registry);
 };
 
 Json benchmark(const Pipeline& pipeline, const Registry& registry, Device& device,

@@ -115,6 +115,7 @@ public:
       watchdog_.begin(runners[i].stage, false);
       runners[i].step = std::make_unique<PreparedStep>(task_, offers[i], device.info());
     });
+    std::erase_if(runners, [&](const Runner& runner) { return drops_out(runner, benches[0]); });
     check(runners, benches[0], 0, "");
     time(runners, device, benches);
 
@@ -140,6 +141,19 @@ private:
     std::string stage{};
     std::unique_ptr<PreparedStep> step{};
   };
+
+  // One that runs only on request is work in progress, whose failure must not end the race.
+  bool drops_out(const Runner& runner, Workbench& bench) {
+    if (!runner.placing.offer.implementation->has(on_request)) return false;
+    watchdog_.begin(runner.stage, false);
+    try {
+      bench.launch(*runner.step);
+      return false;
+    } catch (const Error& error) {
+      contest_.absent.push_back({runner.placing.offer.label(), error.what(), true});
+      return true;
+    }
+  }
 
   // Test data is the same on every device, so one oracle for each set of data serves all heats.
   void check(std::vector<Runner>& runners, Workbench& bench, std::size_t data, const char* when) {

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.hpp"
 #include "plan/tuning_record.hpp"
 
 namespace kp::host {
 
 std::vector<TunedStep> tune(const Plan& plan, Device& device, const std::string& only,
                             const Watchdog& watchdog, const StepProgress& progress) {
+  if (device.info().kind == DeviceKind::emulator)
+    reject({}, "the emulator's times say nothing about a GPU's", "tune on cuda or cpu");
   std::vector<TunedStep> tuned;
   std::map<std::string, Contest> contests;  // equal steps are measured once
   std::set<std::string> distinct;
@@ -41,6 +44,14 @@ std::vector<TunedStep> tune(const Plan& plan, Device& device, const std::string&
     }
   }
   return tuned;
+}
+
+void note_unrecorded(const std::vector<TunedStep>& steps, const Notes& notes) {
+  if (std::ranges::all_of(steps,
+                          [](const TunedStep& step) { return step.recorded || !step.winner; }))
+    return;
+  notes("warning: cannot write to " + in_quotes(tuning_folder().string()) +
+        ", so the winners are not remembered; set KERNELPIPE_CACHE_DIR, or use --pin");
 }
 
 }  // namespace kp::host

@@ -24,6 +24,9 @@ struct TunedStep {
 std::vector<TunedStep> tune(const Plan& plan, Device& device, const std::string& only,
                             const Watchdog& watchdog, const StepProgress& progress);
 
+/// Warns if a winner could not be recorded.
+void note_unrecorded(const std::vector<TunedStep>& steps, const Notes& notes);
+
 /// The pipeline's YAML with `impl` and `config` spelled out in each `auto` step that is not
 /// fused, with the given params as its defaults, and with paths that hold from `new_folder`.
 /// `pipeline` is expanded, and the files that it uses are copied in under `define`.

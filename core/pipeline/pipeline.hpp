@@ -34,13 +34,25 @@ struct GeneratedSource {
 /// Comes from `use`, --input or a calling program.
 struct Given {};
 
+/// An array of the calling program's. Without `values`, each call lends its own memory.
+struct Supplied {
+  TensorType type{};
+  std::optional<HostTensor> values{};
+};
+
 struct Input {
   Word name{};
-  std::variant<FileSource, GeneratedSource, Node, Given> source{};  ///< a Node holds values
+  std::variant<FileSource, GeneratedSource, Node, Given, Supplied>
+      source{};  ///< a Node holds values
   std::optional<DType> dtype{};
   std::optional<Shape> shape{};
   std::optional<Word> like{};
   bool mapped = false;
+
+  /// Its float64 is then implied, not written.
+  bool is_bare_number() const {
+    return std::holds_alternative<Node>(source) && std::get<Node>(source).is(Node::Kind::scalar);
+  }
 };
 
 /// The input with what its `like` supplies spelled out.
@@ -141,6 +153,12 @@ struct Pipeline {
   std::shared_ptr<const Definition> source{};
   std::vector<UsedFile> used_files{};
 };
+
+/// Each name under `outputs` once, in order.
+std::vector<std::string> output_names(const Pipeline& pipeline);
+
+/// Rejects a name that no input has.
+Input& input_named(Pipeline& pipeline, const Word& name);
 
 /// In order, however deep.
 std::vector<const OperationStep*> operations_in(const std::vector<Step>& steps);

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 #include <fstream>
+#include <set>
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
@@ -81,25 +82,16 @@ Binding split_flag(const char* flag, const std::string& text) {
 }
 
 void replace_input(Pipeline& pipeline, const Binding& flag) {
-  std::vector<std::string> names;
-  for (Input& input : pipeline.inputs) {
-    names.push_back(input.name.text);
-    if (input.name.text != flag.target.text) continue;
-    FileSource file{.path = flag.source.text, .where = flag.source.where};
-    const auto* old = std::get_if<FileSource>(&input.source);
-    if (old != nullptr && take_same_keys(old->path, file.path)) {
-      file.key = old->key;
-      file.table = old->table;
-    }
-    remember_input(file.path);
-    // A scalar's float64 is implied, not written.
-    const auto* literal = std::get_if<Node>(&input.source);
-    if (literal != nullptr && literal->is(Node::Kind::scalar)) input.dtype.reset();
-    input = {.name = input.name, .source = file, .dtype = input.dtype, .mapped = input.mapped};
-    return;
+  Input& input = input_named(pipeline, flag.target);
+  FileSource file{.path = flag.source.text, .where = flag.source.where};
+  const auto* old = std::get_if<FileSource>(&input.source);
+  if (old != nullptr && take_same_keys(old->path, file.path)) {
+    file.key = old->key;
+    file.table = old->table;
   }
-  reject(flag.target.where, "the pipeline has no input " + in_quotes(flag.target.text),
-         suggestion(flag.target.text, names));
+  remember_input(file.path);
+  if (input.is_bare_number()) input.dtype.reset();
+  input = {.name = input.name, .source = file, .dtype = input.dtype, .mapped = input.mapped};
 }
 
 // The flags for a name replace the files that the pipeline gives it; `print` stays.
@@ -120,6 +112,25 @@ void replace_outputs(Pipeline& pipeline, const std::vector<std::string>& flags) 
 }
 
 }  // namespace
+
+std::vector<std::string> output_names(const Pipeline& pipeline) {
+  std::vector<std::string> names;
+  std::set<std::string> seen;
+  for (const Output& output : pipeline.outputs) {
+    if (seen.insert(output.name.text).second) names.push_back(output.name.text);
+  }
+  return names;
+}
+
+Input& input_named(Pipeline& pipeline, const Word& name) {
+  std::vector<std::string> names;
+  for (Input& input : pipeline.inputs) {
+    if (input.name.text == name.text) return input;
+    names.push_back(input.name.text);
+  }
+  reject(name.where, "the pipeline has no input " + in_quotes(name.text),
+         suggestion(name.text, names));
+}
 
 Node load_document(const fs::path& path) {
   return parse_yaml(path.string(), decode_text(read_bounded(path)));

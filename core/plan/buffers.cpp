@@ -42,8 +42,8 @@ void isolate_carries(Plan& plan, Block& block) {
 
 class Allocator {
 public:
-  Allocator(Plan& plan, bool keep_inputs)
-      : plan_(plan), lives_(find_lifetimes(plan, keep_inputs)) {}
+  Allocator(Plan& plan, const PlanOptions& options)
+      : plan_(plan), options_(options), lives_(find_lifetimes(plan, options.keep_inputs)) {}
 
   void run() {
     for (const PlannedInput& input : plan_.inputs) give_new(input.value);
@@ -54,6 +54,10 @@ public:
         for (BufferId& buffer : cycle) buffer = merged(buffer);
       }
     }
+    for (const PlannedInput& input : plan_.inputs) {
+      if (std::holds_alternative<Borrowed>(input.source)) borrow(buffer_of(input.value));
+    }
+    if (options_.borrow_outputs) borrow_outputs();
     const bool emulating = plan_.device.kind == DeviceKind::emulator;
     plan_.arena_bytes = lay_out(tenancies_, emulating ? red_zone_bytes : 0);
     for (BufferId id = 0; id < tenancies_.size(); ++id)
@@ -61,6 +65,27 @@ public:
   }
 
 private:
+  void borrow(BufferId buffer) {
+    plan_.buffers[buffer].borrowed = true;
+    tenancies_[buffer].bytes = 0;
+  }
+
+  // A loop's graphs hold its pointers, so on a GPU it keeps to the arena, and its results are
+  // copied.
+  void borrow_outputs() {
+    std::set<BufferId> taken;
+    for (const PlannedInput& input : plan_.inputs) taken.insert(buffer_of(input.value));
+    for (const Action& action : plan_.actions) {
+      if (plan_.device.kind == DeviceKind::cuda && std::holds_alternative<Loop>(action))
+        taken.merge(buffers_of(plan_, action));
+    }
+    for (const Output& output : plan_.pipeline.outputs) {
+      const Value& value = plan_.values[plan_.results.at(output.name.text).value];
+      if (value.type.bytes() == plan_.buffers[value.buffer].bytes && !taken.contains(value.buffer))
+        borrow(value.buffer);
+    }
+  }
+
   BufferId add_buffer(std::size_t bytes, const Lifetime& life, bool mapped = false) {
     plan_.buffers.push_back({bytes, mapped});
     tenancies_.push_back({mapped ? 0 : bytes, life.first, life.last});
@@ -206,6 +231,7 @@ private:
   }
 
   Plan& plan_;
+  const PlanOptions& options_;
   Lifetimes lives_;
   std::vector<Tenancy> tenancies_;
   std::vector<BufferId> merged_into_;
@@ -215,7 +241,7 @@ private:
 
 void assign_buffers(Plan& plan, const PlanOptions& options) {
   isolate_carries(plan, plan.actions);
-  Allocator(plan, options.keep_inputs).run();
+  Allocator(plan, options).run();
 }
 
 }  // namespace kp::host

@@ -82,7 +82,7 @@ private:
   bool take_best(DeviceKind kind, const std::string& reason) {
     for (const Implementation& candidate : operation_.implementations) {
       if (candidate.has(KP_FLAG_JIT) && !compiles_unasked(kind, options_.device.ordinal)) continue;
-      if (candidate.device() == kind) take(&candidate, "", reason);
+      if (candidate.device() == kind && !candidate.has(on_request)) take(&candidate, "", reason);
     }
     return step_.offer.implementation != nullptr;
   }

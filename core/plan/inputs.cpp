@@ -92,7 +92,12 @@ void plan_input(Plan& plan, const Input& input, const Notes& notes) {
     planned.source = [path = file->path, reading] { return open_tensor(path, reading); };
   } else if (std::holds_alternative<Given>(input.source)) {
     reject(input.name.where, in_quotes(input.name.text) + " is `given`, and nothing gives it",
-           "add --input " + input.name.text + "=FILE, or run this pipeline through `use`");
+           "add --input " + input.name.text +
+               "=FILE, pass an array for it, or run this pipeline through `use`");
+  } else if (const auto* supplied = std::get_if<Supplied>(&input.source)) {
+    type = supplied->type;
+    planned.source = Borrowed{};
+    if (supplied->values) planned.source = *supplied->values;
   } else if (const auto* values = std::get_if<Node>(&input.source)) {
     const HostTensor literal = as_tensor(*values, type.dtype);
     type.shape = literal.shape;

@@ -96,6 +96,17 @@ std::vector<Compute*> computes_in(Block& block) { return gather<Compute>(block);
 std::vector<const Loop*> loops_in(const Block& block) { return gather<const Loop>(block); }
 std::vector<Loop*> loops_in(Block& block) { return gather<Loop>(block); }
 
+std::set<BufferId> buffers_of(const Plan& plan, const Action& loop) {
+  std::set<BufferId> buffers;
+  const std::span alone(&loop, 1);
+  for_each_action(alone, [&](const Action& action) {
+    for (const auto& values : {reads(action), writes(action)}) {
+      for (const ValueId value : values) buffers.insert(plan.values[value].buffer);
+    }
+  });
+  return buffers;
+}
+
 bool has_groups(const Plan& plan) {
   return std::ranges::any_of(computes_in(plan.actions),
                              [](const Compute* step) { return step->task.group != nullptr; });

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "pipeline/pipeline.hpp"
 #include "registry/task.hpp"
@@ -25,6 +26,7 @@ struct Value {
 struct Buffer {
   std::size_t bytes = 0;
   bool mapped = false;     ///< pinned host memory of its own
+  bool borrowed = false;   ///< each call brings memory for it
   std::size_t offset = 0;  ///< otherwise, in the arena
 };
 
@@ -166,10 +168,14 @@ void for_each_action(AnyBlock& block, const Visitor& visitor) {
   }
 }
 
+/// The memory of such an input is the caller's.
+struct Borrowed {};
+
 struct PlannedInput {
   ValueId value = 0;
   /// A file is opened anew for each load.
-  std::variant<Generator, HostTensor, std::function<std::unique_ptr<TensorReader>()>> source{};
+  std::variant<Generator, HostTensor, std::function<std::unique_ptr<TensorReader>()>, Borrowed>
+      source{};
 };
 
 /// A value that is wanted after the run, under the name that it then has.
@@ -197,6 +203,9 @@ std::vector<const Compute*> computes_in(const Block& block);
 std::vector<Compute*> computes_in(Block& block);
 std::vector<const Loop*> loops_in(const Block& block);
 std::vector<Loop*> loops_in(Block& block);
+
+/// Those that a loop, given as its action, reads or writes.
+std::set<BufferId> buffers_of(const Plan& plan, const Action& loop);
 
 /// True if some step is fused.
 bool has_groups(const Plan& plan);

@@ -13,6 +13,8 @@ struct PlanOptions {
   bool use_tuning = true;
   /// Inputs stay intact, so that the plan can run again without a new load.
   bool keep_inputs = false;
+  /// Outputs are written straight to the caller's memory where they can be.
+  bool borrow_outputs = false;
   /// False for a plan that is only looked at.
   bool must_fit = true;
   bool always_block = false;  ///< even loops that gain nothing by it, so that tests can be small

@@ -14,7 +14,9 @@ namespace fs = std::filesystem;
 
 constexpr int record_version = 1;
 
-const std::string& hash_of(const Plugin& plugin) {
+// A plugin that its host made in memory has no file, and its version stands for its code.
+std::string hash_of(const Plugin& plugin) {
+  if (plugin.is_in_memory) return content_hash(text_or_empty(plugin.raw->version));
   static std::map<fs::path, std::string> hashes;
   std::string& hash = hashes[plugin.path];
   if (hash.empty()) hash = content_hash(read_whole(plugin.path).value_or(""));

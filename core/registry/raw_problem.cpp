@@ -12,6 +12,11 @@ std::atomic<const char*> current_plugin = nullptr;
 
 }  // namespace
 
+std::recursive_mutex& plugin_mutex() {
+  static std::recursive_mutex mutex;
+  return mutex;
+}
+
 RawProblem::RawProblem(Task task, DeviceInfo device, std::string config,
                        std::size_t workspace_limit)
     : task_(std::move(task)),
@@ -76,6 +81,15 @@ std::optional<kp_message> RawProblem::guarded(
   throw Error(Exit::machine_failed,
               fmt::format("{} failed: {}", task_.operation->name, message.text), task_.where,
               "it comes from " + plugin.path.string());
+}
+
+std::optional<kp_message> RawProblem::launch(const Implementation& implementation,
+                                             kp_launch_args& args) const {
+  const kp_implementation& raw = *implementation.raw;
+  // There is one emulator, whatever a kernel allows.
+  return implementation.has(concurrent) && implementation.device() != DeviceKind::emulator
+             ? call_unlocked(*implementation.plugin, raw.launch, raw.context, args)
+             : call(*implementation.plugin, raw.launch, raw.context, args);
 }
 
 void RawProblem::reject_with(const kp_message& refusal) const {

@@ -2,12 +2,17 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 
 #include "registry/task.hpp"
 
 namespace kp::host {
 
 using Pointers = std::vector<void*>;
+
+/// Plugins are promised one caller at a time. What they return lasts only until their next call, so
+/// whoever plans or prepares beside other threads holds this throughout.
+std::recursive_mutex& plugin_mutex();
 
 /// Keeps its own copy of everything that the structs point to.
 class RawProblem {
@@ -26,6 +31,21 @@ public:
   template <class Args>
   std::optional<kp_message> call(const Plugin& plugin, kp_status (*callback)(Args*),
                                  const void* context, Args& args) const {
+    const std::scoped_lock lock(plugin_mutex());
+    return call_unlocked(plugin, callback, context, args);
+  }
+
+  /// The same, but it may run beside other threads' calls if the implementation allows that.
+  std::optional<kp_message> launch(const Implementation& implementation,
+                                   kp_launch_args& args) const;
+
+  /// Rejects the task with a plugin's refusal, at the parameter that it names.
+  [[noreturn]] void reject_with(const kp_message& refusal) const;
+
+private:
+  template <class Args>
+  std::optional<kp_message> call_unlocked(const Plugin& plugin, kp_status (*callback)(Args*),
+                                          const void* context, Args& args) const {
     args.struct_size = sizeof args;
     args.context = context;
     args.problem = get();
@@ -35,10 +55,6 @@ public:
     });
   }
 
-  /// Rejects the task with a plugin's refusal, at the parameter that it names.
-  [[noreturn]] void reject_with(const kp_message& refusal) const;
-
-private:
   std::optional<kp_message> guarded(const Plugin& plugin,
                                     const std::function<kp_status(kp_message&)>& body) const;
   DLTensor* describe(const TensorType& type, DLDeviceType memory, void* data = nullptr);

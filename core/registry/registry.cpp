@@ -6,9 +6,8 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/installation.hpp"
 #include "base/text.hpp"
-#include "base/threads.hpp"
-#include "registry/load.hpp"
 
 namespace kp::host {
 namespace {
@@ -46,8 +45,7 @@ std::vector<std::string> Operation::implementation_names() const {
   return {names.begin(), names.end()};
 }
 
-Registry::Registry(const std::vector<PluginLocation>& locations, const kp_host& host) {
-  limit_openmp_spinning();
+Registry::Registry(const std::vector<PluginLocation>& locations, const kp_host& host, Probe probe) {
   std::set<fs::path> seen;
   for (const PluginLocation& location : locations) {
     for (const fs::path& library : libraries_at(location.path)) {
@@ -55,13 +53,27 @@ Registry::Registry(const std::vector<PluginLocation>& locations, const kp_host& 
       const fs::path real = fs::canonical(library, error);
       if (!error && !seen.insert(real).second) continue;
       try {
-        if (!location.bundled) try_loading_in_child(library, host);
+        if (!location.bundled) probe(library, host);
         plugins_.push_back({load_plugin(library, host), library});
       } catch (const std::exception& refusal) {
         refused_.push_back({library, refusal.what()});
       }
     }
   }
+  add_declarations();
+}
+
+Registry::Registry(const Registry& earlier, const Plugin& newest) : plugins_{newest} {
+  std::ranges::copy_if(earlier.plugins_, std::back_inserter(plugins_),
+                       [&](const Plugin& old) { return old.path != newest.path; });
+  // What was refused of a loaded plugin is found again.
+  std::ranges::copy_if(earlier.refused_, std::back_inserter(refused_), [&](const Refused& old) {
+    return std::ranges::count(plugins_, old.path, &Plugin::path) == 0;
+  });
+  add_declarations();
+}
+
+void Registry::add_declarations() {
   for (const Plugin& plugin : plugins_) add_operations(plugin);
   for (const Plugin& plugin : plugins_) add_implementations(plugin);
   for (auto& [name, operation] : operations_) {
@@ -129,8 +141,7 @@ std::vector<PluginLocation> plugin_search_path(const std::vector<std::string>& g
   for (const std::string& path : split(text_or_empty(std::getenv("KERNELPIPE_PLUGIN_PATH")), ':')) {
     if (!path.empty()) locations.push_back({path});
   }
-  const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
-  locations.push_back({prefix / "lib/kernelpipe/plugins", true});
+  locations.push_back({installation_folder() / "lib/kernelpipe/plugins", true});
   return locations;
 }
 

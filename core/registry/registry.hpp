@@ -9,6 +9,8 @@
 #include <map>
 #include <span>
 
+#include "registry/load.hpp"
+
 namespace kp::host {
 
 /// A plugin's struct as far as its `struct_size` goes. Fields that it is too old for are zero.
@@ -23,6 +25,7 @@ Struct read_sized(const Struct* given) {
 struct Plugin {
   const kp_plugin* raw = nullptr;
   std::filesystem::path path{};
+  bool is_in_memory = false;  ///< then its path is only a name
 
   /// The plugin's table for an extension, or null.
   const void* extension(const char* id) const {
@@ -72,13 +75,16 @@ struct Refused {
 
 struct PluginLocation {
   std::filesystem::path path{};  ///< a folder of libraries, or one library
-  bool bundled = false;  ///< any other is first loaded in a child process, in case it crashes
+  bool bundled = false;          ///< any other is probed first
 };
 
 class Registry {
 public:
   /// Earlier locations win a clash of names. `host` must outlive the process's plugins.
-  Registry(const std::vector<PluginLocation>& locations, const kp_host& host);
+  Registry(const std::vector<PluginLocation>& locations, const kp_host& host,
+           Probe probe = try_loading_in_child);
+  /// With one more plugin, which wins any clash, and replaces one of the same path.
+  Registry(const Registry& earlier, const Plugin& newest);
   Registry(const Registry&) = delete;
   Registry& operator=(const Registry&) = delete;
 
@@ -90,6 +96,7 @@ public:
   const std::vector<Refused>& refused() const { return refused_; }
 
 private:
+  void add_declarations();
   void add_operations(const Plugin& plugin);
   void add_implementations(const Plugin& plugin);
   void report_clash(Operation& operation, const std::string& what, const Plugin& winner,
@@ -100,7 +107,7 @@ private:
   std::vector<Refused> refused_;
 };
 
-/// `given`, then KERNELPIPE_PLUGIN_PATH, then the folder beside the executable.
+/// `given`, then KERNELPIPE_PLUGIN_PATH, then the folder of the installation.
 std::vector<PluginLocation> plugin_search_path(const std::vector<std::string>& given);
 
 /// Optional text from a plugin.

@@ -14,31 +14,35 @@ namespace {
 
 constexpr std::size_t most_traced_launches = 20'000;
 
+// The planner may have made several copies of a step or a loop.
+void add_once(std::vector<Error>& failures, const Error& failure) {
+  if (std::ranges::count(failures, failure.report(), &Error::report) == 0)
+    failures.push_back(failure);
+}
+
 class Run {
 public:
   Run(const Plan& plan, Device& device, const RunOptions& options)
       : plan_(plan), device_(device), options_(options) {}
 
   RunReport finish() && {
-    ExecutorOptions executing{.progress = options_.progress, .saving = options_.saving};
+    ExecutorOptions executing{.supervision = {options_.progress}, .saving = options_.saving};
     if (options_.verify || options_.trace) executing.watcher = std::bind_front(&Run::watch, this);
     timed("allocate and compile", false,
           [&] { report_.executor = std::make_shared<Executor>(plan_, device_, executing); });
     timed("load inputs", false, [&] { report_.executor->load_inputs(); });
     execute();
     report_.saved_frames = report_.executor->finish_saving();
-    report_.executor->check_requirements();
-    check_loops();
+    for (const Loop* loop : loops_in(plan_.actions)) {
+      report_.passes[loop->id] =
+          loop->condition ? report_.executor->loop_state(loop->id).passes : loop->repeat;
+    }
     timed("fetch results", false, [&] {
       for (const auto& [name, result] : plan_.results)
         report_.results[name] = report_.executor->fetch(name);
     });
-    for (const Expectation& expected : plan_.pipeline.expectations) {
-      if (const auto failure = check_expectation(expected, report_.results)) {
-        add_failure(fmt::format("{} is not as expected: {}", expected.name.text, *failure),
-                    expected.name.where);
-      }
-    }
+    std::ranges::copy(find_failures(plan_, *report_.executor, report_.results),
+                      std::back_inserter(report_.failures));
     for (const Marked& span : marked_) {
       report_.spans.push_back({span.name, device_.milliseconds(origin_, span.start),
                                device_.milliseconds(span.start, span.end), span.on_device});
@@ -55,10 +59,7 @@ private:
   };
 
   void add_failure(const std::string& cause, const Location& where, const std::string& hint = {}) {
-    const Error failure(Exit::check_failed, cause, where, hint);
-    // The planner may have made several copies of a step or a loop.
-    if (std::ranges::count(report_.failures, failure.report(), &Error::report) == 0)
-      report_.failures.push_back(failure);
+    add_once(report_.failures, {Exit::check_failed, cause, where, hint});
   }
 
   void timed(const std::string& name, bool on_device, const Work& work) {
@@ -129,24 +130,6 @@ private:
         "finds; --no-fuse does without");
   }
 
-  void check_loops() {
-    for (const Loop* loop : loops_in(plan_.actions)) {
-      report_.passes[loop->id] = loop->repeat;
-      if (!loop->condition) continue;
-      const LoopState state = report_.executor->loop_state(loop->id);
-      report_.passes[loop->id] = state.passes;
-      const Word& condition = loop->condition->text;
-      if (state.read_nan) {
-        add_failure(fmt::format("`while` read a NaN after {} passes", state.passes),
-                    condition.where);
-      } else if (state.unmet && !loop->unmet_is_ok) {
-        add_failure(
-            fmt::format("`{}` still holds after all {} passes", condition.text, loop->repeat),
-            condition.where, "raise `repeat`, or allow this with `unmet: ok`");
-      }
-    }
-  }
-
   const Plan& plan_;
   Device& device_;
   const RunOptions& options_;
@@ -157,6 +140,35 @@ private:
 };
 
 }  // namespace
+
+std::vector<Error> find_failures(const Plan& plan, Executor& executor,
+                                 const std::map<std::string, HostTensor>& results) {
+  executor.check_requirements();
+  std::vector<Error> failures;
+  for (const Loop* loop : loops_in(plan.actions)) {
+    if (!loop->condition) continue;
+    const LoopState state = executor.loop_state(loop->id);
+    const Word& condition = loop->condition->text;
+    if (state.read_nan) {
+      add_once(failures,
+               {Exit::check_failed, fmt::format("`while` read a NaN after {} passes", state.passes),
+                condition.where});
+    } else if (state.unmet && !loop->unmet_is_ok) {
+      add_once(failures,
+               {Exit::check_failed,
+                fmt::format("`{}` still holds after all {} passes", condition.text, loop->repeat),
+                condition.where, "raise `repeat`, or allow this with `unmet: ok`"});
+    }
+  }
+  for (const Expectation& expected : plan.pipeline.expectations) {
+    if (const auto failure = check_expectation(expected, results)) {
+      add_once(failures, {Exit::check_failed,
+                          fmt::format("{} is not as expected: {}", expected.name.text, *failure),
+                          expected.name.where});
+    }
+  }
+  return failures;
+}
 
 RunReport run_checked(const Plan& plan, Device& device, const RunOptions& options) {
   return Run(plan, device, options).finish();

@@ -49,6 +49,10 @@ struct RunReport {
 /// Writes no file but those of `save`.
 RunReport run_checked(const Plan& plan, Device& device, const RunOptions& options = {});
 
+/// After a run: the loops and expectations that were not met. `results` has those under `expect`.
+std::vector<Error> find_failures(const Plan& plan, Executor& executor,
+                                 const std::map<std::string, HostTensor>& results);
+
 /// Adds the plan's output files to `files`.
 void add_output_files(const Plan& plan, const RunReport& report, OutputFiles& files);
 

@@ -58,7 +58,7 @@ HostTensor disturb(const Tensor& source, double allowance, std::size_t how, std:
 std::optional<Offer> fastest_on_cpu(const Task& task) {
   std::optional<Offer> best;
   for (const Implementation& candidate : task.operation->implementations) {
-    if (candidate.device() != DeviceKind::cpu) continue;
+    if (candidate.device() != DeviceKind::cpu || candidate.has(on_request)) continue;
     Offer offer = ask(candidate, task, describe_cpu());
     if (offer.accepted() && (!best || offer.support.priority > best->support.priority))
       best = std::move(offer);

@@ -24,6 +24,8 @@ struct TestScope {
   std::string no_gpu{};  ///< why there is none; empty if there is one
   std::string impl{};    ///< the only one to try; empty for all
   std::chrono::seconds timeout{};
+  /// If set, nothing forks, and so a crash is not contained. It is called between cases.
+  std::optional<Work> in_this_process{};
 
   bool includes(DeviceKind kind) const { return !device.kind || device.kind == kind; }
   std::unique_ptr<Device> open(DeviceKind kind) const {

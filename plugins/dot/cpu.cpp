@@ -49,7 +49,7 @@ const kp::Implementation cpu({
     .name = "cpu",
     .summary = "threaded and vectorised",
     .priority = 10,
-    .flags = kp::repeatable,
+    .flags = kp::repeatable | kp::concurrent | kp::unaligned,
     .workspace = workspace,
     .launch = launch,
 });

@@ -127,7 +127,7 @@ const kp::Implementation tuned({
     .summary = "one streaming pass with wide sums",
     .device = kp::gpu,
     .priority = 40,
-    .flags = kp::loop_safe | kp::repeatable,
+    .flags = kp::loop_safe | kp::repeatable | kp::concurrent,
     .configs = {"waves=1", "waves=4", "waves=16", "waves=64"},
     .workspace = workspace,
     .launch = launch,

@@ -84,7 +84,7 @@ const kp::Implementation concat_on_cpu({
     .name = "cpu",
     .summary = "threads take blocks of the result",
     .priority = 10,
-    .flags = kp::repeatable,
+    .flags = kp::repeatable | kp::concurrent | kp::unaligned,
     .prepare = [](const kp::Problem& problem) -> kp::Launcher {
       return
           [joined = Concatenation(problem)](const kp::Call& call) { copy_in_blocks(joined, call); };

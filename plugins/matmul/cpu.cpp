@@ -127,7 +127,7 @@ const kp::Implementation cpu({
     .name = "cpu",
     .summary = "OpenBLAS for large float32 and float64 products; else threaded, vectorised tiles",
     .priority = 10,
-    .flags = kp::repeatable,
+    .flags = kp::repeatable | kp::concurrent | kp::unaligned,
     .launch = launch,
 });
 

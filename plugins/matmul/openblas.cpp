@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <climits>
-#include <cstdio>
+#include <kernelpipe/advice.hpp>
 #include <kernelpipe/library.hpp>
 
 namespace matmul {
@@ -18,7 +18,7 @@ std::optional<kp::Library> load() {
   try {
     return kp::Library("libopenblas.so.0");
   } catch (const std::runtime_error& error) {
-    std::fprintf(stderr, "note: matmul uses its own, slower loops on the CPU: %s\n", error.what());
+    kp::note(std::string("matmul uses its own, slower loops on the CPU: ") + error.what());
     return std::nullopt;
   }
 }

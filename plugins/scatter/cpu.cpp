@@ -121,7 +121,7 @@ const kp::Implementation cpu({
     .operation = "scatter",
     .name = "cpu",
     .summary = "threaded, with private copies of a small base",
-    .flags = kp::repeatable | kp::in_place,
+    .flags = kp::repeatable | kp::in_place | kp::concurrent | kp::unaligned,
     .supports = [](const kp::Problem&) { return kp::Support{10, base_only}; },
     .workspace = workspace,
     .launch = launch,

@@ -201,7 +201,7 @@ const kp::Implementation shared({
     .name = "shared",
     .summary = "a private copy of base in each block's shared memory",
     .device = kp::gpu,
-    .flags = kp::loop_safe | kp::in_place,
+    .flags = kp::loop_safe | kp::concurrent | kp::in_place,
     .supports = supports,
     .workspace = totals_bytes,
     .launch = launch,

@@ -122,7 +122,7 @@ const kp::Implementation cpu({
     .name = "cpu",
     .summary = "threaded and vectorised, many iterations in each trip to memory",
     .priority = 10,
-    .flags = kp::repeatable,
+    .flags = kp::repeatable | kp::concurrent | kp::unaligned,
     .workspace = workspace,
     .prepare = prepare,
 });

@@ -16,7 +16,7 @@ add_frozen_plugin(frozen_1_0 plugin.c frozen_1_0)
 add_frozen_plugin(frozen_extensions extensions.c frozen_1_0)
 add_frozen_plugin(frozen_wrapper wrapped.cpp frozen_1_0)
 add_frozen_plugin(frozen_source wrapped.cpp ${PROJECT_SOURCE_DIR}/core/sdk/include)
-add_dependencies(test_sdk kernelpipe kernelpipe_plugins)
+add_dependencies(test_sdk kernelpipe_host)
 
 # Never built here, but known to the linter and to editors.
 add_library(template_suite OBJECT EXCLUDE_FROM_ALL

@@ -117,6 +117,17 @@ TEST_CASE("a plugin in plain C needs no C++ compiler", "[install]") {
   must(folder, installed_program() + " plugin check build/libnegate.so");
 }
 
+TEST_CASE("a C++ program links the installed library, whose header is plain C", "[install]") {
+  const Scratch folder;
+  must(folder,
+       build_command(source / "examples/embedding", "-DCMAKE_CXX_COMPILER='" OWN_COMPILER "'"));
+  CHECK(must(folder, "build/smooth") == "1 4 6 4 1 \n");
+  const std::string root = "'" + prefix().string() + "'";
+  must(folder, "'" OWN_COMPILER "' -xc -std=c99 -pedantic -Werror -fsyntax-only -I" + root +
+                   "/include -isystem " + root + "/share/kernelpipe/dlpack " + root +
+                   "/include/kernelpipe/host.h");
+}
+
 TEST_CASE("FetchContent gives the SDK from a git URL, and builds no more than is used",
           "[install]") {
   const std::string subdirectory = GENERATE("", "SOURCE_SUBDIR core/sdk");

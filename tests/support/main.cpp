@@ -1,3 +1,4 @@
+#include <csignal>
 #include <cstdlib>
 
 #if __has_include(<catch2/catch_session.hpp>)
@@ -7,6 +8,7 @@
 #include <catch2/catch.hpp>
 #endif
 
+#include "base/threads.hpp"
 #include "support/scratch.hpp"
 
 int main(int argc, char** argv) {
@@ -14,5 +16,8 @@ int main(int argc, char** argv) {
   const kp::test::Scratch cache;
   setenv("KERNELPIPE_CACHE_DIR", cache.path().c_str(), 0);
   unsetenv("KERNELPIPE_PLUGIN_PATH");
+  // As the command line does.
+  kp::host::limit_openmp_spinning();
+  std::signal(SIGXFSZ, SIG_IGN);
   return Catch::Session().run(argc, argv);
 }

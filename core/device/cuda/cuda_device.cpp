@@ -37,6 +37,9 @@ public:
 
   const DeviceInfo& info() const override { return info_; }
   void* stream() const override { return queue(); }
+  void use_stream(void* stream, bool is_captured) override {
+    graphs_.use_stream(static_cast<cudaStream_t>(stream), is_captured);
+  }
   Graphs* graphs() override { return &graphs_; }
 
   Memory allocate(std::size_t bytes) override {
@@ -62,6 +65,9 @@ public:
 
   void copy(void* to, const void* from, std::size_t bytes) override {
     if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, queue()), on_gpu);
+  }
+  void gather(void* to, const void* from, const Strided& layout) override {
+    cuda::gather(queue(), to, from, layout);
   }
   void fill(void* to, unsigned char byte, std::size_t bytes) override {
     if (bytes > 0) check(cudaMemsetAsync(to, byte, bytes, queue()), on_gpu);

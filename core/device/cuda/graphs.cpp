@@ -56,14 +56,15 @@ cudaGraph_t CudaGraphs::finish_capture(const Work& work) {
 }
 
 Work CudaGraphs::record(const Work& work) {
-  check(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeThreadLocal), recording_a_graph);
+  cudaStream_t queue = stream();
   const Restore<bool> restore{recording_};
   recording_ = true;
+  check(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeThreadLocal), recording_a_graph);
   const std::shared_ptr<CUgraph_st> graph(finish_capture(work), cudaGraphDestroy);
   const auto executable = own<cudaGraphExec_t>(
       [&](cudaGraphExec_t* made) { return cudaGraphInstantiate(made, graph.get(), 0); },
       cudaGraphExecDestroy, "building a graph");
-  check(cudaGraphUpload(executable.get(), stream()), "uploading a graph");
+  check(cudaGraphUpload(executable.get(), queue), "uploading a graph");
   return [this, executable] {
     check(cudaGraphLaunch(executable.get(), stream()), "launching a graph");
   };

@@ -122,12 +122,12 @@ std::string cubin_of(const JitUnit& unit) {
   return cached_cubin(key + unit.kernel, unit, options);
 }
 
-void load_cubin(const std::string& cubin, kp_jit_args& args) {
+void load_cubin(const std::string& cubin, int copy, kp_jit_args& args) {
   args.blocks_per_multiprocessor = 1;
   if (args.device->ordinal == nominal_ordinal) return;
   constexpr const char* loading = "loading a compiled kernel";
-  static std::map<const void*, cudaLibrary_t> libraries;
-  cudaLibrary_t& library = libraries[&cubin];
+  static std::map<std::pair<const void*, int>, cudaLibrary_t> libraries;
+  cudaLibrary_t& library = libraries[{&cubin, copy}];
   if (library == nullptr) {
     cuda::check(
         cudaLibraryLoadData(&library, cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),

@@ -27,9 +27,21 @@ __global__ void advance_only(const __grid_constant__ LoopControl control, bool f
   advance(control, first);
 }
 
+// A look crosses the bus, which would slow a short pass, so there is one only now and then.
+__device__ bool is_told_to_stop(const LoopControl& control) {
+  constexpr Int64 nanoseconds_between_looks = 10'000'000;
+  if (control.stop == nullptr) return false;
+  Int64 now = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  if (now - control.state->looked_at_stop < nanoseconds_between_looks) return false;
+  if (*static_cast<const volatile bool*>(control.stop)) return true;
+  control.state->looked_at_stop = now;
+  return false;
+}
+
 __global__ void advance_and_set(const __grid_constant__ LoopControl control, bool first,
                                 cudaGraphConditionalHandle target) {
-  cudaGraphSetConditional(target, advance(control, first) ? 1 : 0);
+  cudaGraphSetConditional(target, advance(control, first) && !is_told_to_stop(control) ? 1 : 0);
   if (control.progress != nullptr) __threadfence_system();  // lets the host see it now
 }
 
@@ -37,6 +49,11 @@ template <class Word>
 __global__ void store_words(Word* rows, Int64 row_words, const Int64* index, const Word* from,
                             Int64 count) {
   for_each_index(count, [&](Int64 i) { rows[*index * row_words + i] = from[i]; });
+}
+
+template <class Word>
+__global__ void gather_words(Word* to, const Word* from, const __grid_constant__ Strided layout) {
+  for_each_index(layout.size, [&](Int64 i) { to[i] = from[layout.offset_of(i)]; });
 }
 
 __global__ void exchange_words(int4* a, int4* b, Int64 count, AtPhase when) {
@@ -124,6 +141,13 @@ void store_rows(cudaStream_t stream, void* rows, std::size_t row_bytes, const In
            count);
   };
   row_bytes % sizeof(int4) == 0 ? store_as(int4{}) : store_as(short{});
+}
+
+void gather(cudaStream_t stream, void* to, const void* from, const Strided& layout) {
+  layout.visit_word([&]<class Word>(Word) {
+    launch(stream, gather_words<Word>, layout.size, static_cast<Word*>(to),
+           static_cast<const Word*>(from), layout);
+  });
 }
 
 // Buffers are padded to their alignment, so whole words are safe.

@@ -12,7 +12,7 @@ namespace {
 /// See kp_emulator/compiled_kernel.hpp.
 using LaunchCompiled = kp_status(const kp_emulator_extension*, kp_emulator_launch_args*);
 
-void load_library(const std::string& path, kp_jit_args& args) {
+void load_library(const std::string& path, int /*copy*/, kp_jit_args& args) {
   args.kernel = reinterpret_cast<const void*>(
       Library(path).function<LaunchCompiled>("kp_launch_compiled_kernel"));
   args.blocks_per_multiprocessor = 1;

@@ -175,7 +175,11 @@ std::shared_ptr<const kp_implementation> Auction::Bidder::bind(const Request& re
   const auto ask = [&](const auto& from, auto args) {
     if (!call(*plugin, from.bind, args, place_of(request)) || args.implementation == nullptr)
       blame(*plugin, "a plugin refused a group that it had bid for", place_of(request));
-    return std::shared_ptr<const kp_implementation>(args.implementation, from.unbind);
+    return std::shared_ptr<const kp_implementation>(
+        args.implementation, [unbind = from.unbind](const kp_implementation* bound) {
+          const std::scoped_lock lock(plugin_mutex());
+          unbind(bound);
+        });
   };
   return request.passes ? ask(loops, group.arguments<kp_loop_bind_args>())
                         : ask(table, group.arguments<kp_bind_args>());

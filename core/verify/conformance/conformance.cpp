@@ -139,6 +139,19 @@ private:
     }
   }
 
+  void run_lanes(const std::vector<std::vector<std::size_t>>& lanes, const Piece& piece,
+                 const std::function<void(std::size_t, const PieceResult&)>& on_done) const {
+    if (!scope_.in_this_process) return run_isolated(lanes, scope_.timeout, piece, on_done);
+    for (const std::vector<std::size_t>& lane : lanes) {
+      for (const std::size_t index : lane) {
+        PieceResult result;
+        piece(index, [&](const Fields& told) { result.told = told; });
+        (*scope_.in_this_process)();
+        on_done(index, result);
+      }
+    }
+  }
+
   // A family stays in one lane, so that its kernels are compiled once. All that needs the GPU takes
   // the first lane: in exclusive-process mode, a second process could not open it.
   void examine_all(const std::function<bool(const Draw&, const Subject&)>& is_wanted) {
@@ -163,15 +176,16 @@ private:
       }
     }
 
+    std::set<const Subject*> failed;  // in this child
     const auto examine = [&](std::size_t index, const Tell& tell) {
       const auto [draw, drawn, subject] = items[index];
       if (subject == nullptr) return examiner_.compile_ahead(compile_ahead.at(index));
-      if (subject->failing_case) return true;
+      if (subject->failing_case || failed.contains(subject)) return true;
       if (examiner_.examine(*drawn, subject->offer, tell).kind != Kind::failed) return true;
-      subject->failing_case = *drawn;
+      failed.insert(subject);
       return subject->device() != DeviceKind::cuda;  // a GPU's errors stick to the process
     };
-    run_isolated(lanes, scope_.timeout, examine, [&](std::size_t index, const PieceResult& result) {
+    run_lanes(lanes, examine, [&](std::size_t index, const PieceResult& result) {
       if (items[index].subject != nullptr)
         record(items[index], Finding::decode(result), result.hung);
     });
@@ -220,13 +234,12 @@ private:
         shrank = examiner_.examine(candidates[index], subject.offer, tell).kind == Kind::failed;
         return true;
       };
-      run_isolated({lane}, scope_.timeout, examine,
-                   [&](std::size_t index, const PieceResult& result) {
-                     const Finding finding = Finding::decode(result);
-                     if (finding.kind != Kind::failed) return;
-                     note_failure(subject, candidates[index], finding, result.hung);
-                     shrank = true;
-                   });
+      run_lanes({lane}, examine, [&](std::size_t index, const PieceResult& result) {
+        const Finding finding = Finding::decode(result);
+        if (finding.kind != Kind::failed) return;
+        note_failure(subject, candidates[index], finding, result.hung);
+        shrank = true;
+      });
     }
   }
 
@@ -271,6 +284,14 @@ std::vector<Verdict> check_conformance(const Registry& registry, const Plugin& p
     if (operation.empty() || operation == name) suite.add(declared);
   }
   return suite.run();
+}
+
+void fail_if_all_skipped(std::vector<Verdict>& verdicts, const std::string& subject) {
+  if (std::ranges::count(verdicts, Verdict::Status::skipped, &Verdict::status) <
+      std::ssize(verdicts))
+    return;
+  verdicts.push_back(
+      {.subject = subject, .status = Verdict::Status::failed, .detail = "nothing was checked"});
 }
 
 }  // namespace kp::host

@@ -278,7 +278,7 @@ const Backend backend{
     .spec = {.name = "cpu",
              .summary = "threaded and vectorised, in blocks that stay in the cache",
              .priority = 10,
-             .flags = kp::repeatable | kp::in_place},
+             .flags = kp::repeatable | kp::in_place | kp::concurrent | kp::unaligned},
     .workspace = workspace,
     .prepare = prepare,
     .seconds = seconds,

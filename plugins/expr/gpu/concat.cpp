@@ -64,7 +64,7 @@ kp::ImplementationSpec concat_on(kp::DeviceKind device) {
           .summary = "one kernel for all the inputs, compiled for their shapes",
           .device = device,
           .priority = 40,
-          .flags = kp::loop_safe | kp::repeatable | kp::jit,
+          .flags = kp::loop_safe | kp::repeatable | kp::jit | kp::concurrent,
           .prepare = prepare_concat};
 }
 

@@ -21,7 +21,7 @@ std::size_t workspace(const Program& program, const kp::Problem& problem) {
 // What one sweep touched last is still in the cache, so the next one starts from that end. Which
 // block does what stays the same, and so does the result.
 bool next_sweep_goes_backward() {
-  static bool backward = true;
+  thread_local bool backward = true;
   return backward = !backward;
 }
 
@@ -52,7 +52,7 @@ Backend backend_on(kp::DeviceKind device) {
                .summary = "one kernel, compiled for the expression and its shapes",
                .device = device,
                .priority = 40,
-               .flags = kp::loop_safe | kp::repeatable | kp::in_place | kp::jit,
+               .flags = kp::loop_safe | kp::repeatable | kp::in_place | kp::jit | kp::concurrent,
                .configs = {"depth=1", "depth=2", "depth=4", "depth=8"}},
       .workspace = workspace,
       .prepare = prepare,

@@ -10,7 +10,7 @@
 namespace matmul {
 namespace {
 
-constexpr unsigned tuned_flags = kp::loop_safe | kp::repeatable;
+constexpr unsigned tuned_flags = kp::loop_safe | kp::repeatable | kp::concurrent;
 constexpr std::array tuned_configs{"cores=plain", "kernel=direct", "kernel=patches", "kernel=warps",
                                    "width=64",    "width=128",     "width=192",      "width=256"};
 

@@ -105,7 +105,7 @@ const kp::Implementation cpu({
     .name = "cpu",
     .summary = "as one iteration of the stencil: threaded and vectorised",
     .priority = 10,
-    .flags = kp::repeatable,
+    .flags = kp::repeatable | kp::concurrent | kp::unaligned,
     .launch = [](const kp::Call& call) { run_on_cpu(call, as_stencil(call)); },
 });
 

@@ -152,7 +152,7 @@ kp::ImplementationSpec tuned_on(kp::DeviceKind device) {
           .name = "tuned",
           .summary = "compiled for the window's shape; strips of sums in registers",
           .device = device,
-          .flags = kp::loop_safe | kp::repeatable | kp::jit,
+          .flags = kp::loop_safe | kp::repeatable | kp::jit | kp::concurrent,
           .configs = {"strip=4", "strip=8", "strip=16", "width=64", "width=256"},
           .supports = supports,
           .prepare = prepare};

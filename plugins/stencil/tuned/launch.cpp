@@ -97,7 +97,7 @@ const kp::Implementation tuned({
     .name = "tuned",
     .summary = "compiled for the given weights; many iterations in each trip to memory",
     .device = kp::gpu,
-    .flags = kp::loop_safe | kp::repeatable,
+    .flags = kp::loop_safe | kp::repeatable | kp::concurrent,
     .configs = {"kernel=direct", "kernel=resident", "kernel=march", "depth=2", "depth=4", "depth=8",
                 "depth=16", "depth=32"},
     .supports = supports,

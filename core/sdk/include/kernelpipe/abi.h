@@ -5,7 +5,8 @@
  *   end. Read a field added after minor 0 only where KP_HAS_FIELD says it is there.
  * - What a plugin declares lives as long as the process: libraries are never unloaded.
  * - What a callback receives belongs to the host and lives until the callback returns.
- * - Callbacks come from one host thread at a time. No exception or allocation crosses.
+ * - Callbacks come from one host thread at a time, unless KP_FLAG_CONCURRENT allows more.
+ * - No exception or allocation crosses.
  */
 #ifndef KERNELPIPE_ABI_H
 #define KERNELPIPE_ABI_H
@@ -194,7 +195,10 @@ enum {
   KP_FLAG_CAPTURABLE = 1, /* launch may be recorded into a CUDA graph and replayed */
   KP_FLAG_LOOP_SAFE = 2,  /* ...and into a graph's loop body: no events, allocations or host work */
   KP_FLAG_REPEATABLE = 4, /* the same inputs give the same bits */
-  KP_FLAG_IN_PLACE = 8    /* the first output may be an input of the same shape and dtype */
+  KP_FLAG_IN_PLACE = 8,   /* the first output may be an input of the same shape and dtype */
+  KP_FLAG_CONCURRENT = 16, /* launch may run beside any callback but one for the same state */
+  KP_FLAG_UNALIGNED = 32,  /* its tensors need only be aligned as their elements are */
+  KP_FLAG_ON_REQUEST = 64  /* `auto` takes it only where `tune` has recorded it as the winner */
 };
 
 typedef struct kp_supports_args {

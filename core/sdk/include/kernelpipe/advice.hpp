@@ -31,6 +31,12 @@ KP_LOCAL inline kp_status advise(kp_advise_args* args) noexcept {
 
 }  // namespace detail
 
+/// Tells the user something that is no error, from any callback. An older host drops it.
+KP_LOCAL inline void note(const std::string& text) {
+  const void* const table = detail::host()->get_extension(KP_EXTENSION_NOTES);
+  if (table != nullptr) static_cast<const kp_notes_extension*>(table)->note(text.c_str());
+}
+
 struct KP_LOCAL Adviser {
   Adviser(const char* operation, std::string (*advise)(const Problem&)) noexcept {
     static const kp_advice_extension table{sizeof(kp_advice_extension), detail::advise};

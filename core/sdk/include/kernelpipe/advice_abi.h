@@ -22,5 +22,13 @@ typedef struct kp_advice_extension {
   kp_status (*advise)(kp_advise_args*);
 } kp_advice_extension;
 
+/* The host's extension, for what a plugin has to say in any other callback. */
+#define KP_EXTENSION_NOTES "kernelpipe.notes/1"
+
+typedef struct kp_notes_extension {
+  size_t struct_size;
+  void (*note)(const char* text); /* on the thread that the host called */
+} kp_notes_extension;
+
 /* NOLINTEND(modernize-*) */
 #endif

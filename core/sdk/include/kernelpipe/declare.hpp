@@ -94,6 +94,9 @@ inline constexpr unsigned capturable = KP_FLAG_CAPTURABLE;
 inline constexpr unsigned loop_safe = KP_FLAG_CAPTURABLE | KP_FLAG_LOOP_SAFE;
 inline constexpr unsigned repeatable = KP_FLAG_REPEATABLE;
 inline constexpr unsigned in_place = KP_FLAG_IN_PLACE;
+inline constexpr unsigned concurrent = KP_FLAG_CONCURRENT;
+inline constexpr unsigned unaligned = KP_FLAG_UNALIGNED;
+inline constexpr unsigned on_request = KP_FLAG_ON_REQUEST;
 
 struct Support {
   int priority = 0;

@@ -123,7 +123,7 @@ std::vector<Method> methods_for(const Chain& chain, const kp_device& device) {
 const Registration native(
     {{.name = "march",
       .summary = "streams tiles that stay in the cache along the slowest axis",
-      .flags = kp::repeatable},
+      .flags = kp::repeatable | kp::concurrent | kp::unaligned},
      methods_for});
 
 }  // namespace

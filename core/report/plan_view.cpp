@@ -1,4 +1,4 @@
-#include "cli/plan_view.hpp"
+#include "report/plan_view.hpp"
 
 #include <fmt/format.h>
 
@@ -103,6 +103,17 @@ Json step_to_json(const Plan& plan, const Compute& step) {
   return json;
 }
 
+std::string explain(const Loop& loop) {
+  std::vector<std::string> facts;
+  if (!loop.host_reason.empty()) facts.push_back(loop.host_reason);
+  if (!loop.why_not_blocked.empty()) facts.push_back("one pass at a time: " + loop.why_not_blocked);
+  if (loop.stride > 1 && !loop.has_parts) {
+    const Int64 passes = passes_a_trip(loop);
+    facts.push_back(fmt::format("{} pass{} a trip", passes, passes == 1 ? "" : "es"));
+  }
+  return joined(facts, "; ");
+}
+
 }  // namespace
 
 std::vector<Row> plan_rows(const Plan& plan, const std::function<Row(const Action&)>& more) {
@@ -154,6 +165,34 @@ Json plan_to_json(const Plan& plan, const std::function<void(const Action&, Json
       positions[loop->id] = loop->part ? positions.at(loop->part->whole) : list.size();
     if (loop == nullptr || !(loop->is_head || loop->part)) list.push_back(std::move(entry));
   });
+  return json;
+}
+
+std::string check_text(const Plan& plan, const std::vector<std::filesystem::path>& writes) {
+  std::vector<Row> rows;
+  for (const PlannedInput& input : plan.inputs) {
+    const Operand& type = plan.values[input.value].type;
+    rows.push_back(
+        {type.name, to_string(type), "input", type.mapped ? "in mapped host memory" : ""});
+  }
+  std::ranges::move(
+      plan_rows(plan,
+                [](const Action& action) -> Row {
+                  const auto* step = std::get_if<Compute>(&action);
+                  return {step != nullptr ? step->reason : explain(std::get<Loop>(action))};
+                }),
+      std::back_inserter(rows));
+  std::string text = fmt::format("{} on {}\n{}peak memory {}\n", plan.pipeline.where.file->name,
+                                 describe_device(plan.device), format_table(rows, "llll"),
+                                 format_bytes(static_cast<double>(plan.arena_bytes)));
+  for (const std::filesystem::path& path : writes) text += "writes " + path.string() + "\n";
+  return text;
+}
+
+Json check_json(const Plan& plan, const std::vector<std::filesystem::path>& writes) {
+  Json json = plan_to_json(plan, [](const Action&, Json&) {});
+  json["peak_memory_bytes"] = plan.arena_bytes;
+  json["writes"] = std::vector<std::string>(writes.begin(), writes.end());
   return json;
 }
 

@@ -1,8 +1,8 @@
 // A plan's steps, as `run` and `check` both show them.
 #pragma once
 
-#include "cli/print.hpp"
 #include "plan/plan.hpp"
+#include "report/format.hpp"
 
 namespace kp::host {
 
@@ -12,6 +12,10 @@ std::vector<Row> plan_rows(const Plan& plan, const std::function<Row(const Actio
 
 /// `device`, `device_name`, `steps` and `loops`. `more` adds to each step and loop.
 Json plan_to_json(const Plan& plan, const std::function<void(const Action&, Json&)>& more);
+
+/// What `check` shows. `writes` are the files that a run would write.
+std::string check_text(const Plan& plan, const std::vector<std::filesystem::path>& writes);
+Json check_json(const Plan& plan, const std::vector<std::filesystem::path>& writes);
 
 /// Such as "cuda (NVIDIA H100 80GB HBM3)".
 std::string describe_device(const DeviceInfo& device);
