@@ -17,6 +17,9 @@ endif()
 
 nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE
   native/functions.cpp native/module.cpp native/programs.cpp)
+get_target_property(nanobind _native LINK_LIBRARIES)
+list(FILTER nanobind INCLUDE REGEX ^nanobind)
+target_compile_options(${nanobind} PRIVATE -w)  # its sources are not ours to hold to our warnings
 target_link_libraries(_native PRIVATE kernelpipe::host)
 target_compile_definitions(_native PRIVATE KERNELPIPE_VERSION="${PROJECT_VERSION}")
 add_dependencies(_native kernelpipe_plugins)
