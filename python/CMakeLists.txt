@@ -16,7 +16,7 @@ if(NOT nanobind_FOUND)
 endif()
 
 nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE
-  native/functions.cpp native/module.cpp native/programs.cpp)
+  native/bindings.cpp native/functions.cpp native/module.cpp native/program.cpp native/shortcuts.cpp)
 get_target_property(nanobind _native LINK_LIBRARIES)
 list(FILTER nanobind INCLUDE REGEX ^nanobind)
 target_compile_options(${nanobind} PRIVATE -w)  # its sources are not ours to hold to our warnings

@@ -85,7 +85,8 @@ void InstancePool::trim() {
   double share = 0;
   drop_if([&](const Entry& entry) {
     share += entry.instance->share();
-    return ++count >= most_instances || (count >= fewest_instances && share > most_of_memory);
+    ++count;
+    return count >= most_instances || (count >= fewest_instances && share > most_of_memory);
   });
 }
 

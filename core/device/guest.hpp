@@ -14,7 +14,7 @@ public:
   explicit GpuScope(std::optional<int> ordinal);
   GpuScope(const GpuScope&) = delete;
   GpuScope& operator=(const GpuScope&) = delete;
-  ~GpuScope();
+  ~GpuScope();  // NOLINT(performance-trivially-destructible): only in a build without CUDA
 
 private:
   std::optional<int> outer_gpu_;

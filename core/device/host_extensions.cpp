@@ -13,10 +13,6 @@ namespace {
 
 thread_local const Notes* listener = nullptr;
 
-void pass_note_on(const char* text) {
-  if (listener != nullptr && text != nullptr) (*listener)(text);
-}
-
 const void* find_extension(const char* id) {
   static constexpr kp_notes_extension notes{sizeof notes, pass_note_on};
   const std::string_view wanted = id;
@@ -27,6 +23,10 @@ const void* find_extension(const char* id) {
 }
 
 }  // namespace
+
+void pass_note_on(const char* text) {
+  if (listener != nullptr && text != nullptr) (*listener)(text);
+}
 
 PluginNotes::PluginNotes(Notes notes)
     : notes_(std::move(notes)), outer_(std::exchange(listener, &notes_)) {}

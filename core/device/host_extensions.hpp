@@ -10,6 +10,9 @@ namespace kp::host {
 /// For a Registry.
 const kp_host& host_services();
 
+/// To this thread's PluginNotes, if it has any.
+void pass_note_on(const char* text);
+
 /// While it lives, what plugins say on this thread goes to `notes`.
 class PluginNotes {
 public:

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "device/emulator/session.hpp"
+
 namespace kp::host {
 
 PreparedStep::PreparedStep(const Task& task, const Offer& offer, const DeviceInfo& device)
@@ -45,6 +47,8 @@ void PreparedStep::call(const Pointers& inputs, const Pointers& outputs, void* w
   args.workspace = workspace;
   args.workspace_bytes = workspace_bytes_;
   args.stream = stream;
+  std::optional<emulator::StepScope> emulated;
+  if (implementation_.device() == DeviceKind::emulator) emulated.emplace(args);
   if (const auto refusal = problem_.launch(implementation_, args)) {
     problem_.reject_with(*refusal);
   }

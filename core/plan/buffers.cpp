@@ -70,14 +70,22 @@ private:
     tenancies_[buffer].bytes = 0;
   }
 
-  // A loop's graphs hold its pointers, so on a GPU it keeps to the arena, and its results are
-  // copied.
+  // A loop's graphs hold its pointers, so a new address has them recorded again. That takes longer
+  // than to copy a small result. A GPU also exchanges buffers in whole words.
+  bool must_stay_put(BufferId buffer) const {
+    constexpr std::size_t small_bytes = std::size_t{16} << 20U;
+    const std::size_t bytes = plan_.buffers[buffer].bytes;
+    return plan_.device.kind == DeviceKind::cuda && (bytes < small_bytes || bytes % 16 != 0);
+  }
+
   void borrow_outputs() {
     std::set<BufferId> taken;
     for (const PlannedInput& input : plan_.inputs) taken.insert(buffer_of(input.value));
     for (const Action& action : plan_.actions) {
-      if (plan_.device.kind == DeviceKind::cuda && std::holds_alternative<Loop>(action))
-        taken.merge(buffers_of(plan_, action));
+      if (!std::holds_alternative<Loop>(action)) continue;
+      for (const BufferId buffer : buffers_of(plan_, action)) {
+        if (must_stay_put(buffer)) taken.insert(buffer);
+      }
     }
     for (const Output& output : plan_.pipeline.outputs) {
       const Value& value = plan_.values[plan_.results.at(output.name.text).value];

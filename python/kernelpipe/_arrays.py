@@ -63,6 +63,12 @@ class Library:
             raise PipelineError(f"a bfloat16 result in {self.name} needs ml_dtypes") from None
         return functools.partial(self.module.empty, shape, bfloat16)
 
+    def allocators_for_shortcut(
+        self, program: _native.Program, gpu: int
+    ) -> list[Callable[[], Any]]:
+        """None unless python/native/shortcuts.cpp can read this library's arrays."""
+        return []
+
     def address(self, result: Any) -> int:
         return NUMPY.describe(result)[1]
 
@@ -193,10 +199,10 @@ def any_has_a_device(arrays: Sequence[Any]) -> bool:
 
 def describe_all(names: Sequence[str], arrays: Sequence[Any]) -> tuple[Library, list[Operand]]:
     library = library_of(type(leading_array(arrays)))
+    owners = [library_of(type(array)) for array in arrays]
     operands: dict[int, Operand] = {}
     # The others wait on the stream of the leading library, so its own arrays come first.
-    for i in sorted(range(len(arrays)), key=lambda i: library_of(type(arrays[i])) is not library):
-        own = library_of(type(arrays[i]))
+    for i, own in sorted(enumerate(owners), key=lambda entry: entry[1] is not library):
         try:
             if own is library:
                 operands[i] = own.describe(arrays[i])

@@ -2,7 +2,6 @@
 
 import difflib
 import string
-from collections.abc import Mapping
 from typing import Any
 
 from . import _native, _plugins
@@ -40,7 +39,7 @@ class Operation:
 
     def __call__(self, /, *arrays: Any, **parameters: Any) -> Any:
         given: Names | int = len(arrays)
-        if given == 1 and isinstance(arrays[0], dict | Mapping):
+        if given == 1 and isinstance(arrays[0], dict):
             given, arrays = tuple(arrays[0]), tuple(arrays[0].values())
         if is_tracing():
             from ._tracing import trace

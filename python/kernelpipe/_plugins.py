@@ -19,6 +19,7 @@ def note_change() -> None:
     global generation
     generation += 1
     operations.cache_clear()
+    _native.forget_shortcuts()
 
 
 @functools.cache

@@ -8,7 +8,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import _native, _plugins
-from ._arrays import HOST, ArrayType, Library, any_has_a_device, describe_all, gpu_among, library_of
+from ._arrays import (
+    HOST,
+    ArrayType,
+    Library,
+    Operand,
+    any_has_a_device,
+    describe_all,
+    gpu_among,
+)
 from ._errors import CheckError
 
 MOST_PROGRAMS = 64
@@ -21,13 +29,34 @@ def is_tracing() -> bool:
 
 
 class Compiled:
-    def __init__(self, request: _native.Request, library: Library, gpu: int) -> None:
+    def __init__(
+        self, request: _native.Request, names: tuple[str, ...], library: Library, gpu: int
+    ) -> None:
+        self.names, self.library = names, library
         self.gpu = gpu if library.has_gpu_arrays else HOST
-        self.waits = self.gpu != HOST and not library.shows_its_stream
         self.program = _native.Program(request, self.gpu)
         self.allocators = [
             library.allocator(*output, self.gpu) for output in self.program.outputs()
         ]
+        self.quick_allocators = library.allocators_for_shortcut(self.program, self.gpu)
+
+    def run(self, operands: list[Operand]) -> dict[str, Any]:
+        library = self.library
+        results = {name: allocate() for name, allocate in zip(self.names, self.allocators)}
+        stream = 0 if self.gpu == HOST else library.stream(self.gpu)
+        outcome = self.program.run(operands, [*map(library.address, results.values())], stream)
+        if self.gpu != HOST and not library.shows_its_stream:
+            _native.wait(self.gpu, stream)
+        return results if outcome is None else self.conclude(results, outcome)
+
+    def conclude(self, results: dict[str, Any], outcome: tuple[str, list[int]]) -> dict[str, Any]:
+        failures, lengths = outcome
+        for name, length in zip(self.names, lengths):
+            if results[name].ndim and length < len(results[name]):
+                results[name] = self.library.first_rows(results[name], length)
+        if failures:
+            raise CheckError(failures, results)
+        return results
 
 
 class Runner:
@@ -36,7 +65,8 @@ class Runner:
     def __init__(
         self, pipeline: _native.Pipeline, device: str | None, impl: str | None, fuse: bool
     ) -> None:
-        self.output_names = tuple(pipeline.output_names())
+        self.shortcuts = _native.Shortcuts()
+        self.output_names = outputs = tuple(pipeline.output_names())
         self.token = os.urandom(16).hex()
         self.by_token[self.token] = self
 
@@ -56,7 +86,7 @@ class Runner:
             has_arrays: bool,
             generation: int,
         ) -> Compiled:
-            return Compiled(request(names, types, has_arrays), library, gpu_among(types))
+            return Compiled(request(names, types, has_arrays), outputs, library, gpu_among(types))
 
         self.request, self._compiled = request, compiled
 
@@ -65,36 +95,14 @@ class Runner:
     ) -> Compiled:
         return self._compiled(names, types, library, True, _plugins.generation)
 
-    def run(self, names: tuple[str, ...], arrays: Sequence[Any]) -> dict[str, Any]:
-        try:
-            # The usual call has one library's arrays, and each microsecond of it counts.
-            kind = type(arrays[0])
-            library = library_of(kind)
-            operands = [library.describe(array) for array in arrays if type(array) is kind]
-            has_arrays = is_usual = library.has_gpu_arrays and len(operands) == len(arrays)
-        except Exception:
-            is_usual = False  # the general way names the array at fault
-        if not is_usual:
-            library, operands = describe_all(names, arrays)
-            has_arrays = any_has_a_device(arrays)
+    def run(self, names: tuple[str, ...], arrays: tuple[Any, ...]) -> dict[str, Any]:
+        if results := self.shortcuts.run(names, arrays):
+            return results
+        library, operands = describe_all(names, arrays)
         types = tuple([operand[0] for operand in operands])
-        compiled = self._compiled(names, types, library, has_arrays, _plugins.generation)
-
-        results = [allocate() for allocate in compiled.allocators]
-        stream = 0 if compiled.gpu == HOST else library.stream(compiled.gpu)
-        outcome = compiled.program.run(operands, [*map(library.address, results)], stream)
-        if compiled.waits:
-            _native.wait(compiled.gpu, stream)
-        if outcome is None:
-            return dict(zip(self.output_names, results))
-
-        failures, lengths = outcome
-        named = {
-            name: library.first_rows(result, length)
-            if result.ndim and length < len(result)
-            else result
-            for name, result, length in zip(self.output_names, results, lengths)
-        }
-        if failures:
-            raise CheckError(failures, named)
-        return named
+        compiled = self._compiled(
+            names, types, library, any_has_a_device(arrays), _plugins.generation
+        )
+        if compiled.quick_allocators:
+            self.shortcuts.add(names, compiled, compiled.quick_allocators)
+        return compiled.run(operands)

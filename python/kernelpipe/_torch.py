@@ -1,15 +1,24 @@
 """PyTorch's tensors."""
 
 import functools
+import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
 
+from . import _native
 from ._arrays import DTYPE_NAMES, HOST, ArrayType, DType, Library, Operand, Shape
 
 DTYPES = {getattr(torch, name): dtype for dtype, name in DTYPE_NAMES.items()}
+
+
+HAS_SHORTCUTS = _native.allow_shortcuts(torch.Tensor)
+
+
+def dense_strides(shape: Shape) -> Shape:
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 def type_of(tensor: Any) -> ArrayType:
@@ -47,6 +56,21 @@ class Torch(Library):
         return functools.partial(
             torch.empty, shape, dtype=getattr(torch, DTYPE_NAMES[dtype]), device=device
         )
+
+    def allocators_for_shortcut(
+        self, program: _native.Program, gpu: int
+    ) -> list[Callable[[], Any]]:
+        if not HAS_SHORTCUTS:
+            return []
+        # As Inductor's code allocates, in a quarter of the time of torch.empty.
+        guards = torch._C._dynamo.guards
+        empty = guards._empty_strided_cpu if gpu == HOST else guards._empty_strided_cuda
+        return [
+            functools.partial(
+                empty, shape, dense_strides(shape), getattr(torch, DTYPE_NAMES[dtype])
+            )
+            for dtype, shape in program.outputs()
+        ]
 
     address = staticmethod(torch.Tensor.data_ptr)  # type: ignore[assignment, unused-ignore]
 

@@ -17,7 +17,7 @@ traced: dict[str, Runner] = {}
 
 @torch.library.custom_op("kernelpipe::run", mutates_args=())
 def run(token: str, names: str, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
-    return list(traced[token].run(tuple(names.split()), tensors).values())
+    return list(traced[token].run(tuple(names.split()), tuple(tensors)).values())
 
 
 @run.register_fake

@@ -43,6 +43,7 @@ private:
 nb::str decode(const std::string& text);
 
 void bind_programs(nb::module_& module);
+void bind_shortcuts(nb::module_& module);
 void bind_functions(nb::module_& module);
 
 }  // namespace native

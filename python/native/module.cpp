@@ -75,5 +75,6 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
     Call::make([&](const kp_listener*) { return kp_context_load_plugin(plugins, path.c_str()); });
   });
   bind_programs(module);
+  bind_shortcuts(module);
   bind_functions(module);
 }

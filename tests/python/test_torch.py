@@ -32,6 +32,17 @@ def test_tensors_with_no_plain_data_are_refused_by_name():
             kp.ops.dot({"x": x, "weight": tensor})
 
 
+def test_a_repeated_call_sees_what_has_changed(device):
+    x = torch.arange(4.0, device=device).reshape(2, 2)
+    negated = torch.complex(x, x).conj().imag
+    for tensor in x, x, x.T, negated, x.double(), x[0], x, x.expand(3, 2, 2), x:
+        assert torch.equal(kp.ops.map(tensor, expr="2*a"), 2 * tensor)
+    with pytest.raises(kp.PipelineError, match="requires grad"):
+        kp.ops.map(x.clone().requires_grad_(), expr="2*a")
+    minus = pipeline([map_step("y", "x - k")], ("x", "k"))
+    assert torch.equal(minus(x=x, k=2 * x)["y"], -x) and torch.equal(minus(k=x, x=2 * x)["y"], x)
+
+
 def test_lazy_negation_and_bfloat16(device):
     x = torch.arange(4.0, device=device)
     assert kp.ops.map(torch.complex(x, x).conj().imag, expr="a").tolist() == [0, -1, -2, -3]
@@ -156,10 +167,20 @@ def test_a_call_that_waits_cannot_be_captured(gpu):
         run(x=x)
 
 
+def test_a_loop_writes_large_results_in_place(gpu, rng):
+    case = wave_inputs(rng, (1500, 1502))
+    given = {name: torch.tensor(array, device="cuda") for name, array in case.items()}
+    for fuse in True, False:
+        run = wave(5, fuse=fuse)
+        for result in [run(**given) for _ in range(3)]:
+            for name, expected in wave_by_numpy(5, **case).items():
+                assert_allclose(host(result[name]), expected, atol=1e-12)
+
+
 def test_gpu_memory_goes_with_the_pipeline(gpu):
     x = torch.ones(4096, 4096, device="cuda")
-    run = wave(3)
-    run(u=x, old=x, speed=x)
+    run = pipeline([{"op": "matmul", "in": ["x", "x"], "out": "y"}])  # which needs a workspace
+    run(x=x)
     held = torch.cuda.mem_get_info()[0]
     del run
     assert torch.cuda.mem_get_info()[0] >= held + 2 * x.nbytes

@@ -154,13 +154,13 @@ void load_cubin(const std::string& cubin, int copy, kp_jit_args& args) {
 }
 
 void launch_on_gpu(const kp_jit_launch_args& args) {
-  enqueue(static_cast<cudaStream_t>(args.stream), args.kernel,
-          {.blocks = {args.blocks[0], args.blocks[1], args.blocks[2]},
-           .threads = static_cast<unsigned>(args.block_threads),
-           .shared_bytes = static_cast<std::size_t>(args.dynamic_shared_bytes),
-           .pdl = args.pdl != 0,
-           .cluster_blocks = args.cluster_blocks},
-          args.arguments);
+  enqueue_ready(static_cast<cudaStream_t>(args.stream), args.kernel,
+                {.blocks = {args.blocks[0], args.blocks[1], args.blocks[2]},
+                 .threads = static_cast<unsigned>(args.block_threads),
+                 .shared_bytes = static_cast<std::size_t>(args.dynamic_shared_bytes),
+                 .pdl = args.pdl != 0 && args.problem->device->compute_capability >= 90,
+                 .cluster_blocks = args.cluster_blocks},
+                args.arguments);
 }
 
 }  // namespace

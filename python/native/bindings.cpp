@@ -7,10 +7,9 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
-#include <array>
 #include <memory>
 
-#include "calls.hpp"
+#include "program.hpp"
 
 namespace native {
 namespace {
@@ -32,15 +31,6 @@ std::vector<const char*> c_strings(const std::vector<std::string>& strings) {
   std::ranges::transform(strings, pointers.begin(), &std::string::c_str);
   return pointers;
 }
-
-/// Freeing may wait for the plugins or for the GPU.
-template <auto free>
-struct FreeUnlocked {
-  void operator()(auto* object) const {
-    const nb::gil_scoped_release unlocked;
-    free(object);
-  }
-};
 
 struct Pipeline {
   Pipeline(const std::string& path, const Text& text, const std::vector<std::string>& params,
@@ -122,59 +112,24 @@ private:
   bool fuse_;
 };
 
-class Program {
-public:
-  /// Python keeps the request alive.
-  Program(const Request& request, int results_gpu) : inputs_(request.inputs) {
-    const kp_request raw = request.raw(inputs_);
-    kp_context* const plugins = context();
-    kp_program* made = nullptr;
-    Call::make([&](const kp_listener* listener) {
-      const kp_error* const error = kp_compile(plugins, &raw, listener, &made);
-      raw_.reset(made);
-      return error;
-    });
-    while (const DLTensor* type = kp_output_type(made, outputs_.size()))
-      outputs_.emplace_back(*type).device = device_of(results_gpu);
-  }
+void compile(Program* self, const Request& request, int results_gpu) {
+  new (self) Program(request.raw(request.inputs), device_of(results_gpu));
+}
 
-  nb::list outputs() const {
-    nb::list all;
-    for (const DLTensor& type : outputs_) {
-      all.append(
-          nb::make_tuple(DType{type.dtype.code, type.dtype.bits}, to_tuple(type.shape, type.ndim)));
-    }
-    return all;
-  }
+nb::list output_types(const Program& program) {
+  nb::list all;
+  for (const DLTensor& type : program.outputs)
+    all.append(
+        nb::make_tuple(DType{type.dtype.code, type.dtype.bits}, to_tuple(type.shape, type.ndim)));
+  return all;
+}
 
-  /// None if there is nothing to add. Otherwise the failed checks, and the length of each result.
-  nb::object run(const nb::list& operands, const nb::list& addresses, nb::handle stream) const {
-    const Placed inputs(inputs_, operands);
-    std::vector<DLTensor> outputs = outputs_;
-    std::vector<std::array<std::int64_t, KP_MAX_RANK>> shapes(outputs.size());
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      outputs[i].data = to_pointer(addresses[i]);
-      std::copy_n(outputs[i].shape, outputs[i].ndim, shapes[i].data());
-      outputs[i].shape = shapes[i].data();
-    }
-    void* const queue = to_pointer(stream);
-    const std::string failures = Call::make([&](const kp_listener* listener) {
-      return kp_run(raw_.get(), inputs.tensors.data(), outputs.data(), queue, listener);
-    });
-    const auto is_whole = [](const DLTensor& made, const DLTensor& planned) {
-      return made.ndim == 0 || made.shape[0] == planned.shape[0];
-    };
-    if (failures.empty() && std::ranges::equal(outputs, outputs_, is_whole)) return nb::none();
-    nb::list lengths;
-    for (const auto& shape : shapes) lengths.append(shape[0]);
-    return nb::make_tuple(decode(failures), lengths);
-  }
-
-private:
-  std::vector<DLTensor> inputs_;
-  std::vector<DLTensor> outputs_;
-  std::unique_ptr<kp_program, FreeUnlocked<kp_program_free>> raw_;
-};
+nb::object run(const Program& program, const nb::list& operands, const nb::list& addresses,
+               nb::handle stream) {
+  std::vector<DLTensor> outputs = program.outputs;
+  for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i].data = to_pointer(addresses[i]);
+  return program.run(Placed(program.inputs, operands).tensors, outputs, to_pointer(stream));
+}
 
 /// Its text, JSON, HTML, and whether it passed.
 template <class Function>
@@ -256,9 +211,9 @@ void bind_programs(nb::module_& module) {
       .def(nb::init<Pipeline, std::vector<std::string>, std::vector<ArrayType>, Text, Text, bool>(),
            nb::arg(), nb::arg(), nb::arg(), or_none, or_none, nb::arg());
   nb::class_<Program>(module, "Program")
-      .def(nb::init<const Request&, int>(), nb::keep_alive<1, 2>())
-      .def("outputs", &Program::outputs)
-      .def("run", &Program::run);
+      .def("__init__", compile, nb::keep_alive<1, 2>())
+      .def("outputs", output_types)
+      .def("run", run);
   bind_reports(module);
 }
 
