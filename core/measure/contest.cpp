@@ -44,7 +44,7 @@ std::string why_it_cannot_fit(const Task& task, const DeviceInfo& device) {
 std::vector<Offer> gather_offers(const Task& task, const DeviceInfo& device,
                                  const ContestOptions& options, const Offer& pinned,
                                  std::vector<Absence>& absent) {
-  constexpr std::size_t quick_bytes = std::size_t{64} << 20U;
+  constexpr std::size_t quick_bytes = std::size_t{16} << 20U;
   const bool is_quick = !Oracle::is_slow_for(task) && tensor_bytes(task) <= quick_bytes;
   std::vector<Offer> offers;
   for (const Implementation& candidate : task.operation->implementations) {

@@ -54,7 +54,7 @@ KP_HOST_DEVICE T divide(T a, T b) {
 /// A GPU's pow() can miss a whole power of two by its last place.
 template <class T>
 KP_HOST_DEVICE T exponentiate(T base, T exponent) {
-#ifdef __CUDA_ARCH__
+#ifdef KP_HAS_PTX
   if constexpr (!kp::is_integer<T>) {
     if (base == 2) return exp2(exponent);
   }
@@ -62,9 +62,7 @@ KP_HOST_DEVICE T exponentiate(T base, T exponent) {
   return kp::arithmetic::power(base, exponent);
 }
 
-#ifdef __CUDA_ARCH__
-__noinline__ inline float divide_slowly(float a, float b) { return a / b; }
-
+#ifdef KP_HAS_PTX
 /// The steps of CUDA's own division, with the same bits. Written out, what depends on `b` alone is
 /// shared by all that it divides, and a zero, as in a field at rest, does not take the slow path.
 inline float divide_quickly(float a, float b, bool& is_safe) {
@@ -77,6 +75,15 @@ inline float divide_quickly(float a, float b, bool& is_safe) {
   const float limit = fabsf(b) > 0x1p-40F && fabsf(b) < 0x1p40F ? 0x1p80F : 0;
   is_safe &= (fabsf(a) < limit) & ((fabsf(a) > 0x1p-76F) | (a == 0));
   return quotient;
+}
+
+/// Ahead of a wave lies a shell of tiny values, for which CUDA's division is slow. Scaled up they
+/// divide quickly, and scaling back rounds rightly unless it starts midway between two subnormals.
+__noinline__ inline float divide_slowly(float a, float b) {
+  bool is_safe = true;
+  const float scaled = divide_quickly(a * 0x1p80F, b, is_safe);
+  const float quotient = scaled * 0x1p-80F;
+  return is_safe && fabsf(fmaf(quotient, -0x1p80F, scaled)) != 0x1p-70F ? quotient : a / b;
 }
 
 inline float divide(float a, float b) {

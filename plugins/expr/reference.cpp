@@ -208,15 +208,20 @@ double tolerance(const Program& program, const kp::Problem& problem) {
   const Id watched = total != nullptr ? total->arguments[0] : program.outputs[0].value;
   const Int64 samples =
       std::min<Int64>(program.size(), std::max<Int64>((1 << 21) / program.nodes.size(), 1 << 12));
-  Evaluator values(program, problem);
-  std::vector<Number> errors(watched + 1);
   Number error = 0;
   Number magnitude = 0;
-  for (Int64 i = 0; i < samples; ++i) {
-    values.move_to(sample(i, samples, program.size(), 0));
-    for (Id id = 0; id <= watched; ++id) errors[id] = error_of(program, values, id, errors);
-    error = std::max(error, errors[watched]);
-    if (std::isfinite(values[watched])) magnitude = std::max(magnitude, std::abs(values[watched]));
+#pragma omp parallel if (samples > 1 << 12) reduction(max : error, magnitude)
+  {
+    Evaluator values(program, problem);
+    std::vector<Number> errors(watched + 1);
+#pragma omp for
+    for (Int64 i = 0; i < samples; ++i) {
+      values.move_to(sample(i, samples, program.size(), 0));
+      for (Id id = 0; id <= watched; ++id) errors[id] = error_of(program, values, id, errors);
+      error = std::max(error, errors[watched]);
+      if (std::isfinite(values[watched]))
+        magnitude = std::max(magnitude, std::abs(values[watched]));
+    }
   }
   if (samples < program.size()) error *= 4;  // the worst element may not have been drawn
   if (!sums) return static_cast<double>(error);

@@ -19,7 +19,7 @@ struct Dividing : At {
 
   template <class T>
   T divide(T a, T b) const {
-#ifdef __CUDA_ARCH__
+#ifdef KP_HAS_PTX
     if constexpr (is_first_try && sizeof(T) == sizeof(float)) return divide_quickly(a, b, is_exact);
 #endif
     return expr::divide(a, b);

@@ -59,7 +59,7 @@ struct Packet {
 template <class T, int aligned>
 inline constexpr int at_once = aligned * sizeof(T) < 16 ? aligned : 16 / sizeof(T);
 
-#ifdef __CUDA_ARCH__
+#ifdef KP_HAS_PTX
 /// A GPU's division takes a slow path for a zero numerator, and fields at rest are full of those. A
 /// stand-in that never overflows gives the zero its sign, or makes it NaN.
 __forceinline__ double divide(double a, double b) {
