@@ -29,6 +29,7 @@ target_compile_options(kernelpipe_core PRIVATE
 add_executable(kernelpipe ${cli_sources})
 target_compile_definitions(kernelpipe PRIVATE KERNELPIPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kernelpipe PRIVATE kernelpipe_core CLI11::CLI11)
+target_link_options(kernelpipe PRIVATE LINKER:--export-dynamic-symbol=kp_host_of_program)
 set_target_properties(kernelpipe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_library(kernelpipe_host SHARED ${c_sources})

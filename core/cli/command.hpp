@@ -24,12 +24,14 @@ struct Command {
   const char* examples;
   std::vector<Flag> flags;  ///< these point into state that `run` owns
   std::function<Exit()> run;
+  std::vector<std::string>* after_dashes = nullptr;  ///< if it takes words after `--`
 };
 
 Command run_command();
 Command check_command();
 Command bench_command();
 Command tune_command();
+Command emulate_command();
 Command ops_command();
 Command schema_command();
 Command test_command();

@@ -15,9 +15,9 @@ constexpr const char* exit_statuses =
     "failed.";
 
 std::vector<Command> all_commands() {
-  return {run_command(),    check_command(),      bench_command(),
-          test_command(),   tune_command(),       ops_command(),
-          schema_command(), plugin_new_command(), plugin_check_command()};
+  return {run_command(),        check_command(),       bench_command(), test_command(),
+          tune_command(),       emulate_command(),     ops_command(),   schema_command(),
+          plugin_new_command(), plugin_check_command()};
 }
 
 void add_flag(CLI::App& app, const Flag& flag) {
@@ -72,6 +72,13 @@ Exit dispatch(int argc, char** argv) {
   apps.reserve(commands.size());
   for (const Command& command : commands) apps.push_back(add_command(root, command));
   if (argc > 1) refuse_unknown_command(argv[1], commands);
+  for (const Command& command : commands) {
+    if (command.after_dashes == nullptr || argc < 2 || argv[1] != std::string_view(command.name))
+      continue;
+    char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
+    command.after_dashes->assign(std::min(dashes + 1, argv + argc), argv + argc);
+    argc = static_cast<int>(dashes - argv);
+  }
   try {
     root.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -93,7 +100,8 @@ int main(int argc, char** argv) {
   kp::host::install_signal_handlers();
   kp::host::limit_openmp_spinning();
   const kp::host::PluginNotes notes(kp::host::print_note);
-  const bool json = std::count(argv, argv + argc, std::string_view("--json")) > 0;
+  const bool json = std::count(argv, std::find(argv, argv + argc, std::string_view("--")),
+                               std::string_view("--json")) > 0;
   return static_cast<int>(
       kp::host::reporting_errors(json, [&] { return kp::host::dispatch(argc, argv); }));
 }

@@ -13,6 +13,7 @@
 #include "cli/sweep.hpp"
 #include "io/paths.hpp"
 #include "measure/trace.hpp"
+#include "report/emulation.hpp"
 
 namespace kp::host {
 namespace {
@@ -23,7 +24,9 @@ struct RunFlags : SharedFlags {
   std::string file;
   std::string trace;
   std::string sweep;
+  std::vector<std::string> allowed;
   bool verify = false;
+  bool counters = false;
 };
 
 RunReport run_with_progress(const Plan& plan, Device& device, const RunFlags& flags) {
@@ -77,7 +80,10 @@ Exit execute(const Programs& programs, Device& device, const RunFlags& flags, Js
   const Plan& plan = programs.program.plan();
   const GroupChecks groups =
       programs.fused ? verify_groups(programs.fused->plan(), device) : GroupChecks{};
+  emulator::Session::current().counts_accesses = flags.counters;
   RunReport report = run_with_progress(plan, device, flags);
+  emulator::Session::current().counts_accesses = false;
+  const Json counters = counters_json(emulator::Session::current().take_counters());
   add_new_failures(groups.failures, report.failures);
   note_results_without_numbers(plan, report);
 
@@ -88,8 +94,10 @@ Exit execute(const Programs& programs, Device& device, const RunFlags& flags, Js
 
   if (flags.json) {
     json = run_to_json(plan, report, groups, flags.verify);
+    if (flags.counters) json["counters"] = counters;
   } else {
     print_run(flags.file, plan, report, groups, flags.verify);
+    print(counters_text(counters));
   }
   for (const Error& failure : report.failures) print_error(failure);
   return report.failures.empty() ? Exit::done : Exit::check_failed;
@@ -152,6 +160,10 @@ Exit run_sweep(const RunFlags& flags) {
 }
 
 Exit run(const RunFlags& flags) {
+  if ((flags.counters || !flags.allowed.empty()) &&
+      parse_device(flags.device).kind != DeviceKind::emulator)
+    reject({}, "--counters and --allow are for the emulator", "add --device emulator");
+  emulator::Session::current().allowed = fault_kinds_named(flags.allowed);
   if (!flags.sweep.empty()) return run_sweep(flags);
   Pipeline pipeline = load_pipeline(flags.file, flags.overrides());
   const Context context = flags.open_context();
@@ -177,6 +189,10 @@ Command run_command() {
                 "Check each step, and each fused group, against its reference"},
                {"--sweep", &flags->sweep,
                 "Run once for each value of a param, each in its own folder", "NAME=V1,V2"},
+               {"--counters", &flags->counters,
+                "On the emulator, count each source line's requests to memory"},
+               {"--allow", &flags->allowed, "On the emulator, do not report this kind of fault",
+                "KIND"},
                {"--trace", &flags->trace, "Write a trace that Perfetto opens", "FILE"}}),
           [flags] { return run(*flags); }};
 }

@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <vector>
 
-namespace kp::host::emulator {
+#include "device/emulator/counters.hpp"
 
-inline constexpr std::uint32_t warp_size = 32;
+namespace kp::host::emulator {
 
 /// One access to memory. Zeroed, it stands for none.
 struct Access {
@@ -29,10 +29,12 @@ public:
   void start_block() {
     blocks_.push_back({.start = ++now_});
     barrier_ = now_;
+    block_fence_ = 0;
     has_acquired_ = false;
   }
   void pass_barrier() { barrier_ = ++now_; }
-  void fence() { blocks_.back().fence = ++now_; }
+  void fence() { blocks_.back().fence = block_fence_ = ++now_; }
+  void block_fence() { block_fence_ = ++now_; }
   void acquire() { has_acquired_ = true; }
 
   /// The `lanes` of the warp that starts at thread `first` learn all that any of them knows.
@@ -80,12 +82,14 @@ private:
 
   // A hand-over through a fence and an atomic is taken on trust.
   bool was_published(const Access& access) const {
-    const std::uint32_t fence = blocks_[block_of(access)].fence;
+    const std::uint32_t fence =
+        in_this_block(access) ? block_fence_ : blocks_[block_of(access)].fence;
     return access.time < fence || (access.atomic && fence != 0);
   }
 
   std::uint32_t now_ = 0;
   std::uint32_t barrier_ = 0;
+  std::uint32_t block_fence_ = 0;  ///< the latest of any scope
   bool has_acquired_ = false;
   std::vector<Block> blocks_;
   std::vector<Lanes> synced_;  ///< for each thread, when it last met each lane of its warp

@@ -6,16 +6,20 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <regex>
 
 #include "base/cache.hpp"
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "base/threads.hpp"
+#include "sdk/emulator/tools/rewrite.hpp"
 
 namespace kp::host::emulator {
 namespace {
 
 namespace fs = std::filesystem;
+using kp::emulator::Rewriter;
 using Words = std::vector<std::string>;
 
 Words operator+(Words first, const Words& second) {
@@ -23,7 +27,8 @@ Words operator+(Words first, const Words& second) {
   return first;
 }
 
-ChildResult run_tool(const Words& words, const fs::path& folder) {
+ChildResult run_tool(Words words, const fs::path& folder) {
+  words = Words{"env", "LC_ALL=C"} + words;  // for messages in English, with plain quotes
   std::vector<char*> arguments(words.size() + 1);
   std::ranges::transform(words, arguments.begin(),
                          [](const std::string& word) { return const_cast<char*>(word.c_str()); });
@@ -34,13 +39,35 @@ ChildResult run_tool(const Words& words, const fs::path& folder) {
   return run_in_child(job, {.silence = std::chrono::minutes(10)});
 }
 
-/// A message is short, and the lines that say where a template was used would fill it.
-std::string errors_in(const std::string& log) {
-  Words lines = split(log, '\n');
-  std::erase_if(lines, [](const std::string& line) {
-    return line.find("error") == std::string::npos && line.find("undefined") == std::string::npos;
-  });
-  return lines.empty() ? log : joined(lines, "\n");
+[[noreturn]] void reject_line(const std::string& line) {
+  static const std::regex placed("(.*?):([0-9]+)(?::[0-9]+)?: (?:(?:fatal )?error: )?(.*)");
+  std::smatch parts;
+  if (!std::regex_match(line, parts, placed)) reject({}, line);
+  Location where = location_named(fs::path(parts.str(1)).lexically_normal());
+  where.line = std::stol(parts.str(2));
+  // A name or a header of CUDA's that the kit lacks is no mistake of the author's.
+  static const std::regex absent(
+      "(?:.*?(?:undeclared identifier|unknown type name|no member named) )?'?"
+      "((?:cu[A-Zdbfrstp]|cub/"
+      "|CU|__|nv|nccl|thrust|tex[123]D|surf[123]D|mma|wmma|memcpy_async|cooperative_groups/)[\\w./"
+      "]*)"
+      "(?::? No such file|' (?:was not|has not been|does not name|is not a member|file not "
+      "found)|'$).*");
+  std::smatch name;
+  const std::string cause = parts.str(3);
+  if (!std::regex_match(cause, name, absent)) reject(where, cause);
+  reject(where, "the emulator does not support " + name.str(1));
+}
+
+/// The first error says what is wrong, and the others follow from it.
+[[noreturn]] void reject_compilation(const std::string& tool, const ChildResult& result) {
+  for (const std::string& line : split(result.output, '\n')) {
+    if (const std::size_t at = line.find("undefined reference"); at != std::string::npos)
+      reject({}, line.substr(at), "name every source file of the program");
+    if (line.find("error") != std::string::npos && line.find("error: ") != std::string::npos)
+      reject_line(line.substr(0, 500));
+  }
+  fail(fmt::format("{} {}:\n{}", tool, result.ending(), result.output));
 }
 
 /// A folder of the cache that holds `files`, and what `build` made of them there. It is built
@@ -81,15 +108,15 @@ public:
     const ChildResult version = run_tool(command_ + Words{"--version"}, ".");
     if (!version.succeeded()) {
       fail(
-          fmt::format("the emulator needs a C++ compiler for kernels made at run time, and cannot "
+          fmt::format("the emulator needs a C++ compiler, and cannot "
                       "run {}: install gcc or clang, or name one in CXX",
                       in_quotes(joined(command_, " "))));
     }
     const Kit kit = embedded_kit();
     const bool is_clang = version.output.find("clang") != std::string::npos;
     checks_ = split(is_clang ? kit.clang_checks : kit.gcc_checks, ';');
-    // NVRTC takes conversions in braces, and names that a class redeclares, with a warning.
-    checks_.emplace_back(is_clang ? "-Wno-c++11-narrowing" : "-fpermissive");
+    checks_.emplace_back(is_clang ? "-ferror-limit=1" : "-fmax-errors=1");
+    wraps_ = kit.wraps;
     kit_ = cached_folder(version.output + joined(language_ + checks_), kit.files,
                          [&](const fs::path& draft, const fs::path& /*name*/) {
                            run(language_ + Words{"-O2", "-I.", "-c", "hooks.cpp"}, draft);
@@ -97,49 +124,126 @@ public:
   }
 
   fs::path build(const JitUnit& unit) const {
-    Words flags =
-        language_ + checks_ + Words{"-DKP_KERNEL=" + unit.kernel, "-I.", "-I" + kit_.string()};
+    Words flags{"-DKP_KERNEL=" + unit.kernel, "-I."};
     std::ranges::copy_if(unit.options, std::back_inserter(flags), [](const std::string& option) {
       return option.starts_with("-D") || option.starts_with("-U");  // the others are NVRTC's own
     });
     std::vector<JitFile> files = unit.files;
-    files.push_back({"kp_unit.cpp", fmt::format("#include <cuda_runtime.h>\n#include \"{}\"\n"
-                                                "#include <kp_emulator/compiled_kernel.hpp>\n",
-                                                files[0].name)});
+    files.push_back(
+        {"kp_unit.cpp", fmt::format("#include \"{}\"\n#include <kp_emulator/compiled_kernel.hpp>\n",
+                                    files[0].name)});
     const auto build = [&](const fs::path& draft, const fs::path& name) {
-      run(flags + Words{"-fdebug-prefix-map=" + draft.string() + "=" + name.string(), "-c",
-                        "kp_unit.cpp"},
-          draft);
-      // Linked apart, so that our hooks take the place of the sanitizers' own libraries.
-      run({"-shared", "-o", "kernel.so", "kp_unit.o", kit_ / "hooks.o",
-           "-Wl,--no-undefined,--as-needed,--wrap=memcpy,--wrap=memmove,--wrap=memset"},
-          draft);
-      fs::remove(draft / "kp_unit.o");
+      const std::string text =
+          rewritten(flags, "kp_unit.cpp", draft, [](const std::string&) {}, true);
+      compile(text, draft, "kp_unit", name);
+      link({"kp_unit.o"}, draft);
     };
-    return cached_folder(joined(flags), files, build) / "kernel.so";
+    return cached_folder(kit_.string() + joined(flags), files, build) / "code.so";
+  }
+
+  fs::path build(const ProgramSources& sources, const Notes& notes) const {
+    Words flags;
+    for (const std::string& folder : sources.folders) flags.push_back("-I" + folder);
+    for (const std::string& macro : sources.macros) {
+      // The runtime describes a GPU of that kind too.
+      flags.push_back("-D" + (macro.starts_with("__CUDA_ARCH__=")
+                                  ? "KP_EMULATOR_ARCH" + macro.substr(macro.find('='))
+                                  : macro));
+    }
+    std::vector<std::string> texts;
+    texts.reserve(sources.files.size());
+    for (const std::string& file : sources.files) {
+      const bool is_cuda = fs::path(file).extension() == ".cu";
+      texts.push_back(
+          is_cuda ? rewritten(flags + nvcc_macros_, file, ".", notes, false)
+                  : Rewriter(preprocessed(flags + Words{"-xc++", file}, "."), false).text());
+    }
+    const auto build = [&](const fs::path& draft, const fs::path& /*name*/) {
+      Words objects(texts.size());
+      std::vector<std::exception_ptr> failures(texts.size());
+      parallel_for(texts.size(), 1, [&](std::size_t begin, std::size_t end) {
+        for (std::size_t i = begin; i < end; ++i) try {
+            objects[i] = fmt::format("{}.o", i);
+            compile(texts[i], draft, std::to_string(i), ".");
+          } catch (...) {
+            failures[i] = std::current_exception();
+          }
+      });
+      for (const std::exception_ptr& failure : failures) {
+        if (failure) std::rethrow_exception(failure);
+      }
+      link(objects, draft);
+    };
+    return cached_folder(kit_.string() + joined(texts), {}, build) / "code.so";
   }
 
 private:
-  void run(const Words& arguments, const fs::path& folder) const {
-    const ChildResult result = run_tool(command_ + arguments, folder);
-    if (result.succeeded()) return;
-    fail(fmt::format("compiling for the emulator, {} {}:\n{}", command_[0], result.ending(),
-                     errors_in(result.output)));
+  std::string run(const Words& arguments, const fs::path& folder) const {
+    ChildResult result = run_tool(command_ + arguments, folder);
+    if (!result.succeeded()) reject_compilation(command_[0], result);
+    return std::move(result.output);
+  }
+
+  std::string preprocessed(const Words& flags, const fs::path& folder) const {
+    return run(language_ + Words{"-E", "-O1", "-I" + kit_.string()} + flags, folder);
+  }
+
+  std::string rewritten(const Words& flags, const std::string& file, const fs::path& folder,
+                        const Notes& notes, bool is_all_device_code) const {
+    const auto preprocess = [&](bool for_device) {
+      return preprocessed(
+          flags + Words{for_device ? "-D__CUDA_ARCH__=KP_EMULATOR_ARCH" : "-U__CUDA_ARCH__",
+                        "-include", "cuda_runtime.h", "-xc++", file},
+          folder);
+    };
+    try {
+      return kp::emulator::rewrite(preprocess, notes, is_all_device_code);
+    } catch (const kp::emulator::Unsupported& error) {
+      reject_line(error.what());
+    }
+  }
+
+  /// Its line table has relative paths start at `base`.
+  void compile(const std::string& text, const fs::path& folder, const std::string& stem,
+               const fs::path& base) const {
+    if (!replace_whole(folder / (stem + ".ii"), text)) fail("cannot write to " + folder.string());
+    run(language_ + checks_ +
+            Words{"-fdebug-prefix-map=" + folder.string() + "=" + base.string(), "-c",
+                  stem + ".ii"},
+        folder);
+    fs::remove(folder / (stem + ".ii"));
+  }
+
+  // Apart from compiling, so that our hooks take the place of the sanitizers' own libraries.
+  void link(const Words& objects, const fs::path& folder) const {
+    run(Words{"-shared", "-o", "code.so"} + objects +
+            Words{kit_ / "hooks.o", "-pthread", "-Wl,-Bsymbolic,--no-undefined,--as-needed",
+                  wraps_},
+        folder);
+    for (const std::string& object : objects) fs::remove(folder / object);
   }
 
   Words command_;
-  Words language_{"-std=c++20",        "-fPIC", "-fvisibility=hidden",
-                  "-ffp-contract=off", "-w",    "-U_FORTIFY_SOURCE",
-                  "-DKP_EMULATOR"};
+  Words language_{"-std=c++20",        "-fPIC",         "-ffp-contract=off",  "-w",
+                  "-U_FORTIFY_SOURCE", "-DKP_EMULATOR", "-fvisibility=hidden"};
+  Words nvcc_macros_{"-D__CUDACC__", "-D__NVCC__", "-D__CUDACC_VER_MAJOR__=13",
+                     "-D__CUDACC_VER_MINOR__=0"};
   Words checks_;
+  std::string wraps_;
   fs::path kit_;
 };
 
+const HostCompiler& host_compiler() {
+  static const HostCompiler compiler;
+  return compiler;
+}
+
 }  // namespace
 
-std::string build_library(const JitUnit& unit) {
-  static const HostCompiler compiler;
-  return compiler.build(unit);
+std::string build_library(const JitUnit& unit) { return host_compiler().build(unit); }
+
+std::string build_program(const ProgramSources& sources, const Notes& notes) {
+  return host_compiler().build(sources, notes);
 }
 
 }  // namespace kp::host::emulator

@@ -23,14 +23,18 @@ std::vector<T> read_table(std::ifstream& file, std::size_t offset, std::size_t b
   return file ? table : std::vector<T>{};
 }
 
-/// The lines that an address belongs to, innermost inlined function first.
-std::vector<std::string> source_lines(const std::string& library, std::size_t offset) {
+std::map<const void*, SourceLine> known_lines;
+
+/// Each address, and then its lines, innermost inlined function first.
+std::vector<std::string> ask_addr2line(const std::string& library,
+                                       const std::vector<std::string>& addresses) {
   const char* chosen = std::getenv("ADDR2LINE");  // conda's compilers name theirs here
   for (const char* tool : {chosen, "addr2line", "llvm-addr2line"}) {
     if (tool == nullptr) continue;
-    const ChildResult finished =
-        run_process({tool, "--inlines", "--exe=" + library, fmt::format("{:#x}", offset)});
-    if (finished.succeeded()) return split(finished.output, '\n');
+    std::vector<std::string> words{tool, "--addresses", "--inlines", "--exe=" + library};
+    words.insert(words.end(), addresses.begin(), addresses.end());
+    if (const ChildResult finished = run_process(words); finished.succeeded())
+      return split(finished.output, '\n');
   }
   return {};
 }
@@ -39,7 +43,8 @@ bool is_authors_own(const std::string& line) {
   for (const char* foreign : {"??", "/kp_emulator/", "/include/kernelpipe/", "/include/c++/"}) {
     if (line.find(foreign) != std::string::npos) return false;
   }
-  return !line.empty() && !line.ends_with(":?");
+  return line.find(':') != std::string::npos && !line.ends_with(":?") &&
+         !line.starts_with("addr2line");
 }
 
 }  // namespace
@@ -90,9 +95,13 @@ const LibraryImage::Symbols& LibraryImage::symbols() const {
     for (const auto& symbol : read_table<Elf64_Sym>(file, section.sh_offset, section.sh_size)) {
       const int type = ELF64_ST_TYPE(symbol.st_info);
       if (symbol.st_name >= names.size() || symbol.st_size == 0) continue;
-      if (type != STT_FUNC && type != STT_TLS) continue;
-      (type == STT_TLS ? found.thread_locals : found.functions)[symbol.st_value] = {
-          &names[symbol.st_name], symbol.st_size};
+      const bool is_writable = symbol.st_shndx < sections.size() &&
+                               (sections[symbol.st_shndx].sh_flags & SHF_WRITE) != 0;
+      if (type != STT_FUNC && !is_writable) continue;
+      (type == STT_TLS ? found.thread_locals
+       : type == STT_FUNC
+           ? found.functions
+           : found.variables)[symbol.st_value] = {&names[symbol.st_name], symbol.st_size};
     }
   }
   return found;
@@ -107,18 +116,50 @@ const LibraryImage::Symbol* LibraryImage::thread_local_at(std::size_t offset) co
 std::string LibraryImage::function_name(const void* function) const {
   const auto& functions = symbols().functions;
   const auto symbol = functions.find(static_cast<const char*>(function) - memory_.data());
-  if (symbol == functions.end()) return "at " + describe({.code = function});
+  if (symbol == functions.end()) return "at " + to_string(source_line_of({.code = function}));
   return short_name(symbol->second.mangled);
 }
 
-std::string LibraryImage::describe(const Site& site) const {
-  if (site.file != nullptr) return fmt::format("{}:{}", site.file, site.line);
-  const std::size_t offset = static_cast<const char*>(site.code) - memory_.data();
-  for (const std::string& line : source_lines(path_, offset - 1)) {  // within the call itself
-    if (!is_authors_own(line)) continue;
-    return std::filesystem::path(line.substr(0, line.find(" (discriminator"))).lexically_normal();
+std::pair<const char*, const LibraryImage::Symbol*> LibraryImage::variable_at(
+    const void* address) const {
+  const std::size_t offset = static_cast<const char*>(address) - memory_.data();
+  const auto after = symbols().variables.upper_bound(offset);
+  if (after == symbols().variables.begin()) return {};
+  const auto& [start, symbol] = *std::prev(after);
+  if (offset - start >= symbol.bytes) return {};
+  return {memory_.data() + start, &symbol};
+}
+
+std::string to_string(const SourceLine& line) {
+  return line.line > 0 ? fmt::format("{}:{}", line.file, line.line) : line.file;
+}
+
+void look_up_source_lines(std::span<const void* const> codes) {
+  if (codes.empty()) return;
+  const LibraryImage image(codes[0]);
+  std::vector<std::string> addresses;
+  for (const void* code : codes) {
+    const std::size_t offset = static_cast<const char*>(code) - image.memory().data();
+    known_lines[code] = {fmt::format("{}+{:#x}", image.path(), offset)};
+    addresses.push_back(fmt::format("{:#x}", offset - 1));  // within the call itself
   }
-  return fmt::format("{}+{:#x}", path_, offset);
+  SourceLine* current = nullptr;
+  std::size_t next = 0;
+  for (std::string line : ask_addr2line(image.path(), addresses)) {
+    if (line.starts_with("0x") && line.find(':') == std::string::npos && next < codes.size())
+      current = &known_lines[codes[next++]];
+    if (current == nullptr || current->line > 0 || !is_authors_own(line)) continue;
+    line = line.substr(0, line.find(" (discriminator"));
+    const std::size_t colon = line.rfind(':');
+    *current = {std::filesystem::path(line.substr(0, colon)).lexically_normal(),
+                static_cast<int>(std::strtol(&line[colon + 1], nullptr, 10))};
+  }
+}
+
+SourceLine source_line_of(const Site& site) {
+  if (site.file != nullptr) return {std::filesystem::path(site.file).lexically_normal(), site.line};
+  if (!known_lines.contains(site.code)) look_up_source_lines({&site.code, 1});
+  return known_lines.at(site.code);
 }
 
 std::string short_name(const std::string& mangled) {

@@ -1,28 +1,14 @@
 #include "device/emulator/memory_checker.hpp"
 
 #include <fmt/format.h>
+#include <sys/mman.h>
 
-#include <bit>
-#include <kernelpipe/tensor.hpp>
+#include <cstring>
 
 namespace kp::host::emulator {
 namespace {
 
-constexpr std::size_t most_static_shared_bytes = std::size_t{48} * 1024;
-
-std::ptrdiff_t offset_in(std::span<const char> memory, const char* address) {
-  return static_cast<std::ptrdiff_t>(reinterpret_cast<std::uintptr_t>(address) -
-                                     reinterpret_cast<std::uintptr_t>(memory.data()));
-}
-
-bool holds(std::span<const char> memory, const char* address, std::size_t bytes) {
-  const auto offset = static_cast<std::size_t>(offset_in(memory, address));
-  return offset < memory.size() && bytes <= memory.size() - offset;
-}
-
-std::span<const char> memory_of(const DLTensor& tensor) {
-  return {static_cast<const char*>(tensor.data), from_dlpack(tensor).bytes()};
-}
+using Kind = Region::Kind;
 
 bool only_reads(int kind) { return kind == KP_ACCESS_READ || kind == KP_ACCESS_COPY; }
 
@@ -30,140 +16,97 @@ const char* verb(int kind) {
   return kind == KP_ACCESS_ATOMIC ? "atomically updates" : only_reads(kind) ? "reads" : "writes";
 }
 
+bool is_mapped(const char* address) {
+  unsigned char is_resident = 0;
+  return mincore(const_cast<char*>(address) - reinterpret_cast<std::uintptr_t>(address) % 4096, 1,
+                 &is_resident) == 0;
+}
+
+bool holds_undefined_value(std::string_view bytes) {
+  constexpr std::size_t word = 4;
+  for (std::size_t at = 0; at + word <= bytes.size(); at += word) {
+    if (std::memcmp(&bytes[at], &undefined_value, word) == 0) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 MemoryChecker::MemoryChecker(const kp_emulator_launch_args& launch, const LibraryImage& image,
-                             Clock& clock, std::span<const char> dynamic_shared)
+                             Clock& clock, FaultLog& faults, Counters* counters)
     : image_(&image),
       clock_(&clock),
-      arguments_(static_cast<const char*>(launch.arguments), launch.argument_bytes) {
-  // Outputs come first, because one may be an input too.
-  const kp_problem& problem = *launch.problem;
-  for (std::size_t i = 0; i < problem.output_count; ++i) {
-    regions_.push_back({problem.output_count == 1 ? "the output" : fmt::format("output {}", i),
-                        memory_of(*problem.outputs[i])});
-  }
-  for (std::size_t i = 0; i < problem.input_count; ++i) {
-    regions_.push_back({fmt::format("input '{}'", problem.input_names[i]),
-                        memory_of(*problem.inputs[i]), Space::input});
-  }
-  regions_.push_back(
-      {"the workspace", {static_cast<const char*>(launch.workspace), launch.workspace_bytes}});
-  regions_.push_back({"dynamic shared memory", dynamic_shared, Space::shared});
-}
+      faults_(&faults),
+      counters_(counters),
+      regions_(launch, image) {}
 
 [[gnu::flatten]] bool MemoryChecker::allows(const char* address, std::size_t bytes, int kind,
                                             std::uint32_t thread, const void* code) {
-  const Access access{
-      clock_->now(),
-      static_cast<std::uint32_t>(offset_in(image_->memory(), static_cast<const char*>(code))),
-      static_cast<std::uint16_t>(thread), kind == KP_ACCESS_ATOMIC};
-  return (kind == KP_ACCESS_READ && is_routine_read(address, bytes, access)) ||
-         check({address, bytes, kind, access});
+  const Access access{clock_->now(), static_cast<std::uint32_t>(offset_in(image_->memory(), code)),
+                      static_cast<std::uint16_t>(thread), kind == KP_ACCESS_ATOMIC};
+  Region*& region = likely_region_[access.code % likely_region_.size()];
+  if (region != nullptr && !holds(region->memory, address, bytes)) region = nullptr;
+  const bool is_routine = region != nullptr && kind == KP_ACCESS_READ &&
+                          is_routine_read(*region, address, bytes, access);
+  if (!is_routine && !check({address, bytes, kind, access}, region)) return false;
+  if (counters_ != nullptr && region != nullptr && region->kind != Kind::unchecked) {
+    counters_->add(code, region->kind == Kind::shared ? Space::shared : Space::global,
+                   reinterpret_cast<std::uintptr_t>(address), bytes, thread % warp_size,
+                   access.atomic);
+  }
+  return true;
 }
 
-// A short cut for nearly all accesses: reads of an input, or of a tile filled before a barrier.
-bool MemoryChecker::is_routine_read(const char* address, std::size_t bytes, const Access& access) {
-  Region& region = regions_[likely_region_[access.code % likely_region_.size()]];
-  if (!holds(region.memory, address, bytes)) return false;
-  if (region.space == Space::input) return true;
+// A short cut for nearly all accesses: reads of what no thread has written since the last barrier.
+bool MemoryChecker::is_routine_read(Region& region, const char* address, std::size_t bytes,
+                                    const Access& access) {
+  if (region.kind == Kind::input || region.kind == Kind::unchecked) return true;
   const auto offset = static_cast<std::size_t>(offset_in(region.memory, address));
   if (!region.cells || bytes != std::size_t{1} << region.cell_shift || (offset & (bytes - 1)) != 0)
     return false;
   Cell& cell = region.cells.get()[offset >> region.cell_shift];
-  if (!clock_->is_before_barrier(cell.write) || cell.readers[0].atomic || cell.readers[1].atomic)
-    return false;
+  const bool is_quiet = clock_->is_before_barrier(cell.write) ||
+                        (region.kind == Kind::global && cell.write.time == 0);
+  if (!is_quiet || cell.readers[0].atomic || cell.readers[1].atomic) return false;
   add_reader(region, cell, access);
   return true;
 }
 
-[[gnu::noinline]] bool MemoryChecker::check(const Attempt& attempt) {
-  const auto [address, bytes, kind, access] = attempt;
-  if (holds(arguments_, address, bytes) || holds(image_->memory(), address, bytes)) {
-    if (access.atomic) clock_->acquire();  // a __device__ counter can hand data over too
-    return true;
-  }
-  Region* region = find(attempt);
+[[gnu::noinline]] bool MemoryChecker::check(const Attempt& attempt, Region*& region) {
+  if (!only_reads(attempt.kind)) look_at_last_store();
+  if (region == nullptr) region = regions_.find(attempt.address, attempt.bytes);
   if (region == nullptr) {
     report_stray(attempt);
-    return false;
+    return regions_.is_harmless(attempt.address, attempt.bytes);
   }
-  likely_region_[access.code % likely_region_.size()] =
-      static_cast<std::uint16_t>(region - regions_.data());
-  if (region->space != Space::input) {
-    record(*region, attempt);
-  } else if (!only_reads(kind)) {
-    report("write to an input", deed(*region, attempt), "inputs are read-only");
-    return false;
+  if (region->kind == Kind::global || region->kind == Kind::shared) record(*region, attempt);
+  if (attempt.access.atomic) clock_->acquire();
+  if (region->kind == Kind::of_host) {
+    report(FaultKind::host_pointer, "host pointer in a kernel", *region, attempt,
+           "the host passed the address of this variable: use cudaMalloc, or cudaGetSymbolAddress");
   }
-  return true;
-}
-
-MemoryChecker::Region* MemoryChecker::find(const Attempt& attempt) {
-  do {
-    for (Region& region : regions_) {
-      if (holds(region.memory, attempt.address, attempt.bytes)) return &region;
-    }
-  } while (add_shared_variable(attempt.address));
-  return nullptr;
-}
-
-// Variables join as they are met, because a library holds those of all its kernels.
-bool MemoryChecker::add_shared_variable(const char* address) {
-  constexpr std::ptrdiff_t slot = KP_EMULATOR_SHARED_ALIGNMENT;
-  constexpr std::ptrdiff_t underrun = 4096;  // an address this little before a variable means it
-  const std::span<const char> all = image_->thread_locals();
-  const std::ptrdiff_t offset = offset_in(all, address) + underrun;
-  const auto start = static_cast<std::size_t>(offset / slot * slot);
-  if (offset < 0 || start >= all.size()) return false;
-  const auto is_known = [&](const Region& region) { return region.memory.data() == &all[start]; };
-  if (std::ranges::any_of(regions_, is_known)) return false;
-
-  const LibraryImage::Symbol* symbol = image_->thread_local_at(start);
-  const std::size_t bytes = symbol != nullptr ? symbol->bytes : most_static_shared_bytes;
-  regions_.push_back(
-      {symbol != nullptr ? "__shared__ " + short_name(symbol->mangled) : "shared memory",
-       all.subspan(start, std::min(bytes, all.size() - start)), Space::shared});
-  return true;
-}
-
-std::span<MemoryChecker::Cell> MemoryChecker::cells_for(Region& region, const Attempt& attempt) {
-  const auto offset = static_cast<std::size_t>(offset_in(region.memory, attempt.address));
-  const auto shift = static_cast<unsigned>(std::countr_zero(offset | attempt.bytes));
-  if (!region.cells || shift < region.cell_shift) {
-    const std::size_t count = region.memory.size() >> shift;
-    // calloc, because pages that are never touched then cost nothing.
-    auto* cells = static_cast<Cell*>(std::calloc(count + 1, sizeof(Cell)));
-    if (cells == nullptr) throw std::bad_alloc();
-    for (std::size_t i = 0; region.cells && i < count; ++i) {
-      const Cell& wider = region.cells.get()[i >> (region.cell_shift - shift)];
-      if (wider.write.time != 0 || wider.readers[0].time != 0) cells[i] = wider;
-    }
-    region.cells.reset(cells);
-    region.cell_shift = shift;
-  }
-  return {region.cells.get() + (offset >> region.cell_shift), attempt.bytes >> region.cell_shift};
+  if (region->kind != Kind::input || only_reads(attempt.kind)) return true;
+  report(FaultKind::write_to_input, "write to an input", *region, attempt, "inputs are read-only");
+  return false;
 }
 
 bool MemoryChecker::is_settled(const Region& region, const Access& earlier,
                                std::uint32_t thread) const {
-  if (region.space == Space::shared && !clock_->in_this_block(earlier)) return true;
+  if (region.kind == Kind::shared && !clock_->in_this_block(earlier)) return true;
   return clock_->precedes(earlier, thread);
 }
 
 void MemoryChecker::record(Region& region, const Attempt& attempt) {
   const Access& access = attempt.access;
   const bool writes = attempt.kind == KP_ACCESS_WRITE;
-  const std::span<Cell> cells = cells_for(region, attempt);
+  const std::span<Cell> cells = region.cells_for(attempt.address, attempt.bytes);
+  std::optional<Access> rival_write, rival_read;
   std::size_t unwritten = 0;
   for (Cell& cell : cells) {
-    if (!is_settled(region, cell.write, access.thread))
-      report_race(region, attempt, cell.write, true);
+    if (!is_settled(region, cell.write, access.thread)) rival_write = cell.write;
     for (const Access& reader : cell.readers) {
-      if ((writes || reader.atomic != access.atomic) &&
-          !is_settled(region, reader, access.thread)) {
-        report_race(region, attempt, reader, false);
-      }
+      if ((writes || reader.atomic != access.atomic) && !is_settled(region, reader, access.thread))
+        rival_read = reader;
     }
     if (writes) {
       cell = {access, {}};
@@ -172,13 +115,39 @@ void MemoryChecker::record(Region& region, const Attempt& attempt) {
       add_reader(region, cell, access);
     }
   }
-  if (access.atomic) clock_->acquire();
 
+  if (writes && rival_write) {
+    store_ = {&region, attempt, rival_write, rival_read, {attempt.address, attempt.bytes}};
+  } else {
+    if (rival_write) report_race(region, attempt, *rival_write, true);
+    if (rival_read) report_race(region, attempt, *rival_read, false);
+    if (undefined_origin_ && region.kind == Kind::global && !only_reads(attempt.kind))
+      store_ = {&region, attempt};
+  }
   const std::size_t too_many = attempt.kind == KP_ACCESS_COPY ? cells.size() : 1;
-  if (region.space == Space::shared && unwritten >= too_many && !other_) {
-    report("read of unwritten shared memory", deed(region, attempt),
+  if (region.kind == Kind::shared && unwritten >= too_many) {
+    report(FaultKind::unwritten_shared, "read of unwritten shared memory", region, attempt,
            "no thread of the block has written there; shared memory starts undefined");
   }
+}
+
+// A store that changes nothing cannot change what a reader sees either.
+void MemoryChecker::judge_store() {
+  const Store store = *std::exchange(store_, std::nullopt);
+  const Attempt& attempt = store.attempt;
+  const std::string_view now(attempt.address, attempt.bytes);
+  if (store.rival_write)
+    report_race(*store.region, attempt, *store.rival_write, true, now == store.before);
+  if (store.rival_read && now != store.before)
+    report_race(*store.region, attempt, *store.rival_read, false);
+  if (!undefined_origin_ || store.region->kind != Kind::global || !holds_undefined_value(now))
+    return;
+  faults_->add(FaultKind::undefined_shuffle, undefined_origin_->site, site_of(attempt.access), [&] {
+    return Fault{FaultKind::undefined_shuffle,
+                 "use of a value shuffled from outside the mask",
+                 {*undefined_origin_, event(attempt.access, "stores a result of that")},
+                 "let every lane take part, and those past the end bring a neutral value"};
+  });
 }
 
 // Keeps two unsettled readers, from different warps where there are such.
@@ -192,58 +161,85 @@ void MemoryChecker::add_reader(const Region& region, Cell& cell, const Access& a
   }
 }
 
-Deed MemoryChecker::deed(const Access& access, std::string what) const {
-  return {clock_->block_of(access),
-          access.thread,
-          std::move(what),
-          {.code = image_->memory().data() + access.code}};
+Event MemoryChecker::event(const Access& access, std::string what) const {
+  return {clock_->block_of(access), access.thread, std::move(what), site_of(access)};
 }
 
-Deed MemoryChecker::deed(const Region& region, const Attempt& attempt) const {
-  const std::ptrdiff_t offset = offset_in(region.memory, attempt.address);
-  const auto bytes = static_cast<std::ptrdiff_t>(attempt.bytes);
-  const auto size = static_cast<std::ptrdiff_t>(region.memory.size());
-  const std::string what = offset % bytes == 0 && size % bytes == 0 && bytes > 1
-                               ? fmt::format("element {} of {} ({} elements of {} bytes)",
-                                             offset / bytes, region.name, size / bytes, bytes)
-                               : fmt::format("{} byte{} at offset {} of {} ({} bytes)", bytes,
-                                             bytes > 1 ? "s" : "", offset, region.name, size);
-  return deed(attempt.access, fmt::format("{} {}", verb(attempt.kind), what));
+Event MemoryChecker::event(std::span<const char> memory, const std::string& name,
+                           const Attempt& attempt) const {
+  return event(attempt.access,
+               fmt::format("{} {}", verb(attempt.kind),
+                           describe_part(memory, name, attempt.address, attempt.bytes)));
 }
 
 void MemoryChecker::report_race(const Region& region, const Attempt& attempt, const Access& earlier,
-                                bool wrote) {
-  if (race_) return;
-  const int kind = wrote ? KP_ACCESS_WRITE : earlier.atomic ? KP_ACCESS_ATOMIC : KP_ACCESS_READ;
-  const bool both_write = wrote && attempt.kind == KP_ACCESS_WRITE;
-  race_ = {region.space == Space::shared ? "race in shared memory" : "race in global memory",
-           {deed(region, attempt), deed(earlier, std::string(verb(kind)) + " it")},
-           !clock_->in_this_block(earlier)
-               ? "blocks run in no fixed order: use an atomic, or a second launch"
-           : both_write ? "either write may win: give each thread its own element, or use an atomic"
-                        : "either may come first: is a __syncthreads() missing between them?"};
+                                bool wrote, bool is_same_value) {
+  const FaultKind fault = is_same_value ? FaultKind::same_value_race : FaultKind::race;
+  faults_->add(fault, site_of(attempt.access), site_of(earlier), [&] {
+    const int kind = wrote ? KP_ACCESS_WRITE : earlier.atomic ? KP_ACCESS_ATOMIC : KP_ACCESS_READ;
+    const bool both_write = wrote && attempt.kind == KP_ACCESS_WRITE;
+    return Fault{fault,
+                 fmt::format("{} in {} memory", is_same_value ? "two writes of one value" : "race",
+                             region.kind == Kind::shared ? "shared" : "global"),
+                 {event(region.memory, region.name(), attempt),
+                  event(earlier, std::string(verb(kind)) + " it")},
+                 is_same_value ? "harmless while the values agree"
+                 : !clock_->in_this_block(earlier)
+                     ? "blocks run in no fixed order: use an atomic, or a second launch"
+                 : both_write
+                     ? "either write may win: give each thread its own element, or use an atomic"
+                     : "either may come first: is a __syncthreads() missing between them?",
+                 is_same_value};
+  });
 }
 
 void MemoryChecker::report_stray(const Attempt& attempt) {
-  const auto distance = [&](const Region& region) {
-    const std::ptrdiff_t offset = offset_in(region.memory, attempt.address);
-    return offset < 0 ? -offset : offset - static_cast<std::ptrdiff_t>(region.memory.size());
-  };
-  constexpr std::ptrdiff_t near = 1 << 20;
-  const Region& nearest = *std::ranges::min_element(regions_, {}, distance);
-  const std::string title = only_reads(attempt.kind) ? "out-of-bounds read" : "out-of-bounds write";
-  if (distance(nearest) < near) {
-    report(title, deed(nearest, attempt));
-    return;
-  }
-  report(title,
-         deed(attempt.access, fmt::format("{} {} bytes at {}", verb(attempt.kind), attempt.bytes,
-                                          static_cast<const void*>(attempt.address))),
-         "that is far from the step's tensors and workspace: a wild index, or a host pointer?");
+  const Allocation* const allocation = Session::current().allocations.near(attempt.address);
+  const Region* const nearest = allocation == nullptr ? regions_.nearest(attempt.address) : nullptr;
+  // A program's shared memory lies on the host's heap, where it may be near anything.
+  const bool is_near =
+      nearest != nullptr && (!Session::current().is_program() ||
+                             std::abs(offset_in(nearest->memory, attempt.address)) <=
+                                 std::ssize(nearest->memory) + 4096 ||
+                             regions_.is_harmless(attempt.address, 1));
+  const bool is_freed = allocation != nullptr && allocation->freed_at != nullptr &&
+                        holds(allocation->memory, attempt.address, 1);
+  const FaultKind kind = is_freed ? FaultKind::use_after_free
+                         : allocation == nullptr && !is_near && is_mapped(attempt.address)
+                             ? FaultKind::host_pointer
+                             : FaultKind::out_of_bounds;
+  faults_->add(kind, site_of(attempt.access), {}, [&]() -> Fault {
+    const std::string title =
+        only_reads(attempt.kind) ? "out-of-bounds read" : "out-of-bounds write";
+    if (is_freed) {
+      return {kind,
+              "use after free",
+              {event(allocation->memory, allocation->name(), attempt),
+               {.what = "it was freed", .site = {.code = allocation->freed_at}}}};
+    }
+    if (allocation != nullptr)
+      return {kind, title, {event(allocation->memory, allocation->name(), attempt)}};
+    if (is_near) return {kind, title, {event(nearest->memory, nearest->name(), attempt)}};
+    const Event wild =
+        event(attempt.access, fmt::format("{} {} bytes at {}", verb(attempt.kind), attempt.bytes,
+                                          static_cast<const void*>(attempt.address)));
+    if (kind == FaultKind::host_pointer)
+      return {kind,
+              "host pointer in a kernel",
+              {wild},
+              "that is the host's own memory: copy the data to the device"};
+    return {kind,
+            title,
+            {wild},
+            "that is far from any device memory: a wild index, or a pointer that was never set?"};
+  });
 }
 
-void MemoryChecker::report(std::string title, Deed deed, std::string advice) {
-  if (!other_) other_ = {std::move(title), {std::move(deed)}, std::move(advice)};
+void MemoryChecker::report(FaultKind kind, const char* title, const Region& region,
+                           const Attempt& attempt, const char* advice) {
+  faults_->add(kind, site_of(attempt.access), {}, [&] {
+    return Fault{kind, title, {event(region.memory, region.name(), attempt)}, advice};
+  });
 }
 
 }  // namespace kp::host::emulator

@@ -5,8 +5,11 @@
 namespace kp::host::emulator {
 namespace {
 
+// A thread that has not stopped by then may be spinning until another does something.
+constexpr std::uint32_t accesses_a_turn = 1U << 16U;
+
 // Kept from launch to launch, each paused at the end of a thread: stacks are slow to make.
-std::vector<Fiber> fibers;
+std::vector<Fiber>& fibers = *new std::vector<Fiber>;
 
 bool has_lane(std::uint32_t mask, std::uint32_t lane) { return (mask >> lane & 1U) != 0; }
 
@@ -14,21 +17,27 @@ bool same_line(const Site& a, const Site& b) {
   return a.line == b.line && (a.file == b.file || std::string_view(a.file) == b.file);
 }
 
-}  // namespace
-
-kp_dim3 unflatten(std::uint64_t index, const kp_dim3& size) {
-  return {static_cast<std::uint32_t>(index % size.x),
-          static_cast<std::uint32_t>(index / size.x % size.y),
-          static_cast<std::uint32_t>(index / size.x / size.y)};
+// hooks.cpp names its faults by these titles.
+FaultKind kind_titled(std::string_view title) {
+  for (const auto& [known, kind] : {std::pair{"out-of-bounds access", FaultKind::out_of_bounds},
+                                    {"integer overflow", FaultKind::overflow},
+                                    {"misaligned access", FaultKind::misaligned},
+                                    {"bad integer division", FaultKind::division},
+                                    {"failed assertion", FaultKind::assertion},
+                                    {"invalid launch", FaultKind::invalid_launch}}) {
+    if (title == known) return kind;
+  }
+  return FaultKind::other;
 }
+
+}  // namespace
 
 Scheduler::Scheduler(const kp_emulator_launch_args& launch, const LibraryImage& image)
     : launch_(&launch),
       threads_(volume(launch.threads)),
-      dynamic_shared_(allocate_host(launch.dynamic_shared_bytes + alignment)),
       clock_(threads_.size()),
-      memory_(launch, image, clock_,
-              {reinterpret_cast<const char*>(dynamic_shared_.get()), launch.dynamic_shared_bytes}) {
+      memory_(launch, image, clock_, faults_,
+              Session::current().counts_accesses ? &counters_ : nullptr) {
   for (std::size_t i = 0; i < threads_.size(); ++i)
     threads_[i].index = unflatten(i, launch.threads);
   while (fibers.size() < threads_.size()) fibers.emplace_back(run_thread, fibers.size());
@@ -37,12 +46,17 @@ Scheduler::Scheduler(const kp_emulator_launch_args& launch, const LibraryImage& 
 
 Scheduler::~Scheduler() {
   current_ = nullptr;
-  if (fault_) fibers.clear();  // some are stuck inside the kernel
+  if (stopped_by_) fibers.clear();  // some are stuck inside the kernel
 }
 
-std::optional<Fault> Scheduler::run() {
-  for (block_ = 0; block_ < volume(launch_->blocks) && !fault_; ++block_) run_block();
-  return fault_;
+std::optional<FaultKind> Scheduler::run() {
+  Session& session = Session::current();
+  for (block_ = 0; block_ < volume(launch_->blocks) && !stopped_by_; ++block_) {
+    run_block();
+    for (const Fault& fault : faults_.take()) session.report(fault, launch_);
+  }
+  if (session.counts_accesses) session.add_counts(*launch_, counters_.totals());
+  return stopped_by_;
 }
 
 void Scheduler::run_block() {
@@ -50,13 +64,26 @@ void Scheduler::run_block() {
   clock_.start_block();
   for (Thread& thread : threads_) thread.state = State::ready;
   do {
-    for (running_ = 0; running_ < threads_.size() && !fault_; ++running_) {
-      if (threads_[running_].state != State::ready) continue;
-      *launch_->thread_index = threads_[running_].index;
-      fiber_ = &fibers[running_];
-      fiber_->resume();
-    }
-  } while (!fault_ && (release_warps() || release_barrier()));
+    has_yielded_ = false;
+    for (std::uint32_t first = 0; first < threads_.size(); first += warp_size) run_warp(first);
+  } while (!stopped_by_ && (release_warps() || has_yielded_ || release_barrier()));
+}
+
+void Scheduler::run_warp(std::uint32_t first) {
+  const std::size_t end = first + warp_from(first).size();
+  for (running_ = first; running_ < end && !stopped_by_; ++running_) {
+    if (threads_[running_].state != State::ready) continue;
+    *launch_->thread_index = threads_[running_].index;
+    accesses_this_turn_ = 0;
+    fiber_ = &fibers[running_];
+    fiber_->resume();
+  }
+  counters_.end_warp();
+}
+
+std::span<Scheduler::Thread> Scheduler::warp_from(std::uint32_t first) {
+  return std::span(threads_).subspan(first,
+                                     std::min<std::size_t>(warp_size, threads_.size() - first));
 }
 
 void Scheduler::run_thread() {
@@ -65,28 +92,44 @@ void Scheduler::run_thread() {
 }
 
 void Scheduler::wait(State state) {
+  memory_.look_at_last_store();
   threads_[running_].state = state;
   fiber_->suspend();
 }
 
-void Scheduler::abandon(std::string title, std::string deed, const Site& site) {
-  // An earlier race or undefined value is the likelier cause.
-  fault_ = memory_.fault().value_or(
-      Fault{std::move(title), {{block_, running_, std::move(deed), site}}});
+// The calling thread is never resumed.
+void Scheduler::stop(FaultKind kind) {
+  stopped_by_ = kind;
   wait(State::finished);
+}
+
+// An index past a local array may wreck the stack, which only a process of its own can afford.
+void Scheduler::on_fault(const std::string& title, const char* what, const Site& site) {
+  const FaultKind kind = kind_titled(title);
+  faults_.add(kind, site, {}, [&] { return Fault{kind, title, {{block_, running_, what, site}}}; });
+  if (kind != FaultKind::overflow &&
+      (kind != FaultKind::out_of_bounds || !Session::current().is_program()))
+    stop(kind);
 }
 
 void Scheduler::access(const void* address, std::size_t bytes, int kind, const void* code) {
   if (fiber_->on_stack(address)) return;
+  if (++accesses_this_turn_ > accesses_a_turn &&
+      (kind == KP_ACCESS_READ || kind == KP_ACCESS_ATOMIC)) {
+    has_yielded_ = true;
+    wait(State::ready);
+  }
   try {
     if (memory_.allows(static_cast<const char*>(address), bytes, kind, running_, code)) return;
-    fault_ = memory_.fault();
   } catch (const std::bad_alloc&) {
-    fault_ = {"out of memory",
-              {},
-              "the emulator keeps 36 bytes for each element written: use smaller sizes"};
+    faults_.add(FaultKind::other, {}, {}, [] {
+      return Fault{FaultKind::other,
+                   "out of memory",
+                   {},
+                   "the emulator keeps 36 bytes for each element: use smaller sizes"};
+    });
   }
-  wait(State::finished);
+  stop(FaultKind::out_of_bounds);
 }
 
 int Scheduler::barrier(int predicate, const Site& site) {
@@ -100,8 +143,13 @@ int Scheduler::barrier(int predicate, const Site& site) {
 std::uint64_t Scheduler::meet_warp(int kind, std::uint32_t mask, std::uint64_t value,
                                    std::uint32_t source_lane, const Site& site) {
   if (!has_lane(mask, running_ % warp_size)) {
-    abandon("warp function with a wrong mask",
-            fmt::format("is not in its own mask, {:#010x}", mask), site);
+    faults_.add(FaultKind::warp_mask, site, {}, [&] {
+      return Fault{
+          FaultKind::warp_mask,
+          "warp function with a wrong mask",
+          {{block_, running_, fmt::format("is not in its own mask, {:#010x}", mask), site}}};
+    });
+    return value;
   }
   Thread& thread = threads_[running_];
   thread = {State::ready, thread.index, site, kind, mask, source_lane % warp_size, value};
@@ -111,17 +159,60 @@ std::uint64_t Scheduler::meet_warp(int kind, std::uint32_t mask, std::uint64_t v
 
 bool Scheduler::release_warps() {
   bool released = false;
-  for (std::uint32_t i = 0; i < threads_.size() && !fault_; ++i) {
+  for (std::uint32_t i = 0; i < threads_.size(); ++i) {
     if (threads_[i].state == State::at_warp)
       released |= release_warp(i - i % warp_size, threads_[i]);
   }
   return released;
 }
 
+// The lanes that have come to one line count as converged.
+void Scheduler::release_active_lanes(std::span<Thread> warp, Site site) {
+  std::uint32_t active = 0;
+  for (std::uint32_t lane = 0; lane < warp.size(); ++lane) {
+    const Thread& thread = warp[lane];
+    if (thread.state == State::at_warp && thread.warp_kind == KP_WARP_ACTIVE &&
+        same_line(thread.site, site))
+      active |= 1U << lane;
+  }
+  for (std::uint32_t lane = 0; lane < warp.size(); ++lane) {
+    if (!has_lane(active, lane)) continue;
+    warp[lane].receives = active;
+    warp[lane].state = State::ready;
+  }
+}
+
+std::uint64_t Scheduler::shuffled(std::uint32_t first, std::uint32_t lane, std::uint32_t present) {
+  const Thread& thread = threads_[first + lane];
+  const std::uint32_t source = thread.source_lane;
+  if (has_lane(present, source)) return threads_[first + source].brings;
+  if (first + source < threads_.size() && has_lane(thread.mask, source)) {
+    report(FaultKind::warp_mask, "shuffle from a thread that has exited", first + lane,
+           first + source, "let threads past the end stay, and bring a neutral value");
+    return undefined_value;
+  }
+  faults_.add(FaultKind::undefined_shuffle, thread.site, {}, [&] {
+    const Event event{block_, first + lane,
+                      fmt::format("shuffles from lane {}, which is not among the lanes {:#010x}",
+                                  source, present),
+                      thread.site};
+    memory_.watch_for_undefined(event);
+    return Fault{FaultKind::undefined_shuffle,
+                 "shuffle from outside the mask",
+                 {event},
+                 "the value is undefined: harmless only if it is not used",
+                 true};
+  });
+  return undefined_value;
+}
+
 // As on a GPU, the lanes of a mask that have exited are not waited for.
 bool Scheduler::release_warp(std::uint32_t first, const Thread& caller) {
-  const std::span<Thread> warp =
-      std::span(threads_).subspan(first, std::min<std::size_t>(warp_size, threads_.size() - first));
+  const std::span<Thread> warp = warp_from(first);
+  if (caller.warp_kind == KP_WARP_ACTIVE) {
+    release_active_lanes(warp, caller.site);
+    return true;
+  }
   std::uint32_t present = 0;
   std::uint32_t ballot = 0;
   for (std::uint32_t lane = 0; lane < warp.size(); ++lane) {
@@ -136,21 +227,9 @@ bool Scheduler::release_warp(std::uint32_t first, const Thread& caller) {
 
   for (std::uint32_t lane = 0; lane < warp.size(); ++lane) {
     if (!has_lane(present, lane)) continue;
-    Thread& thread = warp[lane];
-    const std::uint32_t source = thread.source_lane;
-    if (caller.warp_kind != KP_WARP_SHUFFLE) {
-      thread.receives = ballot;
-    } else if (has_lane(present, source)) {
-      thread.receives = warp[source].brings;
-    } else if (source < warp.size() && has_lane(caller.mask, source)) {
-      fault_ = {"shuffle from a thread that has exited",
-                {whereabouts(first + lane), whereabouts(first + source)},
-                "let threads past the end stay, and bring a neutral value"};
-      return false;
-    } else {
-      thread.receives = ~std::uint64_t{0};  // undefined, and harmless if unused: a NaN
-    }
-    thread.state = State::ready;
+    warp[lane].receives =
+        caller.warp_kind == KP_WARP_SHUFFLE ? shuffled(first, lane, present) : ballot;
+    warp[lane].state = State::ready;
   }
   if (caller.warp_kind == KP_WARP_SYNC) clock_.sync_warp(first, present);
   return true;
@@ -158,7 +237,6 @@ bool Scheduler::release_warp(std::uint32_t first, const Thread& caller) {
 
 // No thread can run. Either all are at one barrier, or all have finished, or the kernel is wrong.
 bool Scheduler::release_barrier() {
-  if (fault_) return false;
   const auto index_of = [&](auto&& predicate, std::uint32_t from = 0) {
     while (from < threads_.size() && !predicate(threads_[from])) ++from;
     return from;
@@ -167,51 +245,54 @@ bool Scheduler::release_barrier() {
   const std::uint32_t stuck = index_of([](const Thread& t) { return t.state == State::at_warp; });
   if (stuck < threads_.size()) {
     const Thread& caller = threads_[stuck];
-    const std::uint32_t first = stuck - stuck % warp_size;
     const auto is_missing = [&](const Thread& t) {
       return has_lane(caller.mask, (&t - threads_.data()) % warp_size) &&
              t.state != State::finished &&
              (t.state != State::at_warp || t.mask != caller.mask ||
               t.warp_kind != caller.warp_kind);
     };
-    fault_ = {"warp function that not all lanes of its mask reach",
-              {whereabouts(stuck), whereabouts(index_of(is_missing, first))}};
+    report(FaultKind::warp_mask, "warp function that not all lanes of its mask reach", stuck,
+           index_of(is_missing, stuck - stuck % warp_size));
+    stopped_by_ = FaultKind::warp_mask;
     return false;
   }
 
   const std::uint32_t waiting =
       index_of([](const Thread& t) { return t.state == State::at_barrier; });
-  if (waiting < threads_.size()) {
-    const std::uint32_t absent = index_of([&](const Thread& t) {
-      return t.state != State::at_barrier || !same_line(t.site, threads_[waiting].site);
-    });
-    if (absent < threads_.size()) {
-      fault_ = {
-          "barrier that not all threads reach",
-          {whereabouts(waiting), whereabouts(absent)},
-          "move __syncthreads() out of any `if`, loop or early return that differs by thread"};
-      return false;
-    }
+  if (waiting == threads_.size()) return false;
+  const std::uint32_t absent = index_of([&](const Thread& t) {
+    return t.state != State::at_barrier || !same_line(t.site, threads_[waiting].site);
+  });
+  if (absent < threads_.size()) {
+    report(FaultKind::barrier, "barrier that not all threads reach", waiting, absent,
+           "move __syncthreads() out of any `if`, loop or early return that differs by thread");
   }
 
-  fault_ = memory_.fault();
-  if (fault_ || waiting == threads_.size()) return false;
   std::uint64_t count = 0;
-  for (const Thread& thread : threads_) count += thread.brings;
+  for (const Thread& thread : threads_)
+    count += thread.state == State::at_barrier ? thread.brings : 0;
   for (Thread& thread : threads_) {
     thread.receives = count;
-    thread.state = State::ready;
+    if (thread.state == State::at_barrier) thread.state = State::ready;
   }
   clock_.pass_barrier();
   return true;
 }
 
-Deed Scheduler::whereabouts(std::uint32_t thread) const {
+Event Scheduler::whereabouts(std::uint32_t thread) const {
   const Thread& found = threads_[thread];
   if (found.state == State::finished) return {block_, thread, "has left the kernel", {}};
   if (found.state == State::at_barrier)
     return {block_, thread, "waits at __syncthreads()", found.site};
   return {block_, thread, fmt::format("waits for the lanes {:#010x}", found.mask), found.site};
+}
+
+void Scheduler::report(FaultKind kind, const char* title, std::uint32_t thread, std::uint32_t other,
+                       const char* advice) {
+  faults_.add(kind, threads_[thread].site,
+              threads_[other].state == State::finished ? Site{} : threads_[other].site, [&] {
+                return Fault{kind, title, {whereabouts(thread), whereabouts(other)}, advice};
+              });
 }
 
 }  // namespace kp::host::emulator

@@ -7,7 +7,7 @@
 namespace kp::emulator {
 
 template <class T, class Update>
-[[gnu::always_inline]] inline T atomically(T* address, Update update) {
+KP_INLINE T atomically(T* address, Update update) {
   T old;
   begin_atomic(address, &old, sizeof(T));
   const T value = update(old);
@@ -28,12 +28,15 @@ auto wrapping(T value) {
 }  // namespace kp::emulator
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define KP_ATOMIC(name, result)                                                     \
-  template <class T>                                                                \
-  [[gnu::always_inline]] inline T name(T* address, std::type_identity_t<T> value) { \
-    return kp::emulator::atomically(                                                \
-        address, [=]([[maybe_unused]] T old) { return static_cast<T>(result); });   \
+#define KP_SCOPED_ATOMIC(name, result)                                            \
+  template <class T>                                                              \
+  KP_INLINE T name(T* address, std::type_identity_t<T> value) {                   \
+    return kp::emulator::atomically(                                              \
+        address, [=]([[maybe_unused]] T old) { return static_cast<T>(result); }); \
   }
+#define KP_ATOMIC(name, result)  \
+  KP_SCOPED_ATOMIC(name, result) \
+  KP_SCOPED_ATOMIC(name##_block, result) KP_SCOPED_ATOMIC(name##_system, result)
 // NOLINTEND(bugprone-macro-parentheses)
 
 KP_ATOMIC(atomicAdd, kp::emulator::wrapping(old) + kp::emulator::wrapping(value))
@@ -47,9 +50,11 @@ KP_ATOMIC(atomicAnd, (old & value))
 KP_ATOMIC(atomicOr, old | value)
 KP_ATOMIC(atomicXor, old ^ value)
 #undef KP_ATOMIC
+#undef KP_SCOPED_ATOMIC
 
 template <class T>
-[[gnu::always_inline]] inline T atomicCAS(T* address, std::type_identity_t<T> expected,
-                                          std::type_identity_t<T> value) {
+KP_INLINE T atomicCAS(T* address, std::type_identity_t<T> expected, std::type_identity_t<T> value) {
   return kp::emulator::atomically(address, [=](T old) { return old == expected ? value : old; });
 }
+#define atomicCAS_block atomicCAS
+#define atomicCAS_system atomicCAS

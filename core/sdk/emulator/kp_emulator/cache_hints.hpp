@@ -1,17 +1,18 @@
 // Loads and stores that tell a GPU's caches what to keep. Here they are plain ones.
 #pragma once
 
+#include <kp_emulator/hooks.hpp>
 #include <type_traits>
 
-#define KP_LOAD(name)                                      \
-  template <class T>                                       \
-  [[gnu::always_inline]] inline T name(const T* address) { \
-    return *address;                                       \
+#define KP_LOAD(name)                  \
+  template <class T>                   \
+  KP_INLINE T name(const T* address) { \
+    return *address;                   \
   }
-#define KP_STORE(name)                                                                 \
-  template <class T>                                                                   \
-  [[gnu::always_inline]] inline void name(T* address, std::type_identity_t<T> value) { \
-    *address = value;                                                                  \
+#define KP_STORE(name)                                             \
+  template <class T>                                               \
+  KP_INLINE void name(T* address, std::type_identity_t<T> value) { \
+    *address = value;                                              \
   }
 
 KP_LOAD(__ldg)

@@ -10,6 +10,13 @@ inline namespace on_emulator {
 
 inline constexpr DeviceKind gpu = DeviceKind::emulator;
 
+inline void check(cudaError_t status, const char* doing) {
+  if (status == cudaSuccess) return;
+  throw std::runtime_error(std::string(doing) + ": " + cudaGetErrorString(status));
+}
+
+inline cudaStream_t stream_of(const Call& /*call*/) { return nullptr; }
+
 /// A length passed as float, or as an int too narrow for it, changes on its way into the kernel.
 template <class Parameter, class Argument>
 void check_conversion(const Argument& argument) {
@@ -39,7 +46,12 @@ void check_conversion(const Argument& argument) {
                                {grid.threads.x, grid.threads.y, grid.threads.z},
                                grid.shared_bytes,
                                nullptr,
-                               nullptr};
+                               nullptr,
+                               nullptr,
+                               nullptr,
+                               nullptr,
+                               KP_EMULATOR_DYNAMIC_BYTES,
+                               0};
   if (emulator::run(host_extension<kp_emulator_extension>(KP_EXTENSION_EMULATOR), args) != KP_OK) {
     throw std::runtime_error(message.text);
   }

@@ -2,6 +2,8 @@
 #pragma once
 
 // NOLINTBEGIN(modernize-deprecated-headers): the overloads must be global, as in CUDA
+#include <assert.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +11,7 @@
 // NOLINTEND(modernize-deprecated-headers)
 
 #include <kernelpipe/scalar.hpp>
+#include <kp_emulator/hooks.hpp>
 #include <type_traits>
 
 // The C library declares these names, but does not export them.
@@ -19,6 +22,7 @@
 #define __log2f log2f
 #define __logf logf
 #define __powf powf
+#define __sincosf sincosf
 #define __sinf sinf
 #define __tanf tanf
 
@@ -52,15 +56,54 @@ inline double __dmul_rn(double a, double b) { return a * b; }
 inline double __ddiv_rn(double a, double b) { return a / b; }
 inline double __fma_rn(double a, double b, double c) { return fma(a, b, c); }
 
-inline int __popc(unsigned x) { return __builtin_popcount(x); }
-inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
-inline int __ffs(int x) { return __builtin_ffs(x); }
-inline int __ffsll(long long x) { return __builtin_ffsll(x); }
-inline int __clz(int x) { return x == 0 ? 32 : __builtin_clz(x); }
-inline int __clzll(long long x) { return x == 0 ? 64 : __builtin_clzll(x); }
-inline unsigned __umulhi(unsigned a, unsigned b) {
-  return static_cast<unsigned>((1ULL * a * b) >> 32U);
+inline float __frcp_rn(float x) { return 1 / x; }
+inline float __fsqrt_rn(float x) { return sqrtf(x); }
+inline float __frsqrt_rn(float x) { return rsqrtf(x); }
+inline double __drcp_rn(double x) { return 1 / x; }
+inline double __dsqrt_rn(double x) { return sqrt(x); }
+inline float fdividef(float a, float b) { return a / b; }
+inline float rcbrtf(float x) { return 1 / cbrtf(x); }
+inline float normcdff(float x) { return erfcf(-x * static_cast<float>(M_SQRT1_2)) / 2; }
+inline double normcdf(double x) { return erfc(-x * M_SQRT1_2) / 2; }
+#if !__GLIBC_PREREQ(2, 41)
+inline double sinpi(double x) { return sin(M_PI * remainder(x, 2)); }
+inline double cospi(double x) { return cos(M_PI * remainder(x, 2)); }
+inline float sinpif(float x) { return static_cast<float>(sinpi(x)); }
+inline float cospif(float x) { return static_cast<float>(cospi(x)); }
+#endif
+KP_INLINE void sincospif(float x, float* sine, float* cosine) {
+  *sine = sinpif(x);
+  *cosine = cospif(x);
 }
+
+namespace kp::emulator {
+/// A GPU's conversions saturate, and take NaN to 0.
+template <class T>
+T saturated(double x) {
+  constexpr double beyond =
+      std::is_signed_v<T> ? 1ULL << (8 * sizeof(T) - 1) : 2.0 * (1ULL << (8 * sizeof(T) - 1));
+  constexpr T highest =
+      static_cast<T>(~std::make_unsigned_t<T>{0} >> (std::is_signed_v<T> ? 1 : 0));
+  constexpr T lowest = ~highest;
+  return x != x ? 0 : x >= beyond ? highest : x <= lowest ? lowest : static_cast<T>(x);
+}
+}  // namespace kp::emulator
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define KP_CONVERSIONS(From, name, To)                                                       \
+  inline To __##From##2##name##_rn(From x) { return kp::emulator::saturated<To>(rint(x)); }  \
+  inline To __##From##2##name##_rz(From x) { return kp::emulator::saturated<To>(trunc(x)); } \
+  inline To __##From##2##name##_rd(From x) { return kp::emulator::saturated<To>(floor(x)); } \
+  inline To __##From##2##name##_ru(From x) { return kp::emulator::saturated<To>(ceil(x)); }  \
+  inline From __##name##2##From##_rn(To x) { return static_cast<From>(x); }
+// NOLINTEND(bugprone-macro-parentheses)
+KP_CONVERSIONS(float, int, int)
+KP_CONVERSIONS(float, uint, unsigned)
+KP_CONVERSIONS(float, ll, long long)
+KP_CONVERSIONS(double, int, int)
+KP_CONVERSIONS(double, ll, long long)
+#undef KP_CONVERSIONS
+inline float __double2float_rn(double x) { return static_cast<float>(x); }
 
 inline int __float_as_int(float x) { return kp::bits_as<int>(x); }
 inline unsigned __float_as_uint(float x) { return kp::bits_as<unsigned>(x); }
@@ -68,3 +111,9 @@ inline float __int_as_float(int x) { return kp::bits_as<float>(x); }
 inline float __uint_as_float(unsigned x) { return kp::bits_as<float>(x); }
 inline long long __double_as_longlong(double x) { return kp::bits_as<long long>(x); }
 inline double __longlong_as_double(long long x) { return kp::bits_as<double>(x); }
+inline int __double2loint(double x) { return static_cast<int>(__double_as_longlong(x)); }
+inline int __double2hiint(double x) { return static_cast<int>(__double_as_longlong(x) >> 32); }
+inline double __hiloint2double(int high, int low) {
+  return kp::bits_as<double>(uint64_t{static_cast<unsigned>(high)} << 32U |
+                             static_cast<unsigned>(low));
+}

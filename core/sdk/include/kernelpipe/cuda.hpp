@@ -43,6 +43,24 @@ inline void check(cudaError_t status, const char* doing) {
 
 inline cudaStream_t stream_of(const Call& call) { return static_cast<cudaStream_t>(call.stream()); }
 
+/// As enqueue(), for a kernel that has its shared memory reserved, and that waits if `pdl` is set.
+inline void enqueue_ready(cudaStream_t stream, const void* kernel, const Grid& grid,
+                          void* const* arguments) {
+  cudaLaunchAttribute attributes[2]{};
+  unsigned count = 0;
+  if (grid.pdl) {
+    attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attributes[count++].val.programmaticStreamSerializationAllowed = 1;
+  }
+  if (grid.cluster_blocks > 0) {
+    attributes[count].id = cudaLaunchAttributeClusterDimension;
+    attributes[count++].val.clusterDim = {grid.cluster_blocks, 1, 1};
+  }
+  const cudaLaunchConfig_t config{grid.blocks, grid.threads, grid.shared_bytes,
+                                  stream,      attributes,   count};
+  check(cudaLaunchKernelExC(&config, kernel, const_cast<void**>(arguments)), "launching a kernel");
+}
+
 /// Launches a kernel of any origin. `arguments` points to each of its parameters.
 inline void enqueue(cudaStream_t stream, const void* kernel, const Grid& grid,
                     void* const* arguments) {
@@ -56,21 +74,10 @@ inline void enqueue(cudaStream_t stream, const void* kernel, const Grid& grid,
             "reserving shared memory");
     }
   }
-
-  cudaLaunchAttribute attributes[2]{};
-  unsigned count = 0;
   // The kernel decides, not the GPU: a new GPU may be running PTX that was built with no wait.
-  if (grid.pdl && built.ptxVersion >= 90) {
-    attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    attributes[count++].val.programmaticStreamSerializationAllowed = 1;
-  }
-  if (grid.cluster_blocks > 0) {
-    attributes[count].id = cudaLaunchAttributeClusterDimension;
-    attributes[count++].val.clusterDim = {grid.cluster_blocks, 1, 1};
-  }
-  const cudaLaunchConfig_t config{grid.blocks, grid.threads, grid.shared_bytes,
-                                  stream,      attributes,   count};
-  check(cudaLaunchKernelExC(&config, kernel, const_cast<void**>(arguments)), "launching a kernel");
+  Grid allowed = grid;
+  allowed.pdl = grid.pdl && built.ptxVersion >= 90;
+  enqueue_ready(stream, kernel, allowed, arguments);
 }
 
 #ifdef __CUDACC__

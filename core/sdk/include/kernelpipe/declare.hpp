@@ -3,11 +3,9 @@
 #pragma once
 
 #include <functional>
+#include <kernelpipe/detail/host.hpp>
 #include <kernelpipe/problem.hpp>
 #include <utility>
-
-// Each plugin keeps its own list of declarations, however it was compiled.
-#define KP_LOCAL __attribute__((visibility("hidden")))
 
 namespace kp {
 
@@ -134,11 +132,6 @@ template <class Spec>
 KP_LOCAL std::vector<Spec>& declared() {
   static std::vector<Spec> specs;
   return specs;
-}
-
-KP_LOCAL inline const kp_host*& host() {
-  static const kp_host* loader = nullptr;
-  return loader;
 }
 
 template <class Spec>

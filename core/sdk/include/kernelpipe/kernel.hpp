@@ -8,7 +8,7 @@
 #if defined(__CUDACC__) || defined(KP_EMULATOR)
 namespace kp {
 
-/// Stands in for `extern __shared__`, which the emulator cannot imitate.
+/// `extern __shared__`, in a form that a template can use for several types.
 template <class T>
 __device__ T* dynamic_shared() {
 #ifdef KP_EMULATOR
@@ -25,14 +25,14 @@ __device__ T* dynamic_shared() {
 /// A kernel launched with `pdl` must call this before it touches global memory. It returns once
 /// the previous kernel has finished and its writes are visible.
 __device__ inline void wait_for_previous_kernel() {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && !defined(KP_EMULATOR)
   asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
 }
 
 /// Once every block has called this or ended, the next kernel may start, if launched with `pdl`.
 __device__ inline void let_next_kernel_start() {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && !defined(KP_EMULATOR)
   asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }

@@ -7,6 +7,11 @@
 #define KP_HOST_DEVICE
 #endif
 
+// Defined where inline PTX compiles. The emulator has __CUDA_ARCH__ too, but no PTX.
+#if defined(__CUDA_ARCH__) && !defined(KP_EMULATOR)
+#define KP_HAS_PTX
+#endif
+
 namespace kp {
 
 using Int32 = int;
@@ -17,7 +22,7 @@ template <class To, class From>
 KP_HOST_DEVICE inline To bits_as(From from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
-#ifdef __CUDA_ARCH__
+#ifdef KP_HAS_PTX
   memcpy(&to, &from, sizeof to);
 #else
   __builtin_memcpy(&to, &from, sizeof to);
@@ -31,7 +36,7 @@ struct Half {
 
   Half() = default;
   KP_HOST_DEVICE explicit Half(float value) {
-#ifdef __CUDA_ARCH__
+#ifdef KP_HAS_PTX
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
 #else
     // By hand, since not every compiler has _Float16.
@@ -48,7 +53,7 @@ struct Half {
 #endif
   }
   KP_HOST_DEVICE explicit operator float() const {
-#ifdef __CUDA_ARCH__
+#ifdef KP_HAS_PTX
     float value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
     return value;
@@ -69,7 +74,7 @@ struct BFloat16 {
 
   BFloat16() = default;
   KP_HOST_DEVICE explicit BFloat16(float value) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#if defined(KP_HAS_PTX) && __CUDA_ARCH__ >= 800
     asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
 #else
     const auto word = bits_as<unsigned>(value);

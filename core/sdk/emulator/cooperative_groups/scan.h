@@ -1,0 +1,1 @@
+#include <kp_emulator/groups.hpp>
