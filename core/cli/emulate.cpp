@@ -121,7 +121,10 @@ Exit emulate(const EmulateFlags& flags) {
   for (const std::string& text : child.messages) {
     Json message = Json::parse(text);
     if (message.is_string()) reject(location_named(flags.sources.files[0]), message);
-    (message.is_array() ? counters : faults.emplace_back()) = std::move(message);
+    if (message.is_array())
+      counters = std::move(message);
+    else
+      faults.push_back(std::move(message));
   }
   if (child.signal != 0) {
     faults.push_back(accident_of(child, kernel.data(), flags));

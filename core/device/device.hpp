@@ -19,6 +19,18 @@ using Work = std::function<void()>;
 /// A moment in a device's queue.
 using Mark = std::shared_ptr<void>;
 
+/// What a kernel takes of a multiprocessor.
+struct KernelUse {
+  std::string name;
+  int registers = 0;     ///< of a thread
+  int local_bytes = 0;   ///< of a thread: spilled registers, and arrays that are not in registers
+  int shared_bytes = 0;  ///< of a block
+  int threads = 0;       ///< of a block
+  double occupancy = 0;  ///< the warps that fit, over the most that it can hold
+
+  bool operator==(const KernelUse&) const = default;
+};
+
 /// Recording work once to replay it. Only GPUs can.
 class Graphs {
 public:
@@ -30,6 +42,8 @@ public:
   /// Records what `work` enqueues, without running it. The result enqueues it all again.
   virtual Work record(const Work& work) = 0;
   virtual bool recording() const = 0;
+  /// The distinct kernels that `work` launches. It does not run them.
+  virtual std::vector<KernelUse> kernels_of(const Work& work) = 0;
 
   // These are for use while recording.
   virtual Switch make_switch() = 0;

@@ -39,6 +39,8 @@ std::vector<std::string> result_titles(const Json& step);
 std::vector<std::string> result_cells(const Json& result);
 
 /// "WRONG", a warning, or nothing.
+/// Titles, and then a row for each kernel of each result; nothing if no kernel is known.
+std::vector<std::vector<std::string>> kernel_rows(const Json& step);
 std::string result_remark(const Json& result);
 
 /// The steps and then the groups, leaving out each that equals an earlier one.

@@ -118,6 +118,12 @@ public:
     std::erase_if(runners, [&](const Runner& runner) { return drops_out(runner, benches[0]); });
     check(runners, benches[0], 0, "");
     time(runners, device, benches);
+    for (Runner& runner : runners) {
+      if (device.graphs() == nullptr || !runner.placing.offer.implementation->has(capturable))
+        continue;
+      runner.placing.kernels =
+          device.graphs()->kernels_of([&] { benches[0].launch(*runner.step); });
+    }
 
     // A kernel may keep what it saw: data, if the addresses stay, or the addresses themselves.
     watchdog_.begin({}, false);

@@ -20,6 +20,7 @@ struct Placing {
   Offer offer{};
   Timing timing{};
   std::optional<Comparison> check{};  ///< the worst; none if there is no reference
+  std::vector<KernelUse> kernels{};   ///< on a GPU, if it can be recorded
 
   /// A negative priority marks a baseline, which runs only where a step names it.
   bool is_baseline() const { return offer.support.priority < 0; }

@@ -47,6 +47,22 @@ std::string result_label(const Json& result) {
   return result.value("impl", "") + (config.empty() ? "" : "[" + config + "]");
 }
 
+std::vector<std::vector<std::string>> kernel_rows(const Json& step) {
+  std::vector<std::vector<std::string>> rows{
+      {"impl", "kernel", "threads", "registers", "spills", "shared", "occupancy"}};
+  for (const Json& result : step["results"]) {
+    for (const Json& kernel : result.value("kernels", Json::array())) {
+      const std::string name = kernel["name"];
+      rows.push_back({result_label(result), name.substr(0, std::min<size_t>(name.find('<'), 40)),
+                      cell(kernel["threads"], "{:.0f}"), cell(kernel["registers"], "{:.0f}"),
+                      format_bytes(kernel["local_bytes"]), format_bytes(kernel["shared_bytes"]),
+                      cell(kernel["occupancy"], "{:.0f}%", 100)});
+    }
+  }
+  if (rows.size() == 1) rows.clear();
+  return rows;
+}
+
 std::string result_remark(const Json& result) {
   if (result.contains("failure")) return "WRONG";
   std::vector<std::string> remarks;

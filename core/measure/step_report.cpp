@@ -34,6 +34,14 @@ Json describe_placing(const Placing& placing, const Contest& contest, const Task
   }
   if (const auto sustained = placing.timing.sustained_milliseconds)
     result["sustained_ms"] = *sustained;
+  for (const KernelUse& kernel : placing.kernels) {
+    result["kernels"].push_back({{"name", kernel.name},
+                                 {"registers", kernel.registers},
+                                 {"local_bytes", kernel.local_bytes},
+                                 {"shared_bytes", kernel.shared_bytes},
+                                 {"threads", kernel.threads},
+                                 {"occupancy", kernel.occupancy}});
+  }
   if (placing.check) {
     result["error"] = placing.check->relative_error();
     result["correct"] = placing.check->passed();

@@ -31,6 +31,8 @@ std::string steps_text(const Json& report) {
                         rows.size() > 1
                             ? format_table(rows, "l" + std::string(rows[0].size() - 1, 'r') + "l")
                             : "");
+    if (const std::vector<Row> kernels = kernel_rows(step); !kernels.empty())
+      text += "\n" + format_table(kernels, "llrrrrr");
     if (step.contains("unchecked")) text += "  not checked: " + step.value("unchecked", "") + "\n";
     for (const Json& skipped : step["skipped"]) {
       text +=

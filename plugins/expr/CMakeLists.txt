@@ -5,8 +5,9 @@ kernelpipe_add_plugin(expr
           language/typing.cpp
           cpu/accumulators.cpp cpu/cpu.cpp cpu/instructions.cpp cpu/schedule.cpp cpu/stretches.cpp
           march/bid.cpp march/chain.cpp march/interior.cpp march/probe.cpp march/runner.cpp
-          march/stage.cpp march/subprogram.cpp march/trip.cpp march/cpu/code.cpp march/cpu/marcher.cpp 
+          march/stage.cpp march/subprogram.cpp march/trip.cpp march/cpu/code.cpp march/cpu/marcher.cpp
           march/cpu/sequence.cpp march/cpu/tiles.cpp
+  EMULATED transpose/naive.cu transpose/shared.cu
   JIT march/gpu/chunks.cpp march/gpu/estimate.cpp march/gpu/generate.cpp march/gpu/layout.cpp march/gpu/lone_map.cpp
       march/gpu/marcher.cpp
       gpu/concat.cpp gpu/generate.cpp gpu/narrow.cpp gpu/packets.cpp gpu/reduce_tiling.cpp
@@ -16,6 +17,7 @@ kernelpipe_add_plugin(expr
         operators.hpp kernels/access.cuh kernels/totals.cuh kernels/mailbox.cuh
         kernels/cluster.cuh kernels/seat.cuh kernels/concat.cu kernels/rows.cu kernels/epilogue.cuh
         kernels/partials.cuh kernels/sweep.cuh kernels/map.cu kernels/reduce.cu kernels/transpose.cu)
+target_include_directories(expr PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 target_link_libraries(expr PRIVATE OpenMP::OpenMP_CXX)

@@ -4,6 +4,7 @@
 
 #include "language/lower.hpp"
 #include "operations.hpp"
+#include "transpose/permutation.hpp"
 
 namespace expr {
 namespace {
@@ -180,6 +181,14 @@ kp::Description describe_slice(const kp::Problem& problem) {
 
 Lowered lower_transpose(const kp::Problem& problem) {
   return lower_view(problem.input(0), transposed(problem));
+}
+
+transpose::Permutation transpose::permutation_of(const kp::Problem& problem) {
+  const Program program = lower_transpose(problem).program;
+  Permutation order{.rank = static_cast<int>(program.domain.size()), .size = program.size()};
+  std::ranges::copy(program.domain, order.extents);
+  std::ranges::copy(program.nodes[0].access.strides, order.strides);
+  return order;
 }
 
 Lowered lower_slice(const kp::Problem& problem) {

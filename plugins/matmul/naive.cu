@@ -1,35 +1,29 @@
 // Matmul through global memory alone: each thread walks one row of a and one column of b.
 // Neighbouring threads take neighbouring columns, so their reads of b and their writes coalesce.
-#include <kernelpipe/cuda.hpp>
-
-#include "product.hpp"
+#include "general/naive.cuh"
 
 namespace matmul {
 namespace {
 
-constexpr int block_threads = 256;
-
-template <class T>
-__global__ void multiply(const Operands<T> product) {
-  // Widened before the multiplication, which would overflow 32 bits.
-  const Int64 element = Int64{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (element >= product.elements()) return;
-  const Int64 batch = element / product.n / product.m;
-  const Int64 row = element / product.n % product.m;
-  const Int64 column = element % product.n;
-
-  const Matrix<T> a = product.a_of(batch);
-  const Matrix<T> b = product.b_of(batch);
-  kp::Compute<T> sum = 0;
-  for (Int64 i = 0; i < product.k; ++i) sum += a.at(row, i) * b.at(i, column);
-  product.store(sum, batch, row, column);
+template <class T, class Number = kp::Compute<T>>
+__global__ void multiply(const T* a, const T* b, T* c, int m, int n, int k) {
+  const int row = blockIdx.y * blockDim.y + threadIdx.y;
+  const int column = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= m || column >= n) return;
+  Number sum = 0;
+  for (int i = 0; i < k; ++i)
+    sum += kp::cast<Number>(a[row * k + i]) * kp::cast<Number>(b[i * n + column]);
+  c[row * n + column] = kp::cast<T>(sum);
 }
 
 void launch(const kp::Call& call) {
   kp::visit(call.input(0).dtype, [&]<class T>(T) {
     const Operands<T> product = operands_of<T>(call);
-    const unsigned blocks = kp::blocks_for(product.elements(), block_threads);
-    kp::launch(call, multiply<T>, {blocks, block_threads}, product);
+    if (!is_plain(product)) return general::launch(call, product);
+    constexpr unsigned side = 32;
+    const dim3 blocks(kp::blocks_for(product.n, side), kp::blocks_for(product.m, side));
+    kp::launch(call, multiply<T>, {blocks, dim3(side, side)}, product.a_data, product.b_data,
+               product.out, product.m, product.n, product.k);
   });
 }
 

@@ -1,6 +1,7 @@
 // What every implementation of matmul agrees on: how a step becomes a Product.
 #pragma once
 
+#include <algorithm>
 #include <kernelpipe/declare.hpp>
 
 #include "operands.hpp"
@@ -34,6 +35,16 @@ Operands<T> operands_of(const kp::Problem& problem) {
           raw.output_count > 0 ? static_cast<T*>(raw.outputs[0]->data) : nullptr,
           factor("alpha"),
           factor("beta")};
+}
+
+/// Whether it is the textbook's `a b`: two row-major matrices that 32 bits and one grid can index.
+template <class T>
+bool is_plain(const Operands<T>& product) {
+  const Int64 m = product.m, n = product.n, k = product.k;
+  return product.batches == 1 && product.c_data == nullptr && product.alpha == 1 &&
+         product.a.row == k && product.a.column == 1 && product.b.row == n &&
+         product.b.column == 1 && m <= Int64{65'535} * 16 &&
+         std::max({m * k, k * n, m * n}) <= Int64{1} << 30;
 }
 
 }  // namespace matmul

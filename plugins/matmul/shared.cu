@@ -1,41 +1,34 @@
 // The classic shared-memory matmul. A block owns a square tile of the result and slides along k:
 // each thread fetches one element of a and one of b, and then all of them use the whole tiles.
 // Every value fetched serves `side` threads, so global memory is read `side` times less.
-#include <kernelpipe/cuda.hpp>
-
-#include "product.hpp"
-#include "tiles.hpp"
+#include "general/shared.cuh"
 
 namespace matmul {
 namespace {
 
-template <class T, int side>
-__global__ void __launch_bounds__(side* side) multiply(const Operands<T> product) {
-  __shared__ kp::Compute<T> a_tile[side][side];
-  __shared__ kp::Compute<T> b_tile[side][side];
-  const unsigned y = threadIdx.y;
-  const unsigned x = threadIdx.x;
+template <class T, int side, class Number = kp::Compute<T>>
+__global__ void multiply(const T* a, const T* b, T* c, int m, int n, int k) {
+  __shared__ Number a_tile[side][side];
+  __shared__ Number b_tile[side][side];
+  const int y = threadIdx.y;
+  const int x = threadIdx.x;
+  const int row = blockIdx.y * side + y;
+  const int column = blockIdx.x * side + x;
 
-  // The grid is flat, because its y and z stop at 65,535 blocks.
-  const Tiling tiling(product, side, side);
-  for (Int64 index = blockIdx.x; index < tiling.count(); index += gridDim.x) {
-    const Tile tile = tiling[index];
-    const Matrix<T> a = product.a_of(tile.batch);
-    const Matrix<T> b = product.b_of(tile.batch);
-    const Int64 row = tile.row + y;
-    const Int64 column = tile.column + x;
-
-    kp::Compute<T> sum = 0;
-    for (Int64 start = 0; start < product.k; start += side) {
-      // Threads past an edge bring a zero and stay: every thread must reach both barriers.
-      a_tile[y][x] = row < product.m && start + x < product.k ? a.at(row, start + x) : 0;
-      b_tile[y][x] = start + y < product.k && column < product.n ? b.at(start + y, column) : 0;
-      __syncthreads();  // the tiles are whole before anyone reads them
-      for (int i = 0; i < side; ++i) sum += a_tile[y][i] * b_tile[i][x];
-      __syncthreads();  // everyone has read them before anyone overwrites them
-    }
-    if (row < product.m && column < product.n) product.store(sum, tile.batch, row, column);
+  Number sum = 0;
+  for (int start = 0; start < k; start += side) {
+    // Threads past an edge bring a zero and stay: every thread must reach both barriers.
+    const bool has_a = row < m && start + x < k;
+    const bool has_b = start + y < k && column < n;
+    const T from_a = has_a ? a[row * k + start + x] : T{};
+    const T from_b = has_b ? b[(start + y) * n + column] : T{};
+    a_tile[y][x] = kp::cast<Number>(from_a);
+    b_tile[y][x] = kp::cast<Number>(from_b);
+    __syncthreads();  // the tiles are whole before anyone reads them
+    for (int i = 0; i < side; ++i) sum += a_tile[y][i] * b_tile[i][x];
+    __syncthreads();  // everyone has read them before anyone overwrites them
   }
+  if (row < m && column < n) c[row * n + column] = kp::cast<T>(sum);
 }
 
 void launch(const kp::Call& call) {
@@ -43,10 +36,11 @@ void launch(const kp::Call& call) {
     const Operands<T> product = operands_of<T>(call);
     const bool fills_a_large_tile = std::min(product.m, product.n) >= 32;
     const bool large = call.config().empty() ? fills_a_large_tile : call.config() == "tile=32";
-    const unsigned side = large ? 32 : 16;
-    const unsigned blocks = kp::blocks_for(Tiling(product, side, side).count(), 1);
+    const int side = large ? 32 : 16;
+    if (!is_plain(product)) return general::launch(call, product, side);
+    const dim3 blocks(kp::blocks_for(product.n, side), kp::blocks_for(product.m, side));
     kp::launch(call, large ? multiply<T, 32> : multiply<T, 16>, {blocks, dim3(side, side)},
-               product);
+               product.a_data, product.b_data, product.out, product.m, product.n, product.k);
   });
 }
 

@@ -1,54 +1,44 @@
 // The stencil through global memory alone: one thread a cell, one launch an iteration. Neighbouring
 // threads read the same cells again and again, and only the caches keep that from costing dearly.
-#include "blocks.cuh"
-#include "upload.cuh"
+#include "general/naive.cuh"
+#include "plane.cuh"
 
 namespace stencil {
 namespace {
 
-template <class T, class Number = kp::Compute<T>>
-__global__ void __launch_bounds__(block_threads, resident_blocks)
-    update(const Grid grid, const PlacedTap<Number>* taps, int tap_count, Number cval,
-           const T* from, const T* source, T* to) {
-  // Widened before the multiplication, which would overflow 32 bits.
-  const Int64 cell = Int64{blockIdx.x} * block_threads + threadIdx.x;
-  if (cell >= grid.cells) return;
-  Int64 at[3];
-  for (int k = 0; k < 3; ++k) at[k] = grid.axes[k].coordinate_of(cell);
-  if (is_kept(grid, at)) {
-    to[cell] = from[cell];
-    return;
+template <class T, class Weights, int r = Weights::radius>
+__global__ void update(const Plane<T> plane, const __grid_constant__ Weights weights,
+                       const T* __restrict__ from, const T* source, T* to) {
+  const int x = blockIdx.x * blockDim.x + threadIdx.x;
+  const int y = blockIdx.y * blockDim.y + threadIdx.y;
+  if (x >= plane.width || y >= plane.height) return;
+
+  T sum = 0;
+  if (plane.is_near_edge(y, x, r, r)) {
+    sum = plane.sum_near_edge(weights, from, y, x);
+  } else {
+#pragma unroll
+    for (int j = -r; j <= r; ++j) {
+      const T* row = from + (y + j) * plane.width + x;
+#pragma unroll
+      for (int i = -r; i <= r; ++i)
+        if (weights.has(j, i)) sum += weights.at(j, i) * row[i];
+    }
   }
-  auto sum = window_sum<Number>(grid, taps, tap_count, cval, from + cell, at);
-  if (source != nullptr) sum += kp::cast<Number>(source[cell]);
-  to[cell] = kp::cast<T>(sum);
-}
-
-template <class T>
-void run(const kp::Call& call, const Window& window) {
-  using Number = kp::Compute<T>;
-  auto* taps = reinterpret_cast<PlacedTap<Number>*>(call.workspace() + tables_offset(window));
-  upload(call, window.taps_as<Number>(), taps);
-  const kp::Grid launch{kp::blocks_for(window.grid.cells, block_threads), block_threads};
-  alternate<T>(call, window.iterations, [&](const T* from, T* to, Int64) {
-    kp::launch(call, update<T>, launch, window.grid, taps, static_cast<int>(window.taps.size()),
-               window.cval_as<Number>(), from, source_of<T>(call), to);
-  });
-}
-
-std::size_t workspace(const kp::Problem& problem) {
-  const Window window = window_of(problem);
-  return tables_offset(window) + window.taps.size() * sizeof(PlacedTap<double>);
+  plane.write(sum, y, x, from, source, to);
 }
 
 kp::Launcher prepare(const kp::Problem& problem) {
-  return [window = window_of(problem)](const kp::Call& call) {
-    if (window.iterations == 0) {
-      kp::copy_bytes(call, call.out<void>(), call.in<void>(0), window.grid_bytes());
-    } else {
-      kp::visit(window.dtype, [&]<class T>(T) { run<T>(call, window); });
-    }
-  };
+  const Window window = window_of(problem);
+  if (!is_plane(window)) return general::prepare(problem);
+  return launcher_on_plane(window, [](const kp::Call& call, const auto& plane, const auto& weights,
+                                      const auto* from, const auto* source, auto* to) {
+    const dim3 threads(32, 8);
+    const dim3 blocks(kp::blocks_for(plane.width, threads.x),
+                      kp::blocks_for(plane.height, threads.y));
+    kp::launch(call, update<std::decay_t<decltype(*to)>, std::decay_t<decltype(weights)>>,
+               {blocks, threads}, plane, weights, from, source, to);
+  });
 }
 
 const kp::Implementation naive({
@@ -58,7 +48,7 @@ const kp::Implementation naive({
     .device = kp::gpu,
     .priority = 10,
     .flags = kp::loop_safe | kp::repeatable,
-    .workspace = workspace,
+    .workspace = general::workspace,
     .prepare = prepare,
 });
 

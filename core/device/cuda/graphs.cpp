@@ -1,5 +1,6 @@
 #include "device/cuda/graphs.hpp"
 
+#include "device/cuda/kernel_use.hpp"
 #include "device/cuda/kernels.hpp"
 
 // CUDA 13 gave the plain names to the calls that take edge data.
@@ -55,12 +56,20 @@ cudaGraph_t CudaGraphs::finish_capture(const Work& work) {
   return graph;
 }
 
-Work CudaGraphs::record(const Work& work) {
-  cudaStream_t queue = stream();
+std::shared_ptr<CUgraph_st> CudaGraphs::capture(const Work& work) {
   const Restore<bool> restore{recording_};
   recording_ = true;
   check(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeThreadLocal), recording_a_graph);
-  const std::shared_ptr<CUgraph_st> graph(finish_capture(work), cudaGraphDestroy);
+  return {finish_capture(work), cudaGraphDestroy};
+}
+
+std::vector<KernelUse> CudaGraphs::kernels_of(const Work& work) {
+  return kernels_in(capture(work).get());
+}
+
+Work CudaGraphs::record(const Work& work) {
+  cudaStream_t queue = stream();
+  const std::shared_ptr<CUgraph_st> graph = capture(work);
   const auto executable = own<cudaGraphExec_t>(
       [&](cudaGraphExec_t* made) { return cudaGraphInstantiate(made, graph.get(), 0); },
       cudaGraphExecDestroy, "building a graph");

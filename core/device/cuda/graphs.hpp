@@ -21,6 +21,7 @@ public:
 
   Work record(const Work& work) override;
   bool recording() const override { return recording_ || caller_is_recording_; }
+  std::vector<KernelUse> kernels_of(const Work& work) override;
   Switch make_switch() override;
   void advance_and_set(const LoopControl& control, bool first, Switch target) override;
   void record_if(Switch condition, const Work& body) override;
@@ -28,6 +29,7 @@ public:
 
 private:
   void record_conditional(cudaGraphConditionalNodeType type, Switch condition, const Work& body);
+  std::shared_ptr<CUgraph_st> capture(const Work& work);
   cudaGraph_t finish_capture(const Work& work);
 
   std::vector<Stream> streams_{make_stream()};

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 #include <link.h>
 
-#include <boost/core/demangle.hpp>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 
 #include "base/process.hpp"
+#include "base/symbols.hpp"
 #include "base/text.hpp"
 
 namespace kp::host::emulator {
@@ -160,24 +160,6 @@ SourceLine source_line_of(const Site& site) {
   if (site.file != nullptr) return {std::filesystem::path(site.file).lexically_normal(), site.line};
   if (!known_lines.contains(site.code)) look_up_source_lines({&site.code, 1});
   return known_lines.at(site.code);
-}
-
-std::string short_name(const std::string& mangled) {
-  const std::string full = boost::core::demangle(mangled.c_str());
-  std::string name;
-  int angles = 0;
-  int parentheses = 0;
-  for (const char letter : full) {
-    if (letter == '(' && angles == 0) ++parentheses;
-    if (parentheses > 0) {
-      parentheses += letter == ')' && angles == 0 ? -1 : 0;
-      continue;
-    }
-    angles += letter == '<' ? 1 : letter == '>' ? -1 : 0;
-    name += letter;
-    if (angles == 0 && (letter == ':' || letter == ' ')) name.clear();
-  }
-  return name;
 }
 
 }  // namespace kp::host::emulator

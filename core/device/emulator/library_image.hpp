@@ -57,7 +57,4 @@ private:
   std::span<const char> thread_locals_;
 };
 
-/// The last part of a demangled name, without its parameters: "tile", "sum<float>".
-std::string short_name(const std::string& mangled);
-
 }  // namespace kp::host::emulator

@@ -5,6 +5,8 @@
 #include <bit>
 #include <cstring>
 
+#include "base/symbols.hpp"
+
 namespace kp::host::emulator {
 namespace {
 

@@ -60,6 +60,15 @@ std::string step_table(const Json& step) {
     for (const std::string& cell : result_cells(result)) table += "<td>" + cell;
   }
   table += "</table></div>\n";
+  if (const auto rows = kernel_rows(step); !rows.empty()) {
+    table += R"(<details><summary>Kernels</summary><div class="scroll"><table>)";
+    for (const auto& row : rows) {
+      table += "<tr>";
+      for (const std::string& cell : row)
+        table += (&row == rows.data() ? "<th>" : "<td>") + escaped(cell);
+    }
+    table += "</table></div></details>\n";
+  }
   for (const Json& result : step["results"]) {
     const std::string remark = result.value("failure", result_remark(result));
     if (remark.empty()) continue;

@@ -6,7 +6,7 @@
 
 #include "window.hpp"
 
-namespace stencil {
+namespace stencil::general {
 namespace {
 
 template <class Entry>
@@ -38,4 +38,4 @@ inline std::size_t tables_offset(const Window& window) {
 }
 
 }  // namespace
-}  // namespace stencil
+}  // namespace stencil::general

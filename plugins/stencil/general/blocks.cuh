@@ -1,7 +1,7 @@
-// The blocks of the two teaching kernels.
+// The blocks of the two general kernels.
 #pragma once
 
-namespace stencil {
+namespace stencil::general {
 
 inline constexpr int block_threads = 256;
 
@@ -13,4 +13,4 @@ inline constexpr int resident_blocks = 4;
 inline constexpr int resident_blocks = 6;
 #endif
 
-}  // namespace stencil
+}  // namespace stencil::general

@@ -1,0 +1,25 @@
+#include "base/symbols.hpp"
+
+#include <boost/core/demangle.hpp>
+
+namespace kp::host {
+
+std::string short_name(const std::string& mangled) {
+  const std::string full = boost::core::demangle(mangled.c_str());
+  std::string name;
+  int angles = 0;
+  int parentheses = 0;
+  for (const char letter : full) {
+    if (letter == '(' && angles == 0) ++parentheses;
+    if (parentheses > 0) {
+      parentheses += letter == ')' && angles == 0 ? -1 : 0;
+      continue;
+    }
+    angles += letter == '<' ? 1 : letter == '>' ? -1 : 0;
+    name += letter;
+    if (angles == 0 && (letter == ':' || letter == ' ')) name.clear();
+  }
+  return name;
+}
+
+}  // namespace kp::host
