@@ -77,6 +77,7 @@ void fail(const std::string& cause, const std::string& hint) {
 std::string to_string(const Location& location) {
   if (!location.file) return "kernelpipe";
   if (location.line == 0) return location.file->name;
+  if (location.column == 0) return fmt::format("{}:{}", location.file->name, location.line);
   return fmt::format("{}:{}:{}", location.file->name, location.line, location.column);
 }
 

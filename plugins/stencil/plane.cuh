@@ -29,7 +29,7 @@ struct Weights {
 template <class T>
 struct Plane {
   int height, width;
-  int radius_y, radius_x;
+  int kept_rows, kept_columns;  ///< at each edge, by `boundary: fixed`
   Boundary boundary;
   T cval;
 
@@ -37,10 +37,11 @@ struct Plane {
     return y < rows || y >= height - rows || x < columns || x >= width - columns;
   }
 
-  /// What the boundary puts at a position. It has no branch, so a thread's loads can overlap.
+  /// What the boundary puts at a position, inside the grid or not.
   __device__ T read(const T* cells, int y, int x) const {
-    const T image = cells[fold(y, height) * width + fold(x, width)];
-    return kp::has_images(boundary) || !is_near_edge(y, x, 0, 0) ? image : cval;
+    if (!is_near_edge(y, x, 0, 0)) return cells[y * width + x];
+    if (!kp::has_images(boundary)) return cval;
+    return cells[kp::fold(boundary, y, height) * width + kp::fold(boundary, x, width)];
   }
 
   template <class Weights, int r = Weights::radius>
@@ -57,16 +58,8 @@ struct Plane {
   __device__ void write(T sum, int y, int x, const T* from, const T* source, T* to) const {
     const int cell = y * width + x;
     if (source != nullptr) sum += source[cell];
-    if (boundary == Boundary::fixed && is_near_edge(y, x, radius_y, radius_x)) sum = from[cell];
+    if (is_near_edge(y, x, kept_rows, kept_columns)) sum = from[cell];
     to[cell] = sum;
-  }
-
-private:
-  // Positions that no window reaches need only be safe to read.
-  __device__ int fold(int index, int extent) const {
-    const int before = kp::fold_before(boundary, index, extent);
-    const int after = kp::fold_after(boundary, min(index, extent + widest_radius - 1), extent);
-    return index < 0 ? before : index < extent ? index : after;
   }
 };
 
@@ -78,9 +71,8 @@ inline bool is_plane(const Window& window) {
   const Grid& grid = window.grid;
   return (window.dtype == kp::DType::float32 || window.dtype == kp::DType::float64) &&
          window.iterations > 0 && window.axes.size() == 2 && grid.sheets.count() == 1 &&
-         radius_of(window) <= widest_radius &&
-         std::min(grid.axes[1].extent, grid.axes[2].extent) > widest_radius &&
-         grid.axes[1].extent <= Int64{65'535} * 8 && grid.cells <= Int64{1} << 30;
+         radius_of(window) <= widest_radius && grid.axes[1].extent <= Int64{65'535} * 8 &&
+         grid.cells > 0 && grid.cells <= Int64{1} << 29;
 }
 
 inline Pattern pattern_of(const Window& window) {
@@ -97,8 +89,13 @@ inline Pattern pattern_of(const Window& window) {
 template <class T, int r, Pattern pattern, class Pass>
 kp::Launcher launcher_with(const Window& window, Pass pass) {
   const Axis &y = window.grid.axes[1], &x = window.grid.axes[2];
-  const Plane<T> plane{static_cast<int>(y.extent), static_cast<int>(x.extent), y.radius, x.radius,
-                       window.grid.boundary,       window.cval_as<T>()};
+  const bool keeps = window.grid.boundary == Boundary::fixed;
+  const Plane<T> plane{.height = static_cast<int>(y.extent),
+                       .width = static_cast<int>(x.extent),
+                       .kept_rows = keeps ? y.radius : 0,
+                       .kept_columns = keeps ? x.radius : 0,
+                       .boundary = window.grid.boundary,
+                       .cval = window.cval_as<T>()};
   Weights<T, r, pattern> weights{};
   for (const Tap<double>& tap : window.taps)
     weights.values[tap.offset[1] + r][tap.offset[2] + r] = static_cast<T>(tap.weight);

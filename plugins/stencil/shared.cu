@@ -18,12 +18,19 @@ __global__ void update(const Plane<T> plane, const Weights weights, const T* __r
   __shared__ T tile[wide][wide];
   const int top = blockIdx.y * side;
   const int left = blockIdx.x * side;
-#pragma unroll
-  for (int first = 0; first < wide * wide; first += block_threads) {
-    const unsigned held = first + threadIdx.y * side + threadIdx.x;
-    const int y = held / wide, x = held % wide;
-    const T value = plane.read(from, top + y - r, left + x - r);
-    if (y < wide) tile[y][x] = value;
+  const unsigned thread = threadIdx.y * side + threadIdx.x;
+  if (plane.is_near_edge(top, left, r, r) || plane.is_near_edge(top + side, left + side, r, r)) {
+#pragma unroll 1
+    for (int at = thread; at < wide * wide; at += block_threads)
+      tile[at / wide][at % wide] = plane.read(from, top - r + at / wide, left - r + at % wide);
+  } else {
+    const T* corner = from + (top - r) * plane.width + left - r;
+#pragma unroll  // so that all of a thread's loads are under way at once
+    for (int first = 0; first < wide * wide; first += block_threads) {
+      const int y = (first + thread) / wide, x = (first + thread) % wide;
+      if (first + block_threads <= wide * wide || y < wide)
+        tile[y][x] = corner[y * plane.width + x];
+    }
   }
   __syncthreads();  // threads past the grid's edge load and wait like any other
 

@@ -1,6 +1,7 @@
 // Makes each kernel an implementation of its own name. The kernels are on purpose not in an
 // anonymous namespace: the two copies of each must stay apart all the same.
 #include "bugs.cuh"
+#include "programs/dynamic.cuh"
 #include "sound.cuh"
 
 namespace {
@@ -73,6 +74,14 @@ const kp::Implementation implementations[] = {
     implement("like", "clears_too_much",
               [](const kp::Call& call) {
                 kp::zero_bytes(call, call.workspace(), call.workspace_bytes() + 1);
+              }),
+    implement("like", "chevrons",
+              [](const kp::Call& call) {
+                const auto stream = static_cast<cudaStream_t>(call.stream());
+                cudaMemcpyAsync(call.workspace(), call.in<float>(0), 64 * sizeof(float),
+                                cudaMemcpyDeviceToDevice, stream);
+                reverse<<<1, 64, 64 * sizeof(float), stream>>>(call.workspace<float>(),
+                                                               call.out<float>());
               }),
     SUM(shuffles),
     SUM(synced_warps),

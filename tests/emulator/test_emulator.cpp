@@ -56,6 +56,10 @@ void check_sound_kernels(const std::string& device) {
   CHECK(numbers_in(run_kernel("like", "intrinsics", 512, device).out) == expected);
 
   expected.clear();
+  for (int i = 63; i >= 0; --i) expected.push_back(i);
+  CHECK(numbers_in(run_kernel("like", "chevrons", 64, device).out) == expected);
+
+  expected.clear();
   for (int i = 0; i < 256; ++i) expected.push_back(2 * (i ^ 127) + 0.5);
   CHECK(numbers_in(run_kernel("like", "compiled", 256, device).out) == expected);
 }

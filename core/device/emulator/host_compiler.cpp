@@ -178,14 +178,17 @@ public:
   }
 
 private:
-  std::string run(const Words& arguments, const fs::path& folder) const {
-    ChildResult result = run_tool(command_ + arguments, folder);
+  void run(const Words& arguments, const fs::path& folder) const {
+    const ChildResult result = run_tool(command_ + arguments, folder);
     if (!result.succeeded()) reject_compilation(command_[0], result);
-    return std::move(result.output);
   }
 
   std::string preprocessed(const Words& flags, const fs::path& folder) const {
-    return run(language_ + Words{"-E", "-O1", "-I" + kit_.string()} + flags, folder);
+    const Words words = language_ + Words{"-E", "-O1", "-I" + kit_.string()} + flags;
+    ChildResult result = run_tool(command_ + words, folder);
+    // Once more, for the errors alone.
+    if (!result.succeeded()) run(words + Words{"-o", "/dev/null"}, folder);
+    return std::move(result.output);
   }
 
   std::string rewritten(const Words& flags, const std::string& file, const fs::path& folder,

@@ -106,10 +106,12 @@ void Scheduler::stop(FaultKind kind) {
 // An index past a local array may wreck the stack, which only a process of its own can afford.
 void Scheduler::on_fault(const std::string& title, const char* what, const Site& site) {
   const FaultKind kind = kind_titled(title);
-  faults_.add(kind, site, {}, [&] { return Fault{kind, title, {{block_, running_, what, site}}}; });
-  if (kind != FaultKind::overflow &&
-      (kind != FaultKind::out_of_bounds || !Session::current().is_program()))
-    stop(kind);
+  const bool is_program = Session::current().is_program();
+  // GPUs wrap, and programs count on it. If the value is an index, a fault of its own follows.
+  const bool is_warning = is_program && kind == FaultKind::overflow;
+  faults_.add(kind, site, {},
+              [&] { return Fault{kind, title, {{block_, running_, what, site}}, {}, is_warning}; });
+  if (kind != FaultKind::overflow && (kind != FaultKind::out_of_bounds || !is_program)) stop(kind);
 }
 
 void Scheduler::access(const void* address, std::size_t bytes, int kind, const void* code) {

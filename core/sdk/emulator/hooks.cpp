@@ -206,9 +206,10 @@ void end_atomic(void* address, const void* value, size_t bytes) {
   void* prefix##memset(void* to, int byte, size_t bytes) {          \
     return fill(to, byte, bytes, KP_CALLER);                        \
   }
-#define KP_OVERFLOW_HOOK(operation)                                                        \
-  void __ubsan_handle_##operation##_overflow(const Place* place) {                         \
-    fault(*place, "integer overflow", "overflows a signed integer; index with kp::Int64"); \
+#define KP_OVERFLOW_HOOK(operation)                                        \
+  void __ubsan_handle_##operation##_overflow(const Place* place) {         \
+    fault(*place, "integer overflow",                                      \
+          "overflows a signed integer; use 64 bits, or an unsigned type"); \
   }
 // The host's own atomics, such as std::shared_ptr's counts.
 #define KP_UPDATE_HOOK(bits, T, name, builtin)              \

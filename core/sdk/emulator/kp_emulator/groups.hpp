@@ -4,6 +4,8 @@
 
 #include <cuda_runtime.h>
 
+#include <concepts>
+
 namespace cooperative_groups {
 
 /// A block if it has no lanes.
@@ -109,8 +111,6 @@ private:
 
 template <unsigned length, class Parent = void>
 class thread_block_tile : public coalesced_group {
-  static_assert(length <= 32, "the emulator has no tiles of more than 32 threads");
-
 public:
   explicit thread_block_tile(const thread_group& parent) : coalesced_group(parent, length) {}
   template <class Other>
@@ -119,6 +119,24 @@ public:
   static constexpr unsigned size() { return length; }
   static constexpr unsigned num_threads() { return length; }
 };
+
+/// Several warps. They meet at the block's barrier, so all tiles of a block must do alike.
+template <unsigned length, class Parent>
+  requires(length > 32)
+class thread_block_tile<length, Parent> {
+public:
+  explicit thread_block_tile(const thread_group& /*block*/) {}
+
+  static constexpr unsigned size() { return length; }
+  static constexpr unsigned num_threads() { return length; }
+  static unsigned thread_rank() { return thread_group().thread_rank() % length; }
+  static unsigned meta_group_rank() { return thread_group().thread_rank() / length; }
+  static unsigned meta_group_size() { return thread_group().size() / length; }
+  static void sync(KP_CALLER) { __syncthreads(file, line); }
+};
+
+template <unsigned threads = 1024>
+struct block_tile_memory {};
 
 struct grid_group {
   static unsigned long long num_blocks() { return 1ULL * gridDim.x * gridDim.y * gridDim.z; }
@@ -135,6 +153,10 @@ struct grid_group {
 
 inline grid_group this_grid() { return {}; }
 inline thread_block this_thread_block() { return {}; }
+template <unsigned threads>
+thread_block this_thread_block(block_tile_memory<threads>& /*unused*/) {
+  return {};
+}
 inline coalesced_group coalesced_threads(KP_CALLER) {
   return coalesced_group(__activemask(file, line));
 }
@@ -187,10 +209,26 @@ T exclusive_scan(const coalesced_group& group, T value, Operation operation = {}
   return group.thread_rank() > 0 ? before : T{};
 }
 
-template <class T, class Operation>
+// Constrained, since a program that uses this namespace may have a `reduce` of its own.
+template <class T, std::invocable<T, T> Operation>
 T reduce(const coalesced_group& group, T value, Operation operation, KP_CALLER) {
   return group.shfl(inclusive_scan(group, value, operation, file, line), group.size() - 1, file,
                     line);
+}
+
+template <unsigned length, class Parent, class T, std::invocable<T, T> Operation>
+  requires(length > 32)
+T reduce(const thread_block_tile<length, Parent>& tile, T value, Operation operation, KP_CALLER) {
+  static __shared__ T of_warps[32];
+  const auto warp = tiled_partition<32>(this_thread_block());
+  value = reduce(warp, value, operation, file, line);
+  if (warp.thread_rank() == 0) of_warps[warp.meta_group_rank()] = value;
+  tile.sync(file, line);
+  const T* own = of_warps + tile.meta_group_rank() * (length / 32);
+  value = own[0];
+  for (unsigned i = 1; i < length / 32; ++i) value = operation(value, own[i]);
+  tile.sync(file, line);
+  return value;
 }
 
 }  // namespace cooperative_groups

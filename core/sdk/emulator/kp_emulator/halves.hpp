@@ -124,25 +124,24 @@ Pair16<S> operator-(Pair16<S> a) {
   KP_BINARY(One, Two, __hsub, a - b)                                                               \
   KP_BINARY(One, Two, __hmul, a* b)                                                                \
   KP_BINARY(One, Two, __hdiv, a / b)                                                               \
-  KP_BINARY(One, Two, __hmin, fminf(a, b)) KP_BINARY(One, Two, __hmax, fmaxf(a, b)) inline Two     \
-  __h2div(Two a, Two b) {                                                                          \
-    return a / b;                                                                                  \
-  }                                                                                                \
+  KP_BINARY(One, Two, __hmin, fminf(a, b))                                                         \
+  KP_BINARY(One, Two, __hmax, fmaxf(a, b)) inline Two __h2div(Two a, Two b) { return a / b; }      \
   KP_COMPARISON(One, Two, __heq, ==)                                                               \
   KP_COMPARISON(One, Two, __hne, !=)                                                               \
   KP_COMPARISON(One, Two, __hlt, <)                                                                \
   KP_COMPARISON(One, Two, __hle, <=)                                                               \
-  KP_COMPARISON(One, Two, __hgt, >) KP_COMPARISON(One, Two, __hge, >=) KP_UNARY(                   \
-      One, Two, __hneg, __hneg2, -a) KP_UNARY(One, Two, __habs, __habs2, fabsf(a))                 \
-      KP_UNARY(One, Two, hsqrt, h2sqrt, sqrtf(a)) KP_UNARY(One, Two, hrsqrt, h2rsqrt, rsqrtf(a))   \
-          KP_UNARY(One, Two, hrcp, h2rcp, 1 / a) KP_UNARY(One, Two, hexp, h2exp, expf(a))          \
-              KP_UNARY(One, Two, hexp2, h2exp2, exp2f(a)) KP_UNARY(One, Two, hlog, h2log, logf(a)) \
-                  KP_UNARY(One, Two, hlog2, h2log2, log2f(a))                                      \
-                      KP_UNARY(One, Two, hsin, h2sin, sinf(a))                                     \
-                          KP_UNARY(One, Two, hcos, h2cos, cosf(a))                                 \
-                              KP_UNARY(One, Two, htanh, h2tanh, tanhf(a))                          \
-                                  KP_UNARY(One, Two, hfloor, h2floor, floorf(a))                   \
-                                      KP_UNARY(One, Two, hceil, h2ceil, ceilf(a))
+  KP_COMPARISON(One, Two, __hgt, >)                                                                \
+  KP_COMPARISON(One, Two, __hge, >=)                                                               \
+  KP_UNARY(One, Two, __hneg, __hneg2, -a)                                                          \
+  KP_UNARY(One, Two, __habs, __habs2, fabsf(a))                                                    \
+  KP_UNARY(One, Two, hsqrt, h2sqrt, sqrtf(a)) KP_UNARY(One, Two, hrsqrt, h2rsqrt, rsqrtf(a))       \
+      KP_UNARY(One, Two, hrcp, h2rcp, 1 / a) KP_UNARY(One, Two, hexp, h2exp, expf(a))              \
+          KP_UNARY(One, Two, hexp2, h2exp2, exp2f(a)) KP_UNARY(One, Two, hlog, h2log, logf(a))     \
+              KP_UNARY(One, Two, hlog2, h2log2, log2f(a)) KP_UNARY(One, Two, hsin, h2sin, sinf(a)) \
+                  KP_UNARY(One, Two, hcos, h2cos, cosf(a))                                         \
+                      KP_UNARY(One, Two, htanh, h2tanh, tanhf(a))                                  \
+                          KP_UNARY(One, Two, hfloor, h2floor, floorf(a))                           \
+                              KP_UNARY(One, Two, hceil, h2ceil, ceilf(a))
 // NOLINTEND(bugprone-macro-parentheses)
 
 KP_FLOAT16(half, __half, __half2, kp::Half)

@@ -4,15 +4,20 @@
 // NOLINTBEGIN(modernize-deprecated-headers): the overloads must be global, as in CUDA
 #include <assert.h>
 #include <limits.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 // NOLINTEND(modernize-deprecated-headers)
 
+#include <cmath>
 #include <kernelpipe/scalar.hpp>
 #include <kp_emulator/hooks.hpp>
 #include <type_traits>
+
+// In C++20 this header makes std::lerp global, and many CUDA programs have a `lerp` of their own.
+#define lerp fabs
+#include <math.h>
+#undef lerp
 
 // The C library declares these names, but does not export them.
 #define __cosf cosf

@@ -168,8 +168,12 @@ private:
     const std::string pointer = "::kp::emulator::pointer_to(kp_later, " + kernel + ")";
     edits_[start] =
         "::kp::emulator::chevrons([&](auto&... kp_arguments) { " + std::string(tokens_[start].text);
-    edits_[open] = "(kp_arguments...); }, [&](auto kp_later) -> decltype(" + pointer +
-                   ") { return " + pointer + "; }, R\"kp(" + kernel + ")kp\", ";
+    // gcc 14 crashes where a lambda's return type names a captured variable, as in `k<size.value>`.
+    const std::string finder =
+        kernel.find('.', kernel.find('<')) != std::string::npos
+            ? "nullptr"
+            : "[&](auto kp_later) -> decltype(" + pointer + ") { return " + pointer + "; }";
+    edits_[open] = "(kp_arguments...); }, " + finder + ", R\"kp(" + kernel + ")kp\", ";
     edits_[close] = ")";
     edits_[open + 1] = edits_[open + 2] = edits_[close + 1] = edits_[close + 2] = "";
     // Through a template, NULL would arrive as a number.
