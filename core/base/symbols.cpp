@@ -1,6 +1,7 @@
 #include "base/symbols.hpp"
 
 #include <boost/core/demangle.hpp>
+#include <regex>
 
 namespace kp::host {
 
@@ -19,7 +20,8 @@ std::string short_name(const std::string& mangled) {
     name += letter;
     if (angles == 0 && (letter == ':' || letter == ' ')) name.clear();
   }
-  return name;
+  static const std::regex qualifier(R"((\w+|\(anonymous namespace\))::)");
+  return std::regex_replace(name, qualifier, "");
 }
 
 }  // namespace kp::host
