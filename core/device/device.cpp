@@ -5,6 +5,7 @@
 #include "base/emulator_mode.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/threads.hpp"
 #include "device/emulator/emulator.hpp"
 
 namespace kp::host {
@@ -18,6 +19,11 @@ Memory Device::upload(const Tensor& host) {
 
 HostTensor Device::download(const TensorType& type, const void* data) {
   HostTensor host(type);
+  // The first touch of new pages costs more than the copy, which would make it on one thread.
+  constexpr std::size_t page = 4096;
+  parallel_for(host.bytes() / page, 1024, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) host.as<char>()[i * page] = 0;
+  });
   copy(host.data, data, host.bytes());
   synchronize();
   return host;

@@ -1,9 +1,12 @@
 #include "verify/oracle.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
+#include <mutex>
 
+#include "base/threads.hpp"
 #include "execute/workbench.hpp"
 #include "verify/replay.hpp"
 
@@ -15,13 +18,21 @@ constexpr double slow_flops = 1e9;
 // A sample would miss most elements that were never written; their poison is easy to find.
 std::optional<Int64> first_poisoned(const Tensor& tensor) {
   if (!is_float(tensor.dtype)) return std::nullopt;
-  const std::size_t width = size_of(tensor.dtype);
-  const std::string poison(width, static_cast<char>(poison_byte));
-  const std::string_view bytes(tensor.as<char>(), tensor.bytes());
-  for (std::size_t at = 0; (at = bytes.find(poison, at)) != std::string_view::npos; ++at) {
-    if (at % width == 0) return at / width;
-  }
-  return std::nullopt;
+  std::optional<Int64> first;
+  std::mutex finding;
+  parallel_for(tensor.size(), 1 << 18, [&](Int64 begin, Int64 end) {
+    const Int64 found = visit(tensor.dtype, [&]<class T>(T) {
+      std::array<unsigned char, sizeof(T)> poison{};
+      poison.fill(poison_byte);
+      const auto is_poison = [&](const T& value) {
+        return std::memcmp(&value, &poison, sizeof poison) == 0;
+      };
+      return std::find_if(tensor.as<T>() + begin, tensor.as<T>() + end, is_poison) - tensor.as<T>();
+    });
+    const std::scoped_lock lock(finding);
+    if (found < end) first = std::min(first.value_or(found), found);
+  });
+  return first;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "reference.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "language/apply.hpp"
 
@@ -14,6 +15,7 @@ public:
   Evaluator(const Program& program, const kp::Problem& problem)
       : program_(program),
         problem_(problem.raw()),
+        totals_(program.totals()),
         coordinates_(program.domain.size()),
         values_(program.nodes.size()) {}
 
@@ -21,8 +23,11 @@ public:
 
   /// Evaluates every node that depends on no total.
   void move_to(Int64 index) {
-    for (std::size_t axis = coordinates_.size(); axis-- > 0; index /= program_.domain[axis]) {
-      coordinates_[axis] = index % program_.domain[axis];
+    // Mostly the next element of a row, which needs no division.
+    if (std::exchange(index_, index) + 1 != index ||
+        ++coordinates_.back() == program_.domain.back()) {
+      for (std::size_t axis = coordinates_.size(); axis-- > 0; index /= program_.domain[axis])
+        coordinates_[axis] = index % program_.domain[axis];
     }
     for (Id id = 0; id < values_.size(); ++id) {
       if (program_.nodes[id].rate != Rate::total) values_[id] = evaluate(program_.nodes[id]);
@@ -32,11 +37,10 @@ public:
   /// Element `index` of a lone step's output.
   Number result(Int64 index) {
     const Output& output = program_.outputs[0];
-    const std::vector<Id> totals = program_.totals();
-    if (totals.empty()) {
+    if (totals_.empty()) {
       move_to(index);
     } else {
-      reduce(totals[0], index);
+      reduce(totals_[0], index);
     }
     return values_[output.value];
   }
@@ -106,9 +110,10 @@ private:
 
   Partial total_of(const Node& total, Int64 index, Int64 begin, Int64 end) {
     const Int64 inner = program_.inner;
+    const Int64 first = index / inner * program_.length * inner + index % inner;
     Partial so_far;
     for (Int64 step = begin; step < end; ++step) {
-      move_to((index / inner * program_.length + step) * inner + index % inner);
+      move_to(first + step * inner);
       const Partial term{values_[total.arguments[0]], step};
       so_far = step == begin ? term : combine(total, so_far, term);
     }
@@ -136,6 +141,8 @@ private:
 
   const Program& program_;
   const kp_problem& problem_;
+  std::vector<Id> totals_;
+  Int64 index_ = 0;
   Shape coordinates_;
   std::vector<Number> values_;
 };

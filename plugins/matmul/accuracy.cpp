@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <vector>
 
 namespace matmul {
 namespace {
@@ -27,10 +28,16 @@ template <class T>
 Line<T> longest_line(const kp::Tensor& factor, Int64 k, Int64 stride) {
   constexpr Int64 together = 256;
   Line<T> longest{factor.as<T>(), stride};
-  for (Int64 slab = 0, size = factor.size(); slab < size; slab += k * stride) {
-    for (Int64 start = 0; start < stride; start += together) {
+  if (factor.size() == 0) return longest;
+  const Int64 bundles = kp::ceil_div(stride, together);
+#pragma omp parallel if (factor.size() > 1 << 18)
+  {
+    Line<T> own{factor.as<T>(), stride};
+#pragma omp for
+    for (Int64 job = 0; job < factor.size() / (k * stride) * bundles; ++job) {
+      const Int64 start = job % bundles * together;
       const Int64 count = std::min(together, stride - start);
-      const Line<T> flat{factor.as<T>() + slab + start, 1};
+      const Line<T> flat{factor.as<T>() + job / bundles * k * stride + start, 1};
       std::array<Exact<T>, together> squares;
       std::fill_n(squares.begin(), count, 0);
       for (Int64 i = 0; i < k; ++i) {
@@ -39,9 +46,12 @@ Line<T> longest_line(const kp::Tensor& factor, Int64 k, Int64 stride) {
         }
       }
       for (Int64 line = 0; line < count; ++line) {
-        if (squares[line] > longest.norm) longest = {flat.first + line, stride, squares[line]};
+        if (squares[line] > own.norm) own = {flat.first + line, stride, squares[line]};
       }
     }
+#pragma omp critical
+    if (own.norm > longest.norm || (own.norm == longest.norm && own.first < longest.first))
+      longest = own;
   }
   longest.norm = std::sqrt(longest.norm);
   return longest;
@@ -93,12 +103,16 @@ void spot_check(const kp::Problem& problem, kp::Spots& spots) {
     const Int64 count = std::min({size, static_cast<Int64>(spots.capacity()),
                                   1 + affordable_terms / std::max<Int64>(product.k, 1)});
     std::uint64_t state = spots.seed();
+    std::vector<Int64> indices(count);
     for (Int64 i = 0; i < count; ++i) {
       state = state * 6364136223846793005U + 1442695040888963407U;  // Knuth's generator
-      Int64 index = i < std::ssize(corners) ? corners[i] : static_cast<Int64>(state >> 16U) % size;
-      if (count == size) index = i;
-      spots.add(index, exact_element(product, index));
+      indices[i] = i < std::ssize(corners) ? corners[i] : static_cast<Int64>(state >> 16U) % size;
+      if (count == size) indices[i] = i;
     }
+    std::vector<T> values(count);
+#pragma omp parallel for if (count * product.k > 1 << 18)
+    for (Int64 i = 0; i < count; ++i) values[i] = exact_element(product, indices[i]);
+    for (Int64 i = 0; i < count; ++i) spots.add(indices[i], values[i]);
   });
 }
 

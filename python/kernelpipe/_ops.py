@@ -48,7 +48,7 @@ class Operation:
         else:
             key = given, repr(parameters) if parameters else ""
             runner, names = self._runners.get(key) or self.prepare(given, parameters)
-            results = runner.run(names, arrays)
+            results = runner.shortcuts.run(names, arrays) or runner.run(names, arrays)
         return results.popitem()[1] if len(results) == 1 else tuple(results.values())
 
     def prepare(self, given: Names | int, parameters: dict[str, Any]) -> tuple[Runner, Names]:

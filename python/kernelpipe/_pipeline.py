@@ -44,6 +44,7 @@ class Pipeline:
         pipeline = _native.Pipeline(self.name, text, settings, folder)
         self._runner = Runner(pipeline, None if device is None else str(device), impl, fuse)
         self._token = self._runner.token
+        self._shortcut = self._runner.shortcuts.run_named
 
     def __repr__(self) -> str:
         return f"Pipeline({self.name!r})"
@@ -54,7 +55,7 @@ class Pipeline:
             from ._tracing import trace
 
             return trace(runner_of, (self._token, tuple(inputs)), tuple(inputs.values()))
-        return self._runner.run(tuple(inputs), tuple(inputs.values()))
+        return self._shortcut(inputs) or self._runner.run(tuple(inputs), tuple(inputs.values()))
 
     def check(self, /, **inputs: Any) -> Report:
         """Shows the plan for such arrays, and runs nothing."""

@@ -96,8 +96,7 @@ class Runner:
         return self._compiled(names, types, library, True, _plugins.generation)
 
     def run(self, names: tuple[str, ...], arrays: tuple[Any, ...]) -> dict[str, Any]:
-        if results := self.shortcuts.run(names, arrays):
-            return results
+        """The long way, which leaves a shortcut for the next such call if it can."""
         library, operands = describe_all(names, arrays)
         types = tuple([operand[0] for operand in operands])
         compiled = self._compiled(

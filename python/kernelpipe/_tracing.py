@@ -17,7 +17,8 @@ traced: dict[str, Runner] = {}
 
 @torch.library.custom_op("kernelpipe::run", mutates_args=())
 def run(token: str, names: str, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
-    return list(traced[token].run(tuple(names.split()), tuple(tensors)).values())
+    runner, arguments = traced[token], (tuple(names.split()), tuple(tensors))
+    return list((runner.shortcuts.run(*arguments) or runner.run(*arguments)).values())
 
 
 @run.register_fake

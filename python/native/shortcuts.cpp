@@ -104,6 +104,11 @@ public:
     return found != entries_.end() ? take(*Entry(*found), inputs) : nb::none();
   }
 
+  nb::object run_named(const nb::dict& tensors) const {
+    if (entries_.empty()) return nb::none();
+    return run(nb::tuple(tensors), nb::tuple(tensors.values()));
+  }
+
 private:
   struct Shortcut {
     nb::tuple input_names;
@@ -144,7 +149,8 @@ void bind_shortcuts(nb::module_& module) {
   nb::class_<Shortcuts>(module, "Shortcuts")
       .def(nb::init())
       .def("add", &Shortcuts::add)
-      .def("run", &Shortcuts::run);
+      .def("run", &Shortcuts::run)
+      .def("run_named", &Shortcuts::run_named);
 }
 
 }  // namespace native

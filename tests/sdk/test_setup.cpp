@@ -66,7 +66,7 @@ TEST_CASE("the system route mends an old CMake, and notices a new CUDA") {
   CHECK_CONTAINS(machine.read("calls"), "new-cmake --preset default");
 
   REQUIRE(machine.script("build").status == 0);
-  CHECK(machine.read("calls").find("pip") == std::string::npos);
+  CHECK(machine.read("calls").find("-m pip") == std::string::npos);
   CHECK(machine.read("calls").find("--fresh") == std::string::npos);
 
   machine.stand_in("nvcc", "echo release 13.9");

@@ -19,7 +19,7 @@ int failures = 0;
 __constant__ float weights[2];
 __device__ int calls;
 
-// Names that C++20 and cooperative groups have too.
+// Names that C++20 and cooperative groups have too. nvcc takes this file as C++17, its default.
 __device__ float lerp(float a, float b, float t) { return a + t * (b - a); }
 __device__ int reduce(thread_group group, int* values, int own) {
   return values[group.thread_rank()] = own;

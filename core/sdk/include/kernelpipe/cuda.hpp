@@ -61,22 +61,42 @@ inline void enqueue_ready(cudaStream_t stream, const void* kernel, const Grid& g
   check(cudaLaunchKernelExC(&config, kernel, const_cast<void**>(arguments)), "launching a kernel");
 }
 
+inline cudaFuncAttributes attributes_of(const void* kernel) {
+  cudaFuncAttributes built{};
+  check(cudaFuncGetAttributes(&built, kernel), "loading a kernel");
+  return built;
+}
+
+/// The kernel decides, not the GPU: a new GPU may be running PTX that was built with no wait.
+/// Asking takes as long as a launch, so recent answers are kept.
+inline bool was_built_to_wait(const void* kernel) {
+  struct Answer {
+    const void* kernel;
+    int device;
+    bool waits;
+  };
+  constexpr std::size_t kept = 61;
+  thread_local Answer answers[kept]{};
+  int device = 0;
+  check(cudaGetDevice(&device), "loading a kernel");
+  Answer& answer = answers[reinterpret_cast<std::uintptr_t>(kernel) % kept];
+  if (answer.kernel != kernel || answer.device != device)
+    answer = {kernel, device, attributes_of(kernel).ptxVersion >= 90};
+  return answer.waits;
+}
+
 /// Launches a kernel of any origin. `arguments` points to each of its parameters.
 inline void enqueue(cudaStream_t stream, const void* kernel, const Grid& grid,
                     void* const* arguments) {
-  constexpr std::size_t without_opting_in = std::size_t{48} * 1024;
-  cudaFuncAttributes built{};
-  if (grid.pdl || grid.shared_bytes > without_opting_in) {
-    check(cudaFuncGetAttributes(&built, kernel), "loading a kernel");
-    if (static_cast<int>(grid.shared_bytes) > built.maxDynamicSharedSizeBytes) {
-      check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                 static_cast<int>(grid.shared_bytes)),
-            "reserving shared memory");
-    }
+  constexpr int without_opting_in = 48 * 1024;
+  const auto bytes = static_cast<int>(grid.shared_bytes);
+  if ((bytes > without_opting_in || (grid.pdl && bytes > 0)) &&
+      bytes > attributes_of(kernel).maxDynamicSharedSizeBytes) {
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
+          "reserving shared memory");
   }
-  // The kernel decides, not the GPU: a new GPU may be running PTX that was built with no wait.
   Grid allowed = grid;
-  allowed.pdl = grid.pdl && built.ptxVersion >= 90;
+  allowed.pdl = grid.pdl && was_built_to_wait(kernel);
   enqueue_ready(stream, kernel, allowed, arguments);
 }
 
