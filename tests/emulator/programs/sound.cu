@@ -109,8 +109,11 @@ int main() {
   cudaDeviceSynchronize();
   EXPECT(whole[0] == 376 && whole[1] == 127 && whole[2] == 0x22222222);
 
-  numbers<<<1, 1>>>(floats);
+  void* arguments[]{&floats};
+  EXPECT(cudaLaunchKernel(numbers, dim3(1), dim3(1), arguments) == cudaSuccess);
+  cudaMemset2D(floats + 8, 4 * sizeof(float), 0, sizeof(float), 2);
   fetch(floats);
+  EXPECT(host[8] == 0 && host[9] == 11 && host[12] == 0 && host[16] == 18);
   EXPECT(host[0] == 2048 && host[1] == 256 && host[2] == 15 && host[3] == 8 + 31 + 4 + 8);
 
   EXPECT(cudaFree(floats) == cudaSuccess && cudaFree(whole) == cudaSuccess);

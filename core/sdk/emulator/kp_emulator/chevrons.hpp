@@ -5,6 +5,7 @@
 #include <kp_emulator/streams.hpp>
 #include <kp_emulator/vectors.hpp>
 #include <type_traits>
+#include <utility>
 
 namespace kp::emulator {
 
@@ -81,3 +82,20 @@ auto chevrons(Call call, Find find, const char* name, dim3 blocks, dim3 threads,
 }
 
 }  // namespace kp::emulator
+
+template <class... Parameters>
+KP_INLINE cudaError_t cudaLaunchKernel(void (*kernel)(Parameters...), dim3 blocks, dim3 threads,
+                                       void** arguments, size_t shared_bytes = 0,
+                                       cudaStream_t /*stream*/ = nullptr) {
+  using namespace kp::emulator;
+  const LaunchByPointer<int, Parameters...> launch{{{nullptr, blocks, threads, shared_bytes}, 0},
+                                                   kernel};
+  [&]<size_t... i>(std::index_sequence<i...>) {
+    launch(*static_cast<Parameters*>(arguments[i])...);
+  }(std::index_sequence_for<Parameters...>());
+  return cudaPeekAtLastError();
+}
+
+__attribute__((
+    unavailable("the emulator needs the kernel's type: drop the cast to void*"))) cudaError_t
+cudaLaunchKernel(const void*, dim3, dim3, void**, size_t = 0, cudaStream_t = nullptr);

@@ -30,27 +30,37 @@ struct cudaDeviceProp {
   int pciBusID = 0, pciDeviceID = 0, pciDomainID = 0;
 };
 
-#define KP_ATTRIBUTES(entry)                                                                       \
-  entry(AsyncEngineCount, asyncEngineCount) entry(CanMapHostMemory, canMapHostMemory)              \
-      entry(ClockRate, clockRate) entry(ComputeCapabilityMajor, major) entry(                      \
-          ComputeCapabilityMinor, minor) entry(ComputeMode, computeMode) entry(ConcurrentKernels,  \
-                                                                               concurrentKernels)  \
-          entry(ConcurrentManagedAccess, concurrentManagedAccess) entry(                           \
-              CooperativeLaunch, cooperativeLaunch) entry(GlobalMemoryBusWidth, memoryBusWidth)    \
-              entry(GpuOverlap, deviceOverlap) entry(Integrated, integrated) entry(                \
-                  KernelExecTimeout, kernelExecTimeoutEnabled) entry(L2CacheSize, l2CacheSize)     \
-                  entry(ManagedMemory, managedMemory) entry(MaxBlockDimX, maxThreadsDim[0]) entry( \
-                      MaxBlockDimY, maxThreadsDim[1]) entry(MaxBlockDimZ, maxThreadsDim[2])        \
-                      entry(MaxGridDimX, maxGridSize[0]) entry(MaxGridDimY, maxGridSize[1]) entry( \
-                          MaxGridDimZ, maxGridSize[2]) entry(MaxRegistersPerBlock, regsPerBlock)   \
-                          entry(MaxSharedMemoryPerBlock, sharedMemPerBlock)                        \
-                              entry(MaxSharedMemoryPerBlockOptin, sharedMemPerBlockOptin) entry(   \
-                                  MaxSharedMemoryPerMultiprocessor, sharedMemPerMultiprocessor)    \
-                                  entry(MaxThreadsPerBlock, maxThreadsPerBlock) entry(             \
-                                      MaxThreadsPerMultiProcessor, maxThreadsPerMultiProcessor)    \
-                                      entry(MemoryClockRate, memoryClockRate)                      \
-                                          entry(MultiProcessorCount, multiProcessorCount)          \
-                                              entry(WarpSize, warpSize)
+#define KP_ATTRIBUTES(KP_ENTRY)                                          \
+  KP_ENTRY(AsyncEngineCount, asyncEngineCount)                           \
+  KP_ENTRY(CanMapHostMemory, canMapHostMemory)                           \
+  KP_ENTRY(ClockRate, clockRate)                                         \
+  KP_ENTRY(ComputeCapabilityMajor, major)                                \
+  KP_ENTRY(ComputeCapabilityMinor, minor)                                \
+  KP_ENTRY(ComputeMode, computeMode)                                     \
+  KP_ENTRY(ConcurrentKernels, concurrentKernels)                         \
+  KP_ENTRY(ConcurrentManagedAccess, concurrentManagedAccess)             \
+  KP_ENTRY(CooperativeLaunch, cooperativeLaunch)                         \
+  KP_ENTRY(GlobalMemoryBusWidth, memoryBusWidth)                         \
+  KP_ENTRY(GpuOverlap, deviceOverlap)                                    \
+  KP_ENTRY(Integrated, integrated)                                       \
+  KP_ENTRY(KernelExecTimeout, kernelExecTimeoutEnabled)                  \
+  KP_ENTRY(L2CacheSize, l2CacheSize)                                     \
+  KP_ENTRY(ManagedMemory, managedMemory)                                 \
+  KP_ENTRY(MaxBlockDimX, maxThreadsDim[0])                               \
+  KP_ENTRY(MaxBlockDimY, maxThreadsDim[1])                               \
+  KP_ENTRY(MaxBlockDimZ, maxThreadsDim[2])                               \
+  KP_ENTRY(MaxGridDimX, maxGridSize[0])                                  \
+  KP_ENTRY(MaxGridDimY, maxGridSize[1])                                  \
+  KP_ENTRY(MaxGridDimZ, maxGridSize[2])                                  \
+  KP_ENTRY(MaxRegistersPerBlock, regsPerBlock)                           \
+  KP_ENTRY(MaxSharedMemoryPerBlock, sharedMemPerBlock)                   \
+  KP_ENTRY(MaxSharedMemoryPerBlockOptin, sharedMemPerBlockOptin)         \
+  KP_ENTRY(MaxSharedMemoryPerMultiprocessor, sharedMemPerMultiprocessor) \
+  KP_ENTRY(MaxThreadsPerBlock, maxThreadsPerBlock)                       \
+  KP_ENTRY(MaxThreadsPerMultiProcessor, maxThreadsPerMultiProcessor)     \
+  KP_ENTRY(MemoryClockRate, memoryClockRate)                             \
+  KP_ENTRY(MultiProcessorCount, multiProcessorCount)                     \
+  KP_ENTRY(WarpSize, warpSize)
 #define KP_ENUMERATOR(name, member) cudaDevAttr##name,
 #define KP_VALUE(name, member) static_cast<int>(properties.member),
 

@@ -68,6 +68,10 @@ inline double __drcp_rn(double x) { return 1 / x; }
 inline double __dsqrt_rn(double x) { return sqrt(x); }
 inline float fdividef(float a, float b) { return a / b; }
 inline float rcbrtf(float x) { return 1 / cbrtf(x); }
+inline float norm3df(float x, float y, float z) { return std::hypot(x, y, z); }
+inline double norm3d(double x, double y, double z) { return std::hypot(x, y, z); }
+inline float rnorm3df(float x, float y, float z) { return 1 / norm3df(x, y, z); }
+inline float rhypotf(float x, float y) { return 1 / hypotf(x, y); }
 inline float normcdff(float x) { return erfcf(-x * static_cast<float>(M_SQRT1_2)) / 2; }
 inline double normcdf(double x) { return erfc(-x * M_SQRT1_2) / 2; }
 #if !__GLIBC_PREREQ(2, 41)

@@ -124,6 +124,18 @@ inline cudaError_t cudaMemPrefetchAsync(const void*, size_t, cudaMemLocation, un
                                         cudaStream_t = nullptr) {
   return cudaSuccess;
 }
+enum cudaMemoryAdvise {
+  cudaMemAdviseSetReadMostly = 1,
+  cudaMemAdviseUnsetReadMostly,
+  cudaMemAdviseSetPreferredLocation,
+  cudaMemAdviseUnsetPreferredLocation,
+  cudaMemAdviseSetAccessedBy,
+  cudaMemAdviseUnsetAccessedBy
+};
+template <class Place>
+cudaError_t cudaMemAdvise(const void*, size_t, cudaMemoryAdvise, Place) {
+  return cudaSuccess;
+}
 inline cudaError_t cudaStreamAttachMemAsync(cudaStream_t, const void*, size_t = 0, unsigned = 0) {
   return cudaSuccess;
 }
@@ -160,6 +172,13 @@ KP_INLINE cudaError_t cudaMemsetAsync(void* to, int byte, size_t bytes,
 }
 KP_INLINE cudaError_t cudaMemset(void* to, int byte, size_t bytes) {
   return cudaMemsetAsync(to, byte, bytes);
+}
+KP_INLINE cudaError_t cudaMemset2D(void* to, size_t pitch, int byte, size_t row_bytes,
+                                   size_t rows) {
+  cudaError_t error = kp::emulator::valid_if(row_bytes <= pitch);
+  for (size_t row = 0; row < rows && error == cudaSuccess; ++row)
+    error = cudaMemset(static_cast<char*>(to) + row * pitch, byte, row_bytes);
+  return error;
 }
 
 template <class T>

@@ -41,6 +41,7 @@ inline cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned /*fla
   return cudaSuccess;
 }
 inline cudaError_t cudaDeviceSynchronize() { return kp::emulator::wait(); }
+inline cudaError_t cudaThreadSynchronize() { return kp::emulator::wait(); }
 
 inline cudaError_t cudaLaunchHostFunc(cudaStream_t /*stream*/, cudaHostFn_t function, void* data) {
   function(data);
