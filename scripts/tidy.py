@@ -104,6 +104,7 @@ def main() -> int:
     sources = [path for path in sources if path in built or plugins not in path.parents]
     # Templates, examples and fuzzers are built apart; they get the paths of the whole project.
     folders = {flag.removeprefix("-I") for flags in built.values() for flag in flags if "/" in flag}
+    folders.discard(str(Path("core/sdk/emulator").resolve()))  # its stand-ins for CUDA's headers
     everything = [f"-isystem{folder}" for folder in sorted(folders) if Path(folder).is_dir()]
     cuda_headers = next(Path(folder) for folder in folders if Path(folder, "cuda.h").exists())
     toolchain = toolchain_flags(build)

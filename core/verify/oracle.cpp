@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
-#include <cstring>
 #include <mutex>
 
 #include "base/threads.hpp"
@@ -25,7 +25,7 @@ std::optional<Int64> first_poisoned(const Tensor& tensor) {
       std::array<unsigned char, sizeof(T)> poison{};
       poison.fill(poison_byte);
       const auto is_poison = [&](const T& value) {
-        return std::memcmp(&value, &poison, sizeof poison) == 0;
+        return std::bit_cast<decltype(poison)>(value) == poison;
       };
       return std::find_if(tensor.as<T>() + begin, tensor.as<T>() + end, is_poison) - tensor.as<T>();
     });

@@ -76,7 +76,7 @@ inline bool is_plane(const Window& window) {
 }
 
 inline Pattern pattern_of(const Window& window) {
-  const auto across = static_cast<std::size_t>(2 * radius_of(window) + 1);
+  const std::size_t across = 2 * static_cast<std::size_t>(radius_of(window)) + 1;
   if (window.taps.size() == across * across) return Pattern::box;
   const auto is_on_an_arm = [](const auto& tap) {
     return tap.offset[1] == 0 || tap.offset[2] == 0;

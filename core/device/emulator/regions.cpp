@@ -75,7 +75,7 @@ Regions::Regions(const kp_emulator_launch_args& launch, const LibraryImage& imag
 
 Region* Regions::find(const void* address, std::size_t bytes) {
   const Allocation* const allocation = Session::current().allocations.near(address);
-  if (allocation != nullptr && !(allocation->is_exposed && allocation->side == KP_MEMORY_DEVICE)) {
+  if (allocation != nullptr && (!allocation->is_exposed || allocation->side != KP_MEMORY_DEVICE)) {
     if (allocation->freed_at != nullptr || !holds(allocation->memory, address, bytes))
       return nullptr;
     return &allocations_

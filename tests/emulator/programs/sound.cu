@@ -64,7 +64,8 @@ int main() {
   cudaDeviceProp properties{};
   EXPECT(cudaGetDeviceProperties(&properties, 0) == cudaSuccess && properties.warpSize == 32);
   EXPECT(cudaSetDevice(99) == cudaErrorInvalidDevice);
-  EXPECT(cudaGetLastError() == cudaErrorInvalidDevice && cudaGetLastError() == cudaSuccess);
+  EXPECT(cudaGetLastError() == cudaErrorInvalidDevice);
+  EXPECT(cudaGetLastError() == cudaSuccess);
 
   float* floats = nullptr;
   int* whole = nullptr;
@@ -109,7 +110,7 @@ int main() {
   cudaDeviceSynchronize();
   EXPECT(whole[0] == 376 && whole[1] == 127 && whole[2] == 0x22222222);
 
-  void* arguments[]{&floats};
+  void* arguments[]{static_cast<void*>(&floats)};
   EXPECT(cudaLaunchKernel(numbers, dim3(1), dim3(1), arguments) == cudaSuccess);
   cudaMemset2D(floats + 8, 4 * sizeof(float), 0, sizeof(float), 2);
   fetch(floats);
