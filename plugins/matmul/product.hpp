@@ -21,9 +21,9 @@ Precision precision_of(const kp::Problem& problem);
 template <class T>
 Operands<T> operands_of(const kp::Problem& problem) {
   const auto factor = [&](const char* name) {
-    using Factor = kp::Compute<T>;
-    return kp::is_integer<T> ? static_cast<Factor>(problem.integer(name))
-                             : static_cast<Factor>(problem.number(name));
+    using Number = kp::Compute<T>;
+    return kp::is_integer<T> ? static_cast<Number>(problem.integer(name))
+                             : static_cast<Number>(problem.number(name));
   };
   const kp_problem& raw = problem.raw();
   return {product_of(problem),

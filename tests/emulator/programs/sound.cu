@@ -44,7 +44,7 @@ __global__ void groups(int* out) {
   const thread_block block = this_thread_block(scratch);
   const int rank = reduce(tiled_partition<32>(block), ranks + threadIdx.x / 32 * 32, threadIdx.x);
   const int of_16 = reduce(tiled_partition<16>(block), rank, plus<int>());
-  const int of_64 = reduce(tiled_partition<64>(block), rank, greater<int>());
+  const int of_64 = cooperative_groups::reduce(tiled_partition<64>(block), rank, greater<int>());
   if (rank == 17) out[0] = of_16;
   if (rank == 70) out[1] = of_64;
   if (rank < 32 && rank % 4 == 1) {
