@@ -57,6 +57,7 @@ void refuse_unknown_command(const std::string& word, const std::vector<Command>&
   std::vector<std::string> names;
   names.reserve(commands.size());
   for (const Command& command : commands) names.push_back(split(command.name, ' ')[0]);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
   if (word.starts_with('-') || std::ranges::count(names, word) > 0) return;
   reject({}, "unknown command " + in_quotes(word),
          word.find('.') != std::string::npos ? "to run it: kernelpipe run " + word
