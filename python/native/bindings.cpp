@@ -151,7 +151,7 @@ void bind_reports(nb::module_& module) {
     return report_of(
         [](kp_context* plugins, auto*, auto** report) { return kp_ops(plugins, report); });
   });
-  for (const auto& [name, function] : {std::pair{"check", kp_check}, {"tune", kp_tune}}) {
+  for (const auto& [name, function] : {std::make_pair("check", &kp_check), {"tune", &kp_tune}}) {
     module.def(name, [function](const Request& request) {
       const kp_request raw = request.raw(request.inputs);
       return report_of(
