@@ -17,6 +17,11 @@ endif()
 install(TARGETS kernelpipe EXPORT kernelpipe DESTINATION bin)
 install(TARGETS kernelpipe_host EXPORT kernelpipe DESTINATION lib)
 install(TARGETS ${plugins} DESTINATION ${plugin_folder})
+# MPI is not bundled: it must be the one whose mpirun starts the program.
+install(DIRECTORY core/ranks/mpi DESTINATION ${shared_folder})
+if(TARGET kernelpipe_mpi)
+  install(TARGETS kernelpipe_mpi DESTINATION lib/kernelpipe)
+endif()
 
 # Where libraries are looked for, from the top of the tree. A wheel lies beside NVIDIA's own, and
 # perhaps within a conda environment.

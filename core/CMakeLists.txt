@@ -42,6 +42,17 @@ set_target_properties(kernelpipe_host PROPERTIES OUTPUT_NAME kernelpipe EXPORT_N
 # It tries a plugin in the command before it loads it.
 add_dependencies(kernelpipe_host kernelpipe)
 
+# A wheel's users have MPIs of their own, and build the transport from its installed source.
+if(NOT SKBUILD)
+  find_package(MPI COMPONENTS C)
+endif()
+if(MPI_C_FOUND)
+  add_library(kernelpipe_mpi MODULE ranks/mpi/transport.c)
+  target_link_libraries(kernelpipe_mpi PRIVATE MPI::MPI_C)
+  set_target_properties(kernelpipe_mpi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kernelpipe)
+  add_dependencies(kernelpipe kernelpipe_mpi)
+endif()
+
 kernelpipe_precompile(kernelpipe_core)
 kernelpipe_precompile(kernelpipe)
 kernelpipe_merge_folders(kernelpipe_core)

@@ -66,6 +66,18 @@ std::string Error::report() const {
   return text;
 }
 
+Error current_error() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return {Exit::machine_failed, "out of host memory"};
+  } catch (const std::exception& error) {
+    return {Exit::machine_failed, error.what()};
+  }
+}
+
 void reject(const Location& location, const std::string& cause, const std::string& hint) {
   throw Error(Exit::bad_input, cause, location, hint);
 }

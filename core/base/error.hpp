@@ -52,6 +52,9 @@ private:
   std::string hint_;
 };
 
+/// Within a handler: what was caught, as an Error. Throws it again if it is no std::exception.
+Error current_error();
+
 /// Throws for a mistake in the usage, a pipeline or a data file.
 [[noreturn]] void reject(const Location& location, const std::string& cause,
                          const std::string& hint = {});

@@ -14,6 +14,7 @@ struct Generator {
   double scale = 1;   ///< `high - low` or `std`
   Int64 integer = 0;  ///< the offset, exactly, for integer dtypes
   std::uint64_t seed = 0;
+  Int64 first = 0;  ///< the number of the tensor's first element
 };
 
 template <class T>
@@ -21,7 +22,7 @@ KP_HOST_DEVICE T generate_element(const Generator& generator, Int64 index) {
   if (generator.kind == Generator::Kind::fill) {
     return is_integer<T> ? cast<T>(generator.integer) : cast<T>(generator.offset);
   }
-  const RandomBits bits = philox(generator.seed, index);
+  const RandomBits bits = philox(generator.seed, generator.first + index);
   if constexpr (is_integer<T>) {
     return static_cast<T>(generator.integer +
                           bits.first % static_cast<std::uint64_t>(generator.scale));

@@ -2,6 +2,7 @@
 
 #include "api/program.hpp"
 #include "cli/destinations.hpp"
+#include "cli/distribute.hpp"
 #include "cli/print.hpp"
 #include "cli/shared_flags.hpp"
 #include "device/jit.hpp"
@@ -11,15 +12,21 @@
 namespace kp::host {
 namespace {
 
-struct CheckFlags : SharedFlags {
+struct CheckFlags : SharedFlags, DistributeFlags {
+  std::string ranks = "1";
   std::vector<std::string> files;
   bool compile = false;
 };
 
 Json check_file(const std::string& file, const Context& context, const DeviceInfo& device,
                 const CheckFlags& flags) {
-  const Program program(context.registry(), load_pipeline(file, flags.overrides()),
-                        flags.plan_options(device));
+  constexpr Int64 most_ranks = 1 << 20;
+  const Int64 ranks = whole_number_of("--distribute", flags.ranks, 1);
+  if (ranks > most_ranks) reject({}, "--distribute takes at most 2^20 ranks");
+  PlanOptions options = flags.plan_options(device);
+  // One in the middle has two neighbours.
+  options.distribution = flags.distribution({static_cast<int>((ranks - 1) / 2), static_cast<int>(ranks)});
+  const Program program(context.registry(), load_pipeline(file, flags.overrides()), options);
   const Plan& plan = program.plan();
   if (flags.compile) {
     const auto steps = computes_in(plan.actions);
@@ -62,9 +69,10 @@ Command check_command() {
   return {"check", "Validate pipelines and show their plans; needs no GPU and runs nothing",
           "  kernelpipe check pipelines/*.yaml\n"
           "  kernelpipe check heat.yaml --device cuda",
-          flags->with_pipeline_flags({{"FILE", &flags->files, "The pipelines", "", true},
+          flags->with_pipeline_flags(flags->with_distribution_flags({{"FILE", &flags->files, "The pipelines", "", true},
                                       {"--compile", &flags->compile,
-                                       "Also compile their run-time kernels into the cache"}}),
+                                       "Also compile their run-time kernels into the cache"},
+ {"--distribute", &flags->ranks, "Show the plan and the traffic of one rank among so many", "RANKS"}})),
           [flags] { return check(*flags); }};
 }
 

@@ -12,6 +12,7 @@ namespace kp::host {
 namespace {
 
 bool json_printed = false;
+bool notes_are_silenced = false;
 bool progress_is_shown = false;
 
 void erase_progress() {
@@ -40,21 +41,15 @@ void print_progress(std::size_t index, std::size_t count, const std::string& lab
 }
 
 Exit reporting_errors(bool json, const std::function<Exit()>& command) {
-  const auto report = [&](const Error& error) {
-    print_error(error);
-    if (json && !json_printed) print_json({{"error", error_to_json(error)}});
-    return error.exit();
-  };
   try {
     const Exit exit = command();
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail("cannot write to stdout");
     return exit;
-  } catch (const Error& error) {
-    return report(error);
-  } catch (const std::bad_alloc&) {
-    return report({Exit::machine_failed, "out of host memory"});
-  } catch (const std::exception& error) {
-    return report({Exit::machine_failed, error.what()});
+  } catch (const std::exception&) {
+    const Error error = current_error();
+    print_error(error);
+    if (json && !json_printed) print_json({{"error", error_to_json(error)}});
+    return error.exit();
   }
 }
 
@@ -64,7 +59,10 @@ void print_json(const Json& document) {
   std::puts(format_json(document).c_str());
 }
 
+void silence_notes() { notes_are_silenced = true; }
+
 void print_note(const std::string& note) {
+  if (notes_are_silenced) return;
   print_to_stderr((note.starts_with("warning: ") ? "" : "note: ") + printable(note) + "\n");
 }
 

@@ -12,6 +12,7 @@ void print(const std::string& text);
 void print_json(const Json& document);
 
 void print_note(const std::string& note);
+void silence_notes();
 void print_error(const Error& error);
 
 /// Says which of `count` steps is being measured: on a terminal in one line, which the next output

@@ -7,6 +7,7 @@
 #include "api/program.hpp"
 #include "base/text.hpp"
 #include "cli/destinations.hpp"
+#include "cli/distribute.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/run_report.hpp"
 #include "cli/saving.hpp"
@@ -20,13 +21,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct RunFlags : SharedFlags {
+struct RunFlags : SharedFlags, DistributeFlags {
   std::string file;
   std::string trace;
   std::string sweep;
   std::vector<std::string> allowed;
   bool verify = false;
   bool counters = false;
+  bool distribute = false;
+  Team* team = nullptr;
+
+  bool is_reporting() const { return team == nullptr || team->is_first(); }
 };
 
 RunReport run_with_progress(const Plan& plan, Device& device, const RunFlags& flags) {
@@ -36,17 +41,19 @@ RunReport run_with_progress(const Plan& plan, Device& device, const RunFlags& fl
                       .trace = !flags.trace.empty(),
                       .progress = bar.callback(),
                       .notes = print_note,
-                      .saving = saving_for(flags)});
+                      .saving = saving_for(flags),
+ .team = flags.team});
 }
 
 // A simulation that blew up would otherwise leave a file like any other.
-void note_results_without_numbers(const Plan& plan, const RunReport& report) {
+void note_results_without_numbers(const Plan& plan, const RunReport& report, Team* team) {
   for (const std::string& name : output_names(plan.pipeline)) {
     const Tensor& tensor = report.results.at(name);
     const Int64 size = tensor.size();
     Int64 i = 0;
     while (i < size && !std::isfinite(value_at(tensor, i))) ++i;
-    if (size > 0 && i == size)
+    const Int64 has_none = size > 0 && i == size ? 1 : 0;
+    if ((team != nullptr ? team->least(has_none) : has_none) == 1)
       print_note(in_quotes(name) + " has no finite value: it is all NaN or infinite");
   }
 }
@@ -61,9 +68,10 @@ struct Programs {
 Programs prepare(Pipeline pipeline, const Context& context, const DeviceInfo& device,
                  const RunFlags& flags) {
   PlanOptions options = flags.plan_options(device);
+  options.distribution = flags.distribution(flags.team != nullptr ? flags.team->ranks() : Ranks{});
+  PlanOptions as_usual = options;
   std::optional<Program> fused;
   if (flags.verify && std::exchange(options.fuse, false)) {
-    PlanOptions as_usual = flags.plan_options(device);
     as_usual.notes = ignore_note;
     fused.emplace(context.registry(), pipeline, as_usual);
   }
@@ -71,7 +79,7 @@ Programs prepare(Pipeline pipeline, const Context& context, const DeviceInfo& de
   programs.writes = vet_outputs(programs.program.plan(), flags);
   vet_report("--trace", flags.trace, flags, programs.writes);
   if (!flags.trace.empty()) programs.writes.emplace_back(flags.trace);
-  for (const fs::path& path : programs.writes) require_creatable(path);
+  if (flags.is_reporting()) std::ranges::for_each(programs.writes, require_creatable);
   return programs;
 }
 
@@ -79,18 +87,22 @@ Programs prepare(Pipeline pipeline, const Context& context, const DeviceInfo& de
 Exit execute(const Programs& programs, Device& device, const RunFlags& flags, Json& json) {
   const Plan& plan = programs.program.plan();
   const GroupChecks groups =
-      programs.fused ? verify_groups(programs.fused->plan(), device) : GroupChecks{};
+      programs.fused ? verify_groups(programs.fused->plan(), device, flags.team) : GroupChecks{};
   emulator::Session::current().counts_accesses = flags.counters;
   RunReport report = run_with_progress(plan, device, flags);
   emulator::Session::current().counts_accesses = false;
   const Json counters = counters_json(emulator::Session::current().take_counters());
   add_new_failures(groups.failures, report.failures);
-  note_results_without_numbers(plan, report);
+  note_results_without_numbers(plan, report, flags.team);
 
   OutputFiles files;
-  add_output_files(plan, report, files);
-  if (!flags.trace.empty()) files.add_text(flags.trace, format_trace(report.spans, plan.device));
-  files.commit();
+  flags.team != nullptr ? add_output_files(plan, report, files, *flags.team) : add_output_files(plan, report, files);
+  together(flags.team, [&] {
+    if (!flags.is_reporting()) return;
+    if (!flags.trace.empty()) files.add_text(flags.trace, format_trace(report.spans, plan.device));
+    files.commit();
+  });
+  if (!flags.is_reporting()) return Exit::done;
 
   if (flags.json) {
     json = run_to_json(plan, report, groups, flags.verify);
@@ -121,21 +133,23 @@ RunFlags at_point(RunFlags flags, const std::string& setting) {
   return flags;
 }
 
-Exit run_sweep(const RunFlags& flags) {
-  const Sweep sweep = parse_sweep(flags.sweep);
-  const Node document = load_document(flags.file);
-  const Context context = flags.open_context();
-  const std::unique_ptr<Device> device = flags.open();
+/// One run, with its own flags if it is a point of a sweep.
+struct Point {
+  RunFlags flags;
+  Programs programs;
+};
 
-  // Every mistake shows before any time is spent.
-  std::vector<std::pair<RunFlags, Programs>> points;
+// Every mistake shows before any time is spent.
+std::vector<Point> prepare_sweep(const Sweep& sweep, const Node& document, const Context& context,
+                                 const DeviceInfo& device, const RunFlags& flags) {
+  std::vector<Point> points;
   std::map<fs::path, std::size_t> writers;
   for (std::size_t i = 0; i < sweep.values.size(); ++i) {
     const RunFlags own = at_point(flags, sweep.setting(i));
     Pipeline pipeline =
         read_pipeline(document, fs::path(flags.file).parent_path(), own.overrides());
-    points.emplace_back(own, prepare(std::move(pipeline), context, device->info(), own));
-    for (const fs::path& path : points.back().second.writes) {
+    points.push_back({own, prepare(std::move(pipeline), context, device, own)});
+    for (const fs::path& path : points.back().programs.writes) {
       const std::size_t first = writers.emplace(resolved_path(path), i).first->second;
       if (first == i) continue;
       reject({},
@@ -144,35 +158,61 @@ Exit run_sweep(const RunFlags& flags) {
              "give each value once, and keep the pipeline's paths inside the output folder");
     }
   }
+  return points;
+}
 
+Exit execute_sweep(const Sweep& sweep, const std::vector<Point>& points, Device& device, const RunFlags& flags) {
   Exit exit = Exit::done;
   Json reports = Json::array();
   for (std::size_t i = 0; i < points.size(); ++i) {
-    if (!flags.json)
+    if (!flags.json && flags.is_reporting())
       print(fmt::format("{}== {} = {}\n", i > 0 ? "\n" : "", sweep.param, sweep.values[i]));
     std::fflush(stdout);
     Json& json = reports.emplace_back();
-    exit = std::max(exit, execute(points[i].second, *device, points[i].first, json));
+    exit = std::max(exit, execute(points[i].programs, device, points[i].flags, json));
     json["value"] = sweep.values[i];
   }
-  if (flags.json) print_json({{"sweep", {{"param", sweep.param}, {"points", reports}}}});
+  if (flags.json && flags.is_reporting()) print_json({{"sweep", {{"param", sweep.param}, {"points", reports}}}});
   return exit;
 }
 
 Exit run(const RunFlags& flags) {
-  if ((flags.counters || !flags.allowed.empty()) &&
-      parse_device(flags.device).kind != DeviceKind::emulator)
-    reject({}, "--counters and --allow are for the emulator", "add --device emulator");
-  emulator::Session::current().allowed = fault_kinds_named(flags.allowed);
-  if (!flags.sweep.empty()) return run_sweep(flags);
-  Pipeline pipeline = load_pipeline(flags.file, flags.overrides());
-  const Context context = flags.open_context();
-  const std::unique_ptr<Device> device = flags.open();
+  std::optional<Sweep> sweep;
+  std::optional<Context> context;
+  std::unique_ptr<Device> device;
+  std::vector<Point> points;
+  together(flags.team, [&] {
+    if ((flags.counters || !flags.allowed.empty()) &&
+        parse_device(flags.device).kind != DeviceKind::emulator)
+      reject({}, "--counters and --allow are for the emulator", "add --device emulator");
+    emulator::Session::current().allowed = fault_kinds_named(flags.allowed);
+    const auto open = [&] {
+      context.emplace(flags.open_context());
+      device = flags.open();
+    };
+    if (flags.sweep.empty()) {
+      Pipeline pipeline = load_pipeline(flags.file, flags.overrides());
+      open();
+      return points.push_back({flags, prepare(std::move(pipeline), *context, device->info(), flags)});
+    }
+    sweep = parse_sweep(flags.sweep);
+    const Node document = load_document(flags.file);
+    open();
+    points = prepare_sweep(*sweep, document, *context, device->info(), flags);
+  });
+  if (sweep) return execute_sweep(*sweep, points, *device, flags);
   Json json;
-  const Exit exit =
-      execute(prepare(std::move(pipeline), context, device->info(), flags), *device, flags, json);
-  if (flags.json) print_json(json);
+  const Exit exit = execute(points[0].programs, *device, flags, json);
+  if (flags.json && flags.is_reporting()) print_json(json);
   return exit;
+}
+
+Exit run_alone_or_in_a_team(RunFlags& flags) {
+  if (!flags.distribute) return run(flags);
+  return as_one_of_a_team(flags, [&](Team& team) {
+    flags.team = &team;
+    return run(flags);
+  });
 }
 
 }  // namespace
@@ -182,8 +222,9 @@ Command run_command() {
   return {"run", "Run a pipeline",
           "  kernelpipe run heat.yaml --set n=4096 --output-dir results\n"
           "  kernelpipe run tour.yaml --impl shared --verify\n"
+          "  mpirun -n 8 kernelpipe run heat.yaml --distribute\n"
           "  kernelpipe run gray-scott.yaml --sweep feed=0.03,0.04",
-          flags->with_pipeline_flags(
+          flags->with_pipeline_flags(flags->with_distribution_flags(
               {{"FILE", &flags->file, "The pipeline", "", true},
                {"--verify", &flags->verify,
                 "Check each step, and each fused group, against its reference"},
@@ -193,8 +234,9 @@ Command run_command() {
                 "On the emulator, count each source line's requests to memory"},
                {"--allow", &flags->allowed, "On the emulator, do not report this kind of fault",
                 "KIND"},
-               {"--trace", &flags->trace, "Write a trace that Perfetto opens", "FILE"}}),
-          [flags] { return run(*flags); }};
+               {"--trace", &flags->trace, "Write a trace that Perfetto opens", "FILE"},
+ {"--distribute", &flags->distribute, "Share the run among the ranks of mpirun or srun"}})),
+          [flags] { return run_alone_or_in_a_team(*flags); }};
 }
 
 }  // namespace kp::host

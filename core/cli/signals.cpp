@@ -13,6 +13,9 @@
 namespace kp::host {
 namespace {
 
+std::array<char, 320> process_prefix{};
+bool is_quiet_on_interrupt = false;
+
 void say(const char* text) {
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text, std::strlen(text));
 }
@@ -21,6 +24,7 @@ void say(const char* text) {
 void on_interrupt(int signal) {
   const bool was_saving = write_queued_frames();
   remove_uncommitted_files();
+  if (is_quiet_on_interrupt) _exit(128 + signal);
   say("\nkernelpipe: interrupted; no partial output is left");
   say(was_saving ? ", and the frames so far are saved\n" : "\n");
   _exit(128 + signal);
@@ -35,7 +39,9 @@ void on_crash(int signal) {
     std::raise(signal);
     return;
   }
-  say("kernelpipe: error: the plugin ");
+  say("kernelpipe: error: ");
+  say(process_prefix.data());
+  say("the plugin ");
   say(plugin);
   say(" crashed\n  hint: `kernelpipe plugin check` on it can find a small case that fails\n");
   _exit(static_cast<int>(Exit::machine_failed));
@@ -51,6 +57,11 @@ void handle(int signal, void (*handler)(int)) {
 }
 
 }  // namespace
+
+void name_this_process(const std::string& name, bool reports_interrupts) {
+  (name + ": ").copy(process_prefix.data(), process_prefix.size() - 1);
+  is_quiet_on_interrupt = !reports_interrupts;
+}
 
 void install_signal_handlers() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) handle(signal, on_interrupt);

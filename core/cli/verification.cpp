@@ -26,13 +26,14 @@ void add_verified(const Verified* check, Json& entry) {
   if (check->is_inconclusive()) entry["inconclusive"] = true;
 }
 
-GroupChecks verify_groups(const Plan& fused, Device& device) {
+GroupChecks verify_groups(const Plan& fused, Device& device, Team* team) {
   GroupChecks checks;
-  if (!has_groups(fused)) return checks;
+  const Int64 has_none = has_groups(fused) ? 0 : 1;
+  if ((team != nullptr ? team->least(has_none) : has_none) == 1) return checks;
   ProgressBar bar;
   const RunReport report = run_checked(
       fused, device,
-      {.verify = true, .progress = bar.callback(), .notes = print_note, .groups_only = true});
+      {.verify = true, .progress = bar.callback(), .notes = print_note, .groups_only = true, .team = team});
   checks.failures = report.failures;
   const Json steps = plan_to_json(fused, [&](const Action& action, Json& entry) {
     const Verified* check = verified(action, report);

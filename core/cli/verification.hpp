@@ -20,7 +20,7 @@ struct GroupChecks {
   std::vector<Error> failures{};
 };
 
-GroupChecks verify_groups(const Plan& fused, Device& device);
+GroupChecks verify_groups(const Plan& fused, Device& device, Team* team = nullptr);
 
 /// Both runs test the loops and the expectations; one failure at each place is enough.
 void add_new_failures(const std::vector<Error>& fused, std::vector<Error>& failures);

@@ -6,6 +6,16 @@
 #include "device/profiler_range.hpp"
 
 namespace kp::host {
+namespace {
+
+// Ranks that went different ways would wait for each other for ever.
+void require_agreement(Team& team, const Loop& loop, bool runs) {
+  if (team.least(runs ? 1 : 0) == 1 || !runs) return;
+  throw Error(Exit::machine_failed, "the ranks disagree on whether this holds", loop.condition->text.where,
+              "each computes small tensors for itself, and different devices or a `scatter` of floats may round them differently");
+}
+
+}  // namespace
 
 Executor::Executor(const Plan& plan, Device& device, ExecutorOptions options)
     : plan_(plan), device_(device), options_(std::move(options)), storage_(plan, device) {
@@ -20,8 +30,12 @@ Executor::Executor(const Plan& plan, Device& device, ExecutorOptions options)
   for_each_action(plan.actions, [&](const Action& action) {
     if (const auto* require = std::get_if<Require>(&action)) add_requirement(*require);
   });
-  if (options_.saving && !saves_in(plan.actions).empty())
+  if (plan.ranks.count > 1) {
+    courier_.emplace(plan, device, storage_, *options_.team);
+    if (options_.saving) shared_saver_.emplace(plan, device, *options_.saving, *options_.team);
+  } else if (options_.saving && !saves_in(plan.actions).empty()) {
     writer_.emplace(plan, device, *options_.saving);
+  }
   if (std::ranges::any_of(plan.buffers, &Buffer::borrowed))
     return;  // its addresses are yet to come
   for (const Action& action : plan.actions) {
@@ -55,6 +69,8 @@ void Executor::add_loops(const Block& block, bool outermost) {
         device_.graphs() != nullptr && loop->host_reason.empty() && !options_.watcher;
     Supervision own = options_.supervision;
     if (!outermost || loop->is_head || loop->part || loop->is_arm()) own.progress = {};
+    if (loop->condition && involves_ranks(plan_, loop->body))
+      own.decided = [this, loop](bool runs) { require_agreement(*options_.team, *loop, runs); };
     loops_.try_emplace(loop->id, plan_, action, device_, storage_, body, as_graph, std::move(own));
   }
 }
@@ -88,6 +104,7 @@ void Executor::perform(const Append& append) {
 
 void Executor::perform(const Save& save) {
   if (writer_) writer_->enqueue(save, storage_);
+  if (shared_saver_) shared_saver_->perform(save, storage_);
 }
 
 void Executor::perform(const Require& require) {
@@ -126,6 +143,7 @@ void Executor::check_requirements() {
 }
 
 std::map<std::filesystem::path, Int64> Executor::finish_saving() {
+  if (shared_saver_) return shared_saver_->finish();
   return writer_ ? writer_->finish() : std::map<std::filesystem::path, Int64>{};
 }
 

@@ -4,6 +4,8 @@
 #include "execute/frame_writer.hpp"
 #include "execute/loop_runner.hpp"
 #include "execute/prepared_step.hpp"
+#include "ranks/courier.hpp"
+#include "ranks/shared_saver.hpp"
 
 namespace kp::host {
 
@@ -16,6 +18,7 @@ struct ExecutorOptions {
   /// With a watcher, loops run from the host, so that it sees every pass.
   StepWatcher watcher{};
   std::optional<Saving> saving{};  ///< with none, `save` does nothing
+  Team* team = nullptr;            ///< for the plan of one rank among several
 };
 
 class Executor {
@@ -60,6 +63,8 @@ private:
   void perform(const Append& append);
   void perform(const Save& save);
   void perform(const Require& require);
+  void perform(const Transfer& transfer) { courier_->perform(transfer); }
+  void perform(const Combine& combine) { courier_->perform(combine); }
   void perform(const Loop& loop);
 
   const Plan& plan_;
@@ -69,6 +74,8 @@ private:
   std::map<const Compute*, Step> steps_;
   std::map<std::size_t, LoopRunner> loops_;
   std::map<const Require*, Requirement> requirements_;
+  std::optional<Courier> courier_;
+  std::optional<SharedSaver> shared_saver_;
   std::optional<FrameWriter> writer_;  // last, since it waits for work that uses the others
 };
 

@@ -146,6 +146,20 @@ void FrameWriter::write(const Kind& kind, std::byte* frame) {
   }
 }
 
+void run_as_writer(const Work& work) {
+  std::exception_ptr failure;
+  start_deaf_to_interrupts([&] {
+    is_writer = true;
+    try {
+      work();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    --writers_at_work;
+  }).join();
+  if (failure) std::rethrow_exception(failure);
+}
+
 // The interrupted thread may hold a lock that the writer needs, so the wait has an end.
 bool write_queued_frames() noexcept {
   constexpr timespec tick{0, 1'000'000};

@@ -61,6 +61,9 @@ private:
   std::thread thread_;
 };
 
+/// Runs `work` to its end even if a signal handler is about to end the process.
+void run_as_writer(const Work& work);
+
 /// For a signal handler that is about to end the process: waits until the frames that are queued
 /// now are written. True if a writer was at work.
 bool write_queued_frames() noexcept;

@@ -155,14 +155,20 @@ void LoopRunner::report(Int64 runs) const {
   supervision_.progress(loop_, loop_.first + runs * loop_.stride);
 }
 
+bool LoopRunner::is_running() {
+  const bool running = state().running;
+  if (supervision_.decided) supervision_.decided(running);
+  return running;
+}
+
 void LoopRunner::run_on_host() {
   advance(true);
   if (loop_.is_arm()) {
-    if (state().running) finish_with(1);
+    if (is_running()) finish_with(1);
     return;
   }
   const Pointers home = storage_.table();
-  for (Int64 done = 0; loop_.condition ? state().running : done < loop_.runs(); ++done) {
+  for (Int64 done = 0; loop_.condition ? is_running() : done < loop_.runs(); ++done) {
     supervision_.checkpoint();
     passes(1);
     if (supervision_.progress) report(done + 1);

@@ -14,6 +14,7 @@ struct Supervision {
   Work checkpoint = [] {};     ///< called between launches, outside recordings; it may throw
   const bool* stop = nullptr;  ///< in mapped memory: set, it ends a loop that a GPU decides
   bool stays_close = false;    ///< the host enqueues only a little ahead of the device
+  std::function<void(bool runs)> decided{};  ///< told of each test that the host reads
 };
 
 class LoopRunner {
@@ -48,6 +49,7 @@ private:
   void finish_with(Int64 count);
   void leave(const Pointers& home);
   void report(Int64 runs) const;
+  bool is_running();
   void run_on_host();
   void record_device_loop();
   const Recording& recording();

@@ -51,6 +51,13 @@ public:
     }
   }
 
+  void skip(Int64 count) override {
+    auto* const file = dynamic_cast<InputFile*>(source_.get());
+    if (file == nullptr) return TensorReader::skip(count);
+    file->skip(count * layout_.element.bytes);
+    position_ += count;
+  }
+
 private:
   std::unique_ptr<Source> source_;
   ArrayLayout layout_;

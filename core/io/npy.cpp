@@ -127,23 +127,10 @@ private:
   std::optional<DType> wanted_;
 };
 
+constexpr std::size_t npy_piece_bytes = std::size_t{4} << 20U;
+
 DType written_dtype(DType dtype) { return dtype == DType::bfloat16 ? DType::float32 : dtype; }
 
-std::string header_of(const TensorType& type, std::size_t least_size = 0) {
-  const StoredType element = stored_as(written_dtype(type.dtype));
-  std::string extents = kp::to_string(type.shape).substr(1);
-  extents.pop_back();
-  std::string text = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                 static_cast<char>(element.kind), element.bytes, extents,
-                                 type.rank() == 1 ? "," : "");
-  constexpr Int64 preamble = magic.size() + 4;
-  const Int64 length =
-      std::max<Int64>(round_up(preamble + std::ssize(text) + 1, 64), least_size) - preamble;
-  text.resize(length - 1, ' ');
-  const std::string version_and_length{1, 0, static_cast<char>(length % 256),
-                                       static_cast<char>(length / 256)};
-  return std::string(magic) + version_and_length + text + '\n';
-}
 
 std::unique_ptr<TensorReader> open_npy(std::unique_ptr<InputFile> file,
                                        const ReadOptions& options) {
@@ -151,24 +138,18 @@ std::unique_ptr<TensorReader> open_npy(std::unique_ptr<InputFile> file,
 }
 
 void write_npy(Sink& sink, std::span<const NamedTensor> tensors) {
-  constexpr std::size_t piece_bytes = std::size_t{4} << 20U;
   NpyBytes bytes(tensors[0].tensor);
-  for (std::string_view piece; !(piece = bytes.next(piece_bytes)).empty();) sink.write(piece);
+  for (std::string_view piece; !(piece = bytes.next(npy_piece_bytes)).empty();) sink.write(piece);
 }
 
-// The header has room for any number of frames, and counts each only once its data is there.
+// The header counts each frame only once its data is there.
 Appender grow_npy(Sink& sink) {
   return [&sink, frames = Int64{0}](const NamedTensor& frame) mutable {
-    constexpr std::size_t piece_bytes = std::size_t{4} << 20U;
-    TensorType whole = frame.tensor;
-    whole.shape.insert(whole.shape.begin(), std::numeric_limits<Int64>::max());
-    const std::size_t room = header_of(whole).size();
-    whole.shape[0] = frames + 1;
-    const std::string header = header_of(whole, room);
+    const std::string header = npy_header_of_frames(frame.tensor, frames + 1);
     if (frames == 0) sink.write(header);
     NpyBytes bytes(frame.tensor);
-    bytes.next(piece_bytes);  // its own header
-    for (std::string_view piece; !(piece = bytes.next(piece_bytes)).empty();) sink.write(piece);
+    bytes.next(npy_piece_bytes);  // its own header
+    for (std::string_view piece; !(piece = bytes.next(npy_piece_bytes)).empty();) sink.write(piece);
     sink.overwrite(0, header);
     ++frames;
   };
@@ -205,10 +186,43 @@ std::unique_ptr<TensorReader> read_npy(std::unique_ptr<Source> source, std::opti
   return read_array(std::move(source), layout, dtype);
 }
 
-NpyBytes::NpyBytes(const Tensor& tensor) : tensor_(tensor), header_(header_of(tensor)) {}
+std::string npy_header(const TensorType& type, std::size_t least_size) {
+  const StoredType element = stored_as(written_dtype(type.dtype));
+  std::string extents = kp::to_string(type.shape).substr(1);
+  extents.pop_back();
+  std::string text = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                 static_cast<char>(element.kind), element.bytes, extents,
+                                 type.rank() == 1 ? "," : "");
+  constexpr Int64 preamble = magic.size() + 4;
+  const Int64 length =
+      std::max<Int64>(round_up(preamble + std::ssize(text) + 1, 64), least_size) - preamble;
+  text.resize(length - 1, ' ');
+  const std::string version_and_length{1, 0, static_cast<char>(length % 256),
+                                       static_cast<char>(length / 256)};
+  return std::string(magic) + version_and_length + text + '\n';
+}
+
+std::size_t npy_data_bytes(const TensorType& type) { return type.size() * size_of(written_dtype(type.dtype)); }
+
+std::string npy_header_of_frames(TensorType frame, Int64 count) {
+  frame.shape.insert(frame.shape.begin(), std::numeric_limits<Int64>::max());
+  const std::size_t room = npy_header(frame).size();
+  frame.shape[0] = count;
+  return npy_header(frame, room);
+}
+
+void write_npy_elements(Sink& sink, std::size_t header_bytes, Int64 first, const Tensor& tensor) {
+  std::size_t offset = header_bytes + first * size_of(written_dtype(tensor.dtype));
+  NpyBytes bytes(tensor);
+  bytes.next(npy_piece_bytes);  // its own header
+  for (std::string_view piece; !(piece = bytes.next(npy_piece_bytes)).empty(); offset += piece.size())
+    sink.overwrite(offset, piece);
+}
+
+NpyBytes::NpyBytes(const Tensor& tensor) : tensor_(tensor), header_(npy_header(tensor)) {}
 
 std::size_t NpyBytes::size() const {
-  return header_.size() + tensor_.size() * size_of(written_dtype(tensor_.dtype));
+  return header_.size() + npy_data_bytes(tensor_);
 }
 
 std::string_view NpyBytes::next(std::size_t limit) {

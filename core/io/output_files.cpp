@@ -52,17 +52,20 @@ void forget(std::size_t ticket) {
 
 bool remove_file_or_empty_folder(const char* path) { return unlink(path) == 0 || rmdir(path) == 0; }
 
-// A device, a pipe or our own redirected output cannot be replaced, only written to.
-std::optional<int> open_in_place(const fs::path& path, const struct stat& status) {
+std::optional<int> own_stream(const struct stat& status) {
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
     struct stat own{};
-    if (fstat(stream, &own) == 0 && own.st_dev == status.st_dev && own.st_ino == status.st_ino) {
-      std::fflush(nullptr);
-      return dup(stream);
-    }
+    if (fstat(stream, &own) == 0 && own.st_dev == status.st_dev && own.st_ino == status.st_ino)
+      return stream;
   }
-  if (S_ISREG(status.st_mode)) return std::nullopt;
-  return open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  return std::nullopt;
+}
+
+int open_in_place(const fs::path& path, const struct stat& status) {
+  const std::optional<int> stream = own_stream(status);
+  if (!stream) return open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  std::fflush(nullptr);
+  return dup(*stream);
 }
 
 class SignalsHeld {
@@ -99,7 +102,7 @@ int OutputFiles::create(const fs::path& path) {
   const bool exists = stat(path.c_str(), &status) == 0;
   if (!exists && errno != ENOENT) return -1;
   if (exists) {
-    if (const std::optional<int> descriptor = open_in_place(path, status)) return *descriptor;
+    if (is_written_in_place(path)) return open_in_place(path, status);
     if (access(path.c_str(), W_OK) != 0) return -1;
   }
   if (!path.has_filename()) cannot_write(path, "it names a folder");
@@ -117,6 +120,11 @@ int OutputFiles::create(const fs::path& path) {
     if (exists) fchmod(descriptor, status.st_mode & 0777U);
     return descriptor;
   }
+}
+
+int OutputFiles::join(const fs::path& temporary) {
+  pending_.push_back({temporary, {}, remember(temporary)});
+  return open(temporary.c_str(), O_WRONLY | O_CLOEXEC);
 }
 
 void OutputFiles::add(const fs::path& path, std::span<const NamedTensor> tensors) {
@@ -146,6 +154,11 @@ void OutputFiles::commit() {
   }
   for (const Pending& file : pending_) forget(file.ticket);
   pending_.clear();
+}
+
+bool is_written_in_place(const fs::path& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && (!S_ISREG(status.st_mode) || own_stream(status));
 }
 
 void require_creatable(const fs::path& path) {

@@ -26,6 +26,11 @@ public:
 
   /// Only a numbered archive takes several tensors.
   void add(std::vector<NamedTensor> frame);
+  /// Where others have written some of the numbered files.
+  void add(std::vector<NamedTensor> frame, Int64 number) {
+    frames_ = number;
+    add(std::move(frame));
+  }
   /// Reports what some file systems keep until then.
   void close();
 

@@ -28,9 +28,12 @@ void Sink::write(std::string_view bytes) {
 }
 
 void Sink::overwrite(std::size_t offset, std::string_view bytes) {
-  if (pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset)) !=
-      std::ssize(bytes))
-    cannot_write(path_, std::strerror(errno));
+  while (!bytes.empty()) {
+    const ssize_t written = pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (written <= 0) cannot_write(path_, std::strerror(errno));
+    bytes.remove_prefix(written);
+    offset += written;
+  }
 }
 
 void Sink::close() {

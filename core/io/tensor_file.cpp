@@ -102,6 +102,15 @@ std::vector<std::string> archive_members(const std::filesystem::path& path) {
   return format->list(file);
 }
 
+void TensorReader::skip(Int64 count) {
+  constexpr Int64 most_at_once = Int64{1} << 18U;
+  std::vector<std::byte> unwanted;
+  for (; count > 0; count -= most_at_once) {
+    unwanted.resize(std::min(count, most_at_once) * size_of(type().dtype));
+    read(unwanted);
+  }
+}
+
 HostTensor read_all(TensorReader& reader) {
   HostTensor tensor(reader.type());
   reader.read({tensor.as<std::byte>(), tensor.bytes()});

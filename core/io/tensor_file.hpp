@@ -20,6 +20,8 @@ public:
   virtual const TensorType& type() const = 0;
   /// Fills `piece`, a whole number of elements, with those that come next.
   virtual void read(std::span<std::byte> piece) = 0;
+  /// Passes over elements, without reading them where the format allows.
+  virtual void skip(Int64 count);
 };
 
 struct Column {
@@ -90,13 +92,18 @@ public:
   /// A descriptor to write `path`'s bytes to, or -1 with errno set.
   int create(const std::filesystem::path& path);
 
+  /// Where the bytes of the last file that was made lie until the commit.
+  const std::filesystem::path& newest_temporary() const { return pending_.back().temporary; }
+  /// As create(), for a temporary file that another process has made and will commit.
+  int join(const std::filesystem::path& temporary);
+
   /// Gives every file its name.
   void commit();
 
 private:
   struct Pending {
     std::filesystem::path temporary;
-    std::filesystem::path target;  ///< empty for a folder that we made
+    std::filesystem::path target;  ///< empty for a folder that we made, and a file that we joined
     std::size_t ticket;            ///< its place in the list that a signal handler clears
   };
 
@@ -104,6 +111,9 @@ private:
 
   std::vector<Pending> pending_;
 };
+
+/// True for a device, a pipe and our own redirected output, which cannot be replaced.
+bool is_written_in_place(const std::filesystem::path& path);
 
 /// Fails now, rather than after a long run, if `path` cannot be made. Leaves nothing behind.
 void require_creatable(const std::filesystem::path& path);

@@ -1,6 +1,11 @@
 #include "plan/cloner.hpp"
 
 namespace kp::host {
+namespace {
+
+void added_later() { throw std::logic_error("such actions are added after loops are nested"); }
+
+}  // namespace
 
 ValueId add_twin(Plan& plan, ValueId value) {
   const Value model = plan.values[value];
@@ -46,7 +51,7 @@ void Cloner::rename(Action& action) {
       [&](Save& save) {
         for (ValueId& value : save.values) use(value);
       },
-      [](Require&) { throw std::logic_error("requirements are added after loops are nested"); },
+      [](Require&) { added_later(); }, [](Transfer&) { added_later(); }, [](Combine&) { added_later(); },
       [&](Loop& loop) { rename_inside(loop); });
 }
 

@@ -23,6 +23,9 @@ void nest_periodic_loops(Plan& plan);
 /// Adds a Require wherever a value is read that a loop may not have written.
 void guard_unwritten(Plan& plan);
 
+/// Makes it the plan of one rank, which holds its share of each large tensor.
+void distribute(Plan& plan, const Registry& registry, const Distribution& distribution);
+
 /// Replaces steps that name no implementation with groups that run as one kernel.
 void fuse(Plan& plan, const Registry& registry, const PlanOptions& options);
 

@@ -29,6 +29,8 @@ std::vector<ValueId> reads(const Action& action) {
       [](const Copy& copy) { return Values{copy.from}; },
       [](const Append& append) { return Values{append.from, append.rows, append.count}; },
       [](const Save& save) { return save.values; }, [](const Require&) { return Values{}; },
+      [](const Transfer& transfer) { return transfer.inputs; },
+      [](const Combine& combine) { return combine.parts; },
       [](const Loop& loop) {
         Values values;
         for (const Carry& carry : loop.carries) {
@@ -49,6 +51,8 @@ std::vector<ValueId> writes(const Action& action) {
       [](const Copy& copy) { return Values{copy.to}; },
       [](const Append&) { return Values{}; },  // its rows are the loop's
       [](const Save&) { return Values{}; }, [](const Require&) { return Values{}; },
+      [](const Transfer& transfer) { return transfer.outputs; },
+      [](const Combine& combine) { return Values{combine.to}; },
       [](const Loop& loop) {
         Values values = loop.collected;
         values.push_back(loop.count);
@@ -63,7 +67,7 @@ std::vector<Block*> blocks(Action& action) {
   return match(
       action, [](Compute&) { return Blocks{}; }, [](Copy&) { return Blocks{}; },
       [](Append&) { return Blocks{}; }, [](Save&) { return Blocks{}; },
-      [](Require&) { return Blocks{}; }, [](Loop& loop) { return Blocks{&loop.body}; });
+      [](Require&) { return Blocks{}; }, [](Transfer&) { return Blocks{}; }, [](Combine&) { return Blocks{}; }, [](Loop& loop) { return Blocks{&loop.body}; });
 }
 
 std::vector<const Block*> blocks(const Action& action) {
@@ -105,6 +109,22 @@ std::set<BufferId> buffers_of(const Plan& plan, const Action& loop) {
     }
   });
   return buffers;
+}
+
+bool involves_ranks(const Plan& plan, const Block& block) {
+  const auto is_sent = [](const Transfer* any) { return any->phase == Transfer::Phase::send; };
+  return plan.ranks.count > 1 &&
+         (std::ranges::any_of(gather<const Transfer>(block), is_sent) ||
+          !gather<const Combine>(block).empty() || !gather<const Save>(block).empty());
+}
+
+std::size_t message_buffer_bytes(const Plan& plan) {
+  std::size_t bytes = 0;
+  for (const Transfer* transfer : gather<const Transfer>(plan.actions)) {
+    for (const Transfer::Message& message : transfer->messages)
+      bytes = std::max(bytes, message.offset + message.bytes);
+  }
+  return bytes;
 }
 
 bool has_groups(const Plan& plan) {

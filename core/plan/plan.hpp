@@ -8,11 +8,11 @@
 #include <set>
 
 #include "pipeline/pipeline.hpp"
+#include "plan/ranks.hpp"
 #include "registry/task.hpp"
 
 namespace kp::host {
 
-using ValueId = std::size_t;
 using BufferId = std::size_t;
 
 struct Value {
@@ -21,6 +21,9 @@ struct Value {
   BufferId buffer = 0;
   std::optional<ValueId> base{};  ///< of a view: the value, itself no view, whose buffer it lies in
   std::size_t offset = 0;         ///< into that buffer, in bytes
+  std::optional<Split> split{};   ///< if other ranks have the rest of it
+
+  TensorType whole_type() const { return split ? split->whole(type) : TensorType(type); }
 };
 
 struct Buffer {
@@ -41,6 +44,7 @@ struct Compute {
   unsigned needed_flags = 0;                ///< what keeps the loops around it on the device
   Offer offer{};
   std::string reason{};  ///< why this implementation
+  std::string why_not_divided{};  ///< among ranks, though it has large tensors
   BufferId workspace = 0;
   bool is_view = false;  ///< its result lies in its first input, and nothing runs
 };
@@ -138,7 +142,7 @@ struct Loop {
   Int64 runs() const { return (repeat - first) / stride; }
 };
 
-struct Action : std::variant<Compute, Copy, Append, Save, Require, Loop> {
+struct Action : std::variant<Compute, Copy, Append, Save, Require, Transfer, Combine, Loop> {
   using variant::variant;
 };
 
@@ -173,6 +177,7 @@ struct Borrowed {};
 
 struct PlannedInput {
   ValueId value = 0;
+  Int64 first = 0;  ///< the source's element at which this rank's share starts
   /// A file is opened anew for each load.
   std::variant<Generator, HostTensor, std::function<std::unique_ptr<TensorReader>()>, Borrowed>
       source{};
@@ -187,6 +192,7 @@ struct Result {
 struct Plan {
   Pipeline pipeline{};
   DeviceInfo device{};
+  Ranks ranks{};
   std::vector<Value> values{};
   std::vector<PlannedInput> inputs{};
   Block actions{};
@@ -206,6 +212,12 @@ std::vector<Loop*> loops_in(Block& block);
 
 /// Those that a loop, given as its action, reads or writes.
 std::set<BufferId> buffers_of(const Plan& plan, const Action& loop);
+
+/// True if the ranks must run the block together.
+bool involves_ranks(const Plan& plan, const Block& block);
+
+/// The size of the buffer that messages pass through.
+std::size_t message_buffer_bytes(const Plan& plan);
 
 /// True if some step is fused.
 bool has_groups(const Plan& plan);

@@ -34,6 +34,7 @@ void explain_host_loops(Plan& plan) {
     if (too_long(loop) || std::ranges::any_of(inner, too_long)) {
       loop->host_reason = "its buffers take too many passes to rotate";
     }
+    if (involves_ranks(plan, loop->body)) loop->host_reason = "the ranks talk within it";
   }
 }
 
@@ -58,8 +59,10 @@ void refuse_if_too_large(const Plan& plan) {
 Plan with_memory(Plan plan, const Registry& registry, const PlanOptions& options,
                  std::size_t workspace_limit) {
   const bool fuses = options.fuse && compiles_unasked(plan.device.kind, plan.device.ordinal);
-  if (fuses) nest_periodic_loops(plan);
+  const bool is_shared = options.distribution.ranks.count > 1;
+  if (fuses || is_shared) nest_periodic_loops(plan);
   guard_unwritten(plan);
+  if (is_shared) distribute(plan, registry, options.distribution);
   if (fuses) fuse(plan, registry, options);
   choose_implementations(plan, options, workspace_limit);
   Plan sharing = plan;

@@ -6,6 +6,12 @@
 
 namespace kp::host {
 
+struct Distribution {
+  Ranks ranks{};
+  std::size_t split_from = std::size_t{256} << 10U;  ///< bytes; every rank has a smaller tensor whole
+  std::optional<Int64> ghost_rows{};                 ///< how deep an exchange may be, to serve many passes
+};
+
 struct PlanOptions {
   DeviceInfo device = describe_cpu();
   std::string impl{};  ///< --impl
@@ -20,6 +26,7 @@ struct PlanOptions {
   bool always_block = false;  ///< even loops that gain nothing by it, so that tests can be small
   /// False where the user was already told that the CPU stands in for a GPU.
   bool note_giving_way = true;
+  Distribution distribution{};
   Notes notes = ignore_note;
 };
 

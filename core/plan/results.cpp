@@ -46,7 +46,7 @@ std::map<std::filesystem::path, std::vector<NamedTensor>> output_files(const Pla
         first_spelling.emplace(resolved_path(*output.path), *output.path).first->second;
     if (!written.emplace(path, output.name.text).second) continue;
     std::vector<NamedTensor>& members = files[path];
-    const TensorType& type = plan.values[plan.results.at(output.name.text).value].type;
+    const TensorType type = plan.values[plan.results.at(output.name.text).value].whole_type();
     members.push_back({output.name.text, {type}, output.image, output.where});
   }
   return files;

@@ -39,7 +39,7 @@ SavedFrames frames_of(const Plan& plan, const Save& save) {
         frames.try_emplace(resolved_path(path.as_written()), SavedFrame{path}).first->second;
     if (std::ranges::count(frame.tensors, output.name.text, &NamedTensor::name) > 0) continue;
     frame.tensors.push_back(
-        {output.name.text, {plan.values[save.values[i]].type}, output.image, output.where});
+        {output.name.text, {plan.values[save.values[i]].whole_type()}, output.image, output.where});
     frame.values.push_back(save.values[i]);
   }
   return frames;

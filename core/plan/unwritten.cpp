@@ -77,7 +77,7 @@ private:
           for (std::size_t i = 0; i < save.values.size(); ++i)
             uses.push_back({save.values[i], save.outputs[i].name});
         },
-        [](const Require&) {},
+        [](const Require&) {}, [](const Transfer&) {}, [](const Combine&) {},
         [&](const Loop& loop) {
           if (!loop.condition) return;
           for (const auto& [term, value] : loop.condition->reads) {

@@ -56,13 +56,17 @@ std::string nested_lists(const Tensor& tensor, std::size_t axis, Int64& next) {
 
 }  // namespace
 
-std::optional<Argument> default_argument(const kp_parameter& parameter) {
-  if (parameter.default_value == nullptr) return std::nullopt;
-  const std::string text = parameter.default_value;
+Argument argument_from_text(const kp_parameter& parameter, const std::string& text) {
   Argument argument =
       convert(parameter, text.starts_with('[') ? parse_yaml("default", text) : Node(text, {}));
-  argument.is_default = true;
   argument.where = {};
+  return argument;
+}
+
+std::optional<Argument> default_argument(const kp_parameter& parameter) {
+  if (parameter.default_value == nullptr) return std::nullopt;
+  Argument argument = argument_from_text(parameter, parameter.default_value);
+  argument.is_default = true;
   return argument;
 }
 

@@ -21,6 +21,8 @@ struct Argument {
 std::vector<Argument> bind_arguments(const Operation& operation, std::span<const Entry> written,
                                      const Location& step);
 
+/// The text is a plugin's: one value, or a list in brackets.
+Argument argument_from_text(const kp_parameter& parameter, const std::string& text);
 std::optional<Argument> default_argument(const kp_parameter& parameter);
 
 /// The value as YAML. Equal values give equal text.

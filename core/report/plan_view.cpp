@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "registry/prediction.hpp"
+#include "report/traffic.hpp"
 
 namespace kp::host {
 namespace {
@@ -19,7 +20,7 @@ void visit_steps(const Block& block, const Visitor& visitor,
     const bool is_shown = match(
         action, [](const Compute&) { return true; }, [](const Copy&) { return false; },
         [](const Append&) { return false; }, [](const Save&) { return true; },
-        [](const Require&) { return false; }, [](const Loop&) { return true; });
+        [](const Require&) { return false; }, [](const Transfer&) { return true; }, [](const Combine&) { return true; }, [](const Loop&) { return true; });
     if (is_shown) visitor(action, enclosing);
     if (loop != nullptr) enclosing.push_back(loop);
     for (const Block* inner : blocks(action)) visit_steps(*inner, visitor, enclosing);
@@ -95,12 +96,18 @@ Json step_to_json(const Plan& plan, const Compute& step) {
             {"fused", member_labels(step.task)},
             {"view", step.is_view},
             {"workspace_bytes", step.offer.workspace_bytes}};
+  if (!step.why_not_divided.empty()) json["why_not_divided"] = step.why_not_divided;
   const std::optional<double> predicted = predicted_seconds(step.task, step.offer, plan.device);
   json["predicted_ms"] = predicted ? Json(1e3 * *predicted) : Json();
   for (const Operand& input : step.task.inputs) json["in"].push_back(operand_to_json(input));
   for (const ValueId output : step.outputs)
     json["out"].push_back(operand_to_json(plan.values[output].type));
   return json;
+}
+
+std::string explain(const Compute& step) {
+  if (step.why_not_divided.empty()) return step.reason;
+  return step.reason + "; whole on every rank: " + step.why_not_divided;
 }
 
 std::string explain(const Loop& loop) {
@@ -122,6 +129,10 @@ std::vector<Row> plan_rows(const Plan& plan, const std::function<Row(const Actio
     const std::string indent(2 * enclosing.size(), ' ');
     if (const auto* save = std::get_if<Save>(&action))
       return rows.push_back({indent + describe_save(*save)});
+    if (std::holds_alternative<Transfer>(action) || std::holds_alternative<Combine>(action)) {
+      if (Row row = traffic_row(plan, action); !row.empty()) rows.emplace_back(std::move(row))[0].insert(0, indent);
+      return;
+    }
     const auto* step = std::get_if<Compute>(&action);
     Row row;
     if (step != nullptr) {
@@ -146,13 +157,14 @@ std::vector<Row> plan_rows(const Plan& plan, const std::function<Row(const Actio
 Json plan_to_json(const Plan& plan, const std::function<void(const Action&, Json&)>& more) {
   Json json{{"device", to_string(plan.device.kind)},
             {"device_name", plan.device.name},
+            {"ranks", plan.ranks.count},
             {"steps", Json::array()},
             {"loops", Json::array()},
             {"branches", Json::array()}};
   std::map<std::size_t, std::size_t> positions;  // by id
   visit_steps(plan.actions, [&](const Action& action, const auto& enclosing) {
-    if (std::holds_alternative<Save>(action)) return;
     const auto* loop = std::get_if<Loop>(&action);
+    if (loop == nullptr && !std::holds_alternative<Compute>(action)) return;
     Json entry =
         loop == nullptr ? step_to_json(plan, std::get<Compute>(action)) : loop_to_json(plan, *loop);
     entry["loop"] = nullptr;
@@ -179,12 +191,13 @@ std::string check_text(const Plan& plan, const std::vector<std::filesystem::path
       plan_rows(plan,
                 [](const Action& action) -> Row {
                   const auto* step = std::get_if<Compute>(&action);
-                  return {step != nullptr ? step->reason : explain(std::get<Loop>(action))};
+                  return {step != nullptr ? explain(*step) : explain(std::get<Loop>(action))};
                 }),
       std::back_inserter(rows));
   std::string text = fmt::format("{} on {}\n{}peak memory {}\n", plan.pipeline.where.file->name,
                                  describe_device(plan.device), format_table(rows, "llll"),
                                  format_bytes(static_cast<double>(plan.arena_bytes)));
+  if (plan.ranks.count > 1) text += traffic_text(plan);
   for (const std::filesystem::path& path : writes) text += "writes " + path.string() + "\n";
   return text;
 }
@@ -192,6 +205,7 @@ std::string check_text(const Plan& plan, const std::vector<std::filesystem::path
 Json check_json(const Plan& plan, const std::vector<std::filesystem::path>& writes) {
   Json json = plan_to_json(plan, [](const Action&, Json&) {});
   json["peak_memory_bytes"] = plan.arena_bytes;
+  if (plan.ranks.count > 1) json["traffic"] = traffic_json(plan);
   json["writes"] = std::vector<std::string>(writes.begin(), writes.end());
   return json;
 }

@@ -8,6 +8,7 @@
 #include "plan/planner.hpp"
 #include "verify/expectations.hpp"
 #include "verify/oracle.hpp"
+#include "verify/pooled_reports.hpp"
 
 namespace kp::host {
 namespace {
@@ -20,29 +21,41 @@ void add_once(std::vector<Error>& failures, const Error& failure) {
     failures.push_back(failure);
 }
 
+std::string share_hint(const Plan& plan, const std::string& result) {
+  const std::optional<Split>& split = plan.values[plan.results.at(result).value].split;
+  if (!split) return {};
+  return fmt::format("that is in the share of rank {}, which starts at {} along axis {}", plan.ranks.own,
+                     plan.ranks.share(split->rows).begin, split->axis);
+}
+
 class Run {
 public:
   Run(const Plan& plan, Device& device, const RunOptions& options)
       : plan_(plan), device_(device), options_(options) {}
 
   RunReport finish() && {
-    ExecutorOptions executing{.supervision = {options_.progress}, .saving = options_.saving};
+    ExecutorOptions executing{.supervision = {options_.progress}, .saving = options_.saving, .team = options_.team};
     if (options_.verify || options_.trace) executing.watcher = std::bind_front(&Run::watch, this);
+    together(options_.team, [&] {
     timed("allocate and compile", false,
           [&] { report_.executor = std::make_shared<Executor>(plan_, device_, executing); });
     timed("load inputs", false, [&] { report_.executor->load_inputs(); });
+ });
     execute();
     report_.saved_frames = report_.executor->finish_saving();
     for (const Loop* loop : loops_in(plan_.actions)) {
       report_.passes[loop->id] =
           loop->condition ? report_.executor->loop_state(loop->id).passes : loop->repeat;
     }
+    together(options_.team, [&] {
     timed("fetch results", false, [&] {
       for (const auto& [name, result] : plan_.results)
         report_.results[name] = report_.executor->fetch(name);
     });
     std::ranges::copy(find_failures(plan_, *report_.executor, report_.results),
                       std::back_inserter(report_.failures));
+    });
+    if (options_.team != nullptr) pool_reports(*options_.team, plan_, report_);
     for (const Marked& span : marked_) {
       report_.spans.push_back({span.name, device_.milliseconds(origin_, span.start),
                                device_.milliseconds(span.start, span.end), span.on_device});
@@ -164,7 +177,7 @@ std::vector<Error> find_failures(const Plan& plan, Executor& executor,
     if (const auto failure = check_expectation(expected, results)) {
       add_once(failures, {Exit::check_failed,
                           fmt::format("{} is not as expected: {}", expected.name.text, *failure),
-                          expected.name.where});
+                          expected.name.where, share_hint(plan, expected.name.text)});
     }
   }
   return failures;

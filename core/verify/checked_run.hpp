@@ -12,6 +12,7 @@ struct RunOptions {
   Notes notes = ignore_note;
   bool groups_only = false;        ///< narrows `verify` to the fused launches
   std::optional<Saving> saving{};  ///< with none, `save` does nothing
+  Team* team = nullptr;            ///< whose first rank then gets the failures of all
 };
 
 /// A stretch of a run, in milliseconds from its start.

@@ -1,5 +1,5 @@
 kernelpipe_add_plugin(dot
-  SOURCES plugin.cpp describe.cpp reference.cpp cpu.cpp
+  SOURCES plugin.cpp describe.cpp partition.cpp reference.cpp cpu.cpp
   EMULATED naive.cu shared.cu
   CUDA tuned.cu cublas.cpp)
 

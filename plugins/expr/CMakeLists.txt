@@ -3,6 +3,7 @@ kernelpipe_add_plugin(expr
           concat.cpp language/affine.cpp language/bounds.cpp language/builder.cpp language/formula.cpp
           language/guards.cpp language/lower.cpp language/program.cpp language/reads.cpp
           language/typing.cpp
+          partition/calls.cpp partition/domain.cpp partition/probed.cpp partition/step.cpp
           cpu/accumulators.cpp cpu/cpu.cpp cpu/instructions.cpp cpu/schedule.cpp cpu/stretches.cpp
           march/bid.cpp march/chain.cpp march/interior.cpp march/probe.cpp march/runner.cpp
           march/stage.cpp march/subprogram.cpp march/trip.cpp march/cpu/code.cpp march/cpu/marcher.cpp

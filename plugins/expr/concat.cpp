@@ -2,6 +2,8 @@
 #include "concat.hpp"
 
 #include <algorithm>
+#include <kernelpipe/partition.hpp>
+#include <kernelpipe/partition.hpp>
 
 #include "language/formula.hpp"
 
@@ -89,6 +91,12 @@ const kp::Implementation concat_on_cpu({
       return
           [joined = Concatenation(problem)](const kp::Call& call) { copy_in_blocks(joined, call); };
     },
+});
+
+const kp::Partitioner concat_partitioner("concat", [](const kp::Problem& problem, const kp::Large&) {
+  if (checked_axis(problem.integer("axis"), problem.input(0).rank(), "axis") == 0)
+    throw kp::Refusal("it joins along the first axis");
+  return kp::by_rows(problem);
 });
 
 }  // namespace

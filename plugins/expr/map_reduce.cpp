@@ -54,6 +54,21 @@ Shape domain_of(const Formula& formula, const kp::Problem& problem) {
   return problem.has("shape") ? formula.broadcast(problem.integers("shape")) : formula.broadcast();
 }
 
+
+// A reduction of nothing is a constant, so no back end meets an empty domain.
+Program constant_program(const Program& reduction, const Shape& shape, double value) {
+  Builder builder;
+  const Id result = builder.convert(reduction.nodes[reduction.outputs[0].value].dtype,
+                                    builder.constant(DType::float64, value));
+  Program program{reduction.inputs, std::move(builder).take(), {{result}}, shape};
+  normalise(program, ~0U);
+  return program;
+}
+
+}  // namespace
+
+kp::Description describe_map(const kp::Problem& problem) { return describe_expression(problem); }
+
 kp::Description describe_reduction(const kp::Problem& problem) {
   kp::Description description = describe_expression(problem);
   const auto kind = std::ranges::find(reduction_names, problem.text("kind"));
@@ -71,20 +86,6 @@ kp::Description describe_reduction(const kp::Problem& problem) {
   }
   return description;
 }
-
-// A reduction of nothing is a constant, so no back end meets an empty domain.
-Program constant_program(const Program& reduction, const Shape& shape, double value) {
-  Builder builder;
-  const Id result = builder.convert(reduction.nodes[reduction.outputs[0].value].dtype,
-                                    builder.constant(DType::float64, value));
-  Program program{reduction.inputs, std::move(builder).take(), {{result}}, shape};
-  normalise(program, ~0U);
-  return program;
-}
-
-}  // namespace
-
-kp::Description describe_map(const kp::Problem& problem) { return describe_expression(problem); }
 
 kp::Description describe_reduce(const kp::Problem& problem) {
   kp::Description description = describe_reduction(problem);
@@ -106,7 +107,7 @@ Lowered lower_map(const kp::Problem& problem) {
   return {lower(group), group.members[0].shape};
 }
 
-Lowered lower_reduce(const kp::Problem& problem) {
+Group group_of_reduce(const kp::Problem& problem) {
   Formula formula(describe_reduction(problem), input_types(problem));
   const Shape domain = domain_of(formula, problem);
   const kp::Reduction kind = formula.reduction;
@@ -120,7 +121,14 @@ Lowered lower_reduce(const kp::Problem& problem) {
                         "kind");
     }
   }
-  Program program = lower(group_of_one(problem, std::move(formula), domain, shape));
+  return group_of_one(problem, std::move(formula), domain, shape);
+}
+
+Lowered lower_reduce(const kp::Problem& problem) {
+  const Group group = group_of_reduce(problem);
+  const Shape& shape = group.members[0].shape;
+  const kp::Reduction kind = group.members[0].formula.reduction;
+  Program program = lower(group);
   if (program.size() > 0) return {std::move(program), shape};
   return {constant_program(program, shape, kind == kp::Reduction::mean ? std::nan("") : 0), shape};
 }

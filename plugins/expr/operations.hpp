@@ -21,11 +21,14 @@ struct Lowered {
 inline constexpr std::array reduction_names{"sum", "mean", "min", "max", "argmin", "argmax"};
 
 kp::Description describe_map(const kp::Problem& problem);
+/// As describe_reduce, but it takes a step with a `shape` too, which it leaves out.
+kp::Description describe_reduction(const kp::Problem& problem);
 kp::Description describe_reduce(const kp::Problem& problem);
 kp::Description describe_transpose(const kp::Problem& problem);
 kp::Description describe_slice(const kp::Problem& problem);
 
 Group group_of_map(const kp::Problem& problem);
+Group group_of_reduce(const kp::Problem& problem);
 
 Lowered lower_map(const kp::Problem& problem);
 Lowered lower_reduce(const kp::Problem& problem);

@@ -1,5 +1,6 @@
 // transpose, reshape and slice: each is one strided load. To fusion, a view is an `at`.
 #include <algorithm>
+#include <kernelpipe/partition.hpp>
 #include <numeric>
 
 #include "language/lower.hpp"
@@ -168,6 +169,49 @@ View sliced(const kp::Problem& problem) {
   }
   return view;
 }
+
+bool keeps_rows(const View& view, const kp::Problem& problem) {
+  return !view.axes.empty() && view.axes[0].along == 0 && view.axes[0].step == 1 &&
+         view.axes[0].extent == problem.input(0).shape[0];
+}
+
+kp::Partition partition_transpose(const kp::Problem& problem, const kp::Large& /*large*/) {
+  if (!keeps_rows(transposed(problem), problem)) throw kp::Refusal("it moves the first axis");
+  return kp::by_rows(problem);
+}
+
+kp::Partition partition_reshape(const kp::Problem& problem, const kp::Large& /*large*/) {
+  const Shape from = problem.input(0).shape;
+  const Shape to = problem.output().shape;
+  if (from.empty() || to.empty() || from[0] != to[0]) throw kp::Refusal("it changes the first axis");
+  return {.rows = to[0], .inputs = {{kp::Share::rows}}, .settings = [to](const kp::Slab& slab) {
+            Shape shape = to;
+            shape[0] = slab.count;
+            return kp::Settings{{"shape", kp::to_string(shape)}};
+          }};
+}
+
+// Of every row, or of one, which its owner then takes.
+kp::Partition partition_slice(const kp::Problem& problem, const kp::Large& /*large*/) {
+  const View view = sliced(problem);
+  const std::vector<std::string> items = index_items(problem.text("index"), problem.input(0).shape);
+  const bool is_one_row = !view.corner.empty() && !is_new_axis(items[0]) && split(items[0], ':').size() == 1;
+  if (!is_one_row && !keeps_rows(view, problem)) throw kp::Refusal("it takes some of the rows");
+  return {.rows = problem.input(0).shape[0],
+          .inputs = {{kp::Share::rows}},
+          .join = is_one_row ? kp::Join::one : kp::Join::rows,
+          .counts_own_rows = true,
+          .settings = [=, row = view.corner[0]](const kp::Slab& slab) -> std::optional<kp::Settings> {
+            if (is_one_row && (row < slab.own_first || row >= slab.own_first + slab.own_count)) return {};
+            std::string index = is_one_row ? std::to_string(row - slab.first) : ":";
+            for (std::size_t i = 1; i < items.size(); ++i) index += ", " + items[i];
+            return kp::Settings{{"index", index}};
+          }};
+}
+
+const kp::Partitioner transpose_partitioner("transpose", partition_transpose);
+const kp::Partitioner reshape_partitioner("reshape", partition_reshape);
+const kp::Partitioner slice_partitioner("slice", partition_slice);
 
 }  // namespace
 

@@ -1,5 +1,5 @@
 kernelpipe_add_plugin(matmul
-  SOURCES plugin.cpp product.cpp accuracy.cpp reference.cpp cpu.cpp openblas.cpp
+  SOURCES plugin.cpp product.cpp partition.cpp accuracy.cpp reference.cpp cpu.cpp openblas.cpp
   EMULATED naive.cu shared.cu
   JIT vendor.cpp tuned/tuned.cpp tuned/step.cpp tuned/plan.cpp tuned/slicing.cpp tuned/compile.cpp
       batched/plan.cpp batched/launch.cpp

@@ -1,5 +1,5 @@
 kernelpipe_add_plugin(scatter
-  SOURCES plugin.cpp updates.cpp reference.cpp cpu.cpp
+  SOURCES plugin.cpp updates.cpp partition.cpp reference.cpp cpu.cpp
   EMULATED naive.cu shared.cu)
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)

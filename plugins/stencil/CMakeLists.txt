@@ -1,5 +1,5 @@
 kernelpipe_add_plugin(stencil
-  SOURCES plugin.cpp window.cpp describe.cpp tolerance.cpp spot_check.cpp patch.cpp
+  SOURCES plugin.cpp window.cpp describe.cpp partition.cpp tolerance.cpp spot_check.cpp patch.cpp
           reference.cpp cpu.cpp correlate/correlation.cpp correlate/operation.cpp
   EMULATED naive.cu shared.cu correlate/naive.cu correlate/shared.cu
   JIT correlate/tuned.cpp

@@ -142,7 +142,8 @@ private:
   }
 
   Compute& fill_body(Loop& loop, Int64 passes, Request request) {
-    const bool is_whole = passes == loop_.repeat && !loop_.part;
+    const bool owns_rows = !loop_.part && loop_.collected.size() == appends_.size();
+    const bool is_whole = passes == loop_.repeat && owns_rows;
     request.passes->count = loop.stride = passes;
     std::vector<ValueId> results;
     results.reserve(loop.carries.size());

@@ -39,7 +39,7 @@ private:
   Typed evaluate_tree(const Member& member, const Place& place, Id& unsound, bool float_powers);
   Typed evaluate_node(const Member& member, std::size_t position, std::vector<Typed> arguments,
                       const Place& place);
-  Id draw(const Member& member, Op op, Id seed, const Place& place);
+  Id draw(const Member& member, Op op, const std::vector<Typed>& arguments, const Place& place);
   Id reduce(const Member& member, Id value, DType& dtype, const Place& place);
   /// The domain, with an extent of 1 for each reduced axis.
   Shape totals_shape() const;

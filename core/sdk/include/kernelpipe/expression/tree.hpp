@@ -84,8 +84,8 @@ inline constexpr std::array<Function, 38> functions{{
     {"size", Op::size},
     {"shift", Op::shift, 1, 9},
     {"at", Op::at, 1, 9},
-    {"uniform", Op::uniform},
-    {"normal", Op::normal},
+    {"uniform", Op::uniform, 1, 2},
+    {"normal", Op::normal, 1, 2},
 }};
 
 /// True for the operators whose result is a float whatever they are given.

@@ -1,0 +1,102 @@
+#include "cli/distribute.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <thread>
+
+#include "base/text.hpp"
+#include "base/threads.hpp"
+#include "cli/print.hpp"
+#include "cli/signals.hpp"
+#include "ranks/shared_files.hpp"
+
+namespace kp::host {
+namespace {
+
+void take_a_gpu(SharedFlags& flags, const Ranks& on_machine) {
+  const std::string asked = lowercase(flags.device);
+  if (asked != "auto" && asked != "cuda") return;
+  int gpus = 0;
+  while (!why_no_gpu(gpus)) ++gpus;
+  if (gpus > 0) flags.device = fmt::format("cuda:{}", on_machine.own % gpus);
+}
+
+// OpenMP reads this when the first plugin loads. mpirun may have bound the rank to fewer cores.
+void take_some_cores(const Ranks& on_machine) {
+  const int share = static_cast<int>(std::thread::hardware_concurrency()) / on_machine.count;
+  setenv("OMP_NUM_THREADS", std::to_string(std::clamp(share, 1, thread_count())).c_str(), 0);
+}
+
+}  // namespace
+
+Int64 whole_number_of(const std::string& flag, const std::string& text, Int64 least) {
+  Int64 number = 0;
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  if (stop != end || error != std::errc{} || number < least)
+    reject({}, fmt::format("{} takes a whole number from {} up, not {}", flag, least, in_quotes(text)));
+  return number;
+}
+
+std::vector<Flag> DistributeFlags::with_distribution_flags(std::vector<Flag> own) {
+  own.push_back({"--split-from", &split_from, "With --distribute, split tensors of this size or more", "BYTES"});
+  own.push_back({"--ghost-rows", &ghost_rows, "With --distribute, how deep a loop's exchange may be", "ROWS"});
+  return own;
+}
+
+Distribution DistributeFlags::distribution(const Ranks& ranks) const {
+  Distribution made{ranks};
+  if (!split_from.empty()) made.split_from = whole_number_of("--split-from", split_from, 0);
+  if (!ghost_rows.empty()) made.ghost_rows = whole_number_of("--ghost-rows", ghost_rows, 1);
+  return made;
+}
+
+Exit as_one_of_a_team(SharedFlags& flags, const std::function<Exit(Team&)>& command) {
+  Team team;
+  name_this_process(team.name(), team.is_first());
+  if (!team.is_first()) silence_notes();
+  take_some_cores(team.ranks_on_machine());
+  take_a_gpu(flags, team.ranks_on_machine());
+
+  bool is_alone = false;
+  const Exit exit = reporting_errors(flags.json, [&] {
+    try {
+      return command(team);
+    } catch (const TeamStopped& stopped) {
+      if (stopped.error) throw Error(*stopped.error);
+      return Exit::done;
+    } catch (...) {
+      is_alone = true;
+      throw team.blamed(current_error());
+    }
+  });
+  std::fflush(nullptr);
+  if (is_alone) team.abort(exit);
+  team.finish();
+  return exit;
+}
+
+void add_output_files(const Plan& plan, RunReport& report, OutputFiles& files, Team& team) {
+  const auto split_of = [&](const std::string& name) { return plan.values[plan.results.at(name).value].split; };
+  for (const auto& [path, members] : output_files(plan)) {
+    std::vector<SharedTensor> tensors;
+    for (const NamedTensor& member : members) {
+      tensors.push_back({member, split_of(member.name)});
+      tensors.back().own.tensor = report.results.at(member.name);
+    }
+    add_shared_file(team, files, path, tensors);
+  }
+  for (auto& [name, tensor] : report.results) {
+    const std::optional<Split> split = split_of(name);
+    const auto is_printed = [&, wanted = name](const Output& any) { return any.name.text == wanted && !any.path; };
+    if (!split) continue;
+    if (std::ranges::any_of(plan.pipeline.outputs, is_printed)) {
+      tensor = gather_on_first(team, tensor, *split);
+    } else {
+      static_cast<Tensor&>(tensor) = {split->whole(tensor)};  // for its type alone
+    }
+  }
+}
+
+}  // namespace kp::host
