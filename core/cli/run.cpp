@@ -178,7 +178,7 @@ Exit execute_sweep(const Sweep& sweep, const std::vector<Point>& points, Device&
 
 Exit run(const RunFlags& flags) {
   std::optional<Sweep> sweep;
-  std::optional<Context> context;
+  std::shared_ptr<const Context> context;
   std::unique_ptr<Device> device;
   std::vector<Point> points;
   together(flags.team, [&] {
@@ -187,7 +187,7 @@ Exit run(const RunFlags& flags) {
       reject({}, "--counters and --allow are for the emulator", "add --device emulator");
     emulator::Session::current().allowed = fault_kinds_named(flags.allowed);
     const auto open = [&] {
-      context.emplace(flags.open_context());
+      context.reset(new Context(flags.open_context()));  // it cannot be moved
       device = flags.open();
     };
     if (flags.sweep.empty()) {

@@ -8,9 +8,9 @@
 //   edges   ..|oo..                  ..oo|..
 #pragma once
 
-#include "plan/split/holdings.hpp"
+#include "plan/sharing/holdings.hpp"
 
-namespace kp::host::split {
+namespace kp::host::sharing {
 
 /// For each value of the whole plan, the rank's that stands for it in one window.
 using Bindings = std::map<ValueId, ValueId>;
@@ -73,4 +73,4 @@ Home home_for(const Compute& step, const std::optional<Division>& division, std:
 
 Int64 depth_of(const Needs& needs);
 
-}  // namespace kp::host::split
+}  // namespace kp::host::sharing

@@ -3,7 +3,7 @@
 
 #include "plan/plan.hpp"
 
-namespace kp::host::split {
+namespace kp::host::sharing {
 
 /// Rows on which steps run.
 struct Window {
@@ -30,4 +30,4 @@ std::optional<Task> task_for(const Task& whole, const Division& division, const 
 /// Replaces one parameter. The outputs are not inferred again.
 void set_parameter(Task& task, const std::string& name, const std::string& value);
 
-}  // namespace kp::host::split
+}  // namespace kp::host::sharing

@@ -1,10 +1,10 @@
-#include "plan/split/region.hpp"
+#include "plan/sharing/region.hpp"
 
 #include <ranges>
 
-#include "plan/split/shipment.hpp"
+#include "plan/sharing/shipment.hpp"
 
-namespace kp::host::split {
+namespace kp::host::sharing {
 namespace {
 
 struct Windows {
@@ -193,4 +193,4 @@ void Region::write(const Needs& needs, const std::vector<std::pair<ValueId, Valu
   if (!mending.pieces.empty()) block.emplace_back(std::move(mending));
 }
 
-}  // namespace kp::host::split
+}  // namespace kp::host::sharing

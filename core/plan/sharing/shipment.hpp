@@ -3,7 +3,7 @@
 
 #include "plan/plan.hpp"
 
-namespace kp::host::split {
+namespace kp::host::sharing {
 
 /// Rows beyond the ends count modulo the tensor's.
 struct Want {
@@ -39,4 +39,4 @@ void add_rows(Transfer& transfer, const Plan& plan, Rows rows, ValueId from, Row
 /// A new value, filled with zeros at the end of the block.
 ValueId add_zeros(Plan& plan, Block& block, Value model);
 
-}  // namespace kp::host::split
+}  // namespace kp::host::sharing

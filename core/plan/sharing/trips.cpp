@@ -1,11 +1,11 @@
 // With 48 passes a trip, 100 passes become
 //
 //   2 times: { send; 48 passes on the share; receive; 48 on each edge; mend }; then the same with 4
-#include "plan/split/trips.hpp"
+#include "plan/sharing/trips.hpp"
 
 #include "plan/cloner.hpp"
 
-namespace kp::host::split {
+namespace kp::host::sharing {
 namespace {
 
 // The edges are six depths of extra work, so a depth is a 64th of the share. Where rows are short,
@@ -263,4 +263,4 @@ void unfold_repeats(Plan& plan, const Distribution& distribution) {
   unfold_in(plan, plan.actions, distribution);
 }
 
-}  // namespace kp::host::split
+}  // namespace kp::host::sharing

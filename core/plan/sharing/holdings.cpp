@@ -1,8 +1,8 @@
-#include "plan/split/holdings.hpp"
+#include "plan/sharing/holdings.hpp"
 
-#include "plan/split/shipment.hpp"
+#include "plan/sharing/shipment.hpp"
 
-namespace kp::host::split {
+namespace kp::host::sharing {
 
 bool is_large(const TensorType& type, const Distribution& distribution) {
   return type.rank() > 0 && type.shape[0] >= distribution.ranks.count && type.size() > 0 &&
@@ -44,7 +44,7 @@ const Home* Holdings::home_of(ValueId value) const {
 }
 
 bool Holdings::is_large(ValueId value) const {
-  return split::is_large(type_of(value), {own_.ranks, split_from_});
+  return sharing::is_large(type_of(value), {own_.ranks, split_from_});
 }
 
 bool Holdings::is_split(ValueId value) const {
@@ -152,4 +152,4 @@ ValueId Holdings::rows_for(const Append& append, bool is_share) {
   return rows;
 }
 
-}  // namespace kp::host::split
+}  // namespace kp::host::sharing

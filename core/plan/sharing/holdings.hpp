@@ -4,9 +4,9 @@
 #include <deque>
 
 #include "plan/planner.hpp"
-#include "plan/split/division.hpp"
+#include "plan/sharing/division.hpp"
 
-namespace kp::host::split {
+namespace kp::host::sharing {
 
 struct Home {
   enum class Kind : std::uint8_t { whole, share, parts };
@@ -85,4 +85,4 @@ private:
 
 bool is_large(const TensorType& type, const Distribution& distribution);
 
-}  // namespace kp::host::split
+}  // namespace kp::host::sharing

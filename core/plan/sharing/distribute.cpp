@@ -2,13 +2,13 @@
 // types alone, so that they all arrive at the same exchanges without a word.
 #include "plan/inference.hpp"
 #include "plan/passes.hpp"
-#include "plan/split/shipment.hpp"
-#include "plan/split/trips.hpp"
+#include "plan/sharing/shipment.hpp"
+#include "plan/sharing/trips.hpp"
 
 namespace kp::host {
 namespace {
 
-using namespace split;
+using namespace sharing;
 
 class Distributor {
 public:

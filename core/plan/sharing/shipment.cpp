@@ -1,10 +1,10 @@
-#include "plan/split/shipment.hpp"
+#include "plan/sharing/shipment.hpp"
 
 #include <fmt/format.h>
 
 #include "base/text.hpp"
 
-namespace kp::host::split {
+namespace kp::host::sharing {
 namespace {
 
 /// A tensor as sheets of rows.
@@ -124,4 +124,4 @@ ValueId add_zeros(Plan& plan, Block& block, Value model) {
   return value;
 }
 
-}  // namespace kp::host::split
+}  // namespace kp::host::sharing

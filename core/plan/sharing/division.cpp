@@ -1,8 +1,8 @@
-#include "plan/split/division.hpp"
+#include "plan/sharing/division.hpp"
 
 #include "registry/raw_problem.hpp"
 
-namespace kp::host::split {
+namespace kp::host::sharing {
 namespace {
 
 [[noreturn]] void blame_partition(const Task& task, const std::string& cause) {
@@ -124,4 +124,4 @@ std::optional<Task> task_for(const Task& whole, const Division& division, const 
   return task;
 }
 
-}  // namespace kp::host::split
+}  // namespace kp::host::sharing

@@ -1,9 +1,9 @@
 // Loops in which one exchange serves a whole trip of passes, so that they can be blocked in time.
 #pragma once
 
-#include "plan/split/region.hpp"
+#include "plan/sharing/region.hpp"
 
-namespace kp::host::split {
+namespace kp::host::sharing {
 
 /// Gives a step's division. `region` holds the steps before it that are not written yet.
 using Divider = std::function<std::optional<Division>(Compute& step, const Region& region)>;
@@ -19,4 +19,4 @@ void unfold_repeats(Plan& plan, const Distribution& distribution);
 /// The loop's own traits, without its values or its body.
 Loop shell_of(const Loop& loop, Holdings& holdings);
 
-}  // namespace kp::host::split
+}  // namespace kp::host::sharing

@@ -1,0 +1,204 @@
+// Any number of ranks gives what one device does.
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "../programs/random_loop.hpp"
+#include "../programs/random_pipeline.hpp"
+#include "launch.hpp"
+
+namespace kp::test {
+namespace {
+
+// KERNELPIPE_TEST_SEED starts elsewhere, to search further.
+std::uint64_t first_seed() {
+  const char* given = std::getenv("KERNELPIPE_TEST_SEED");
+  return given != nullptr ? std::stoull(given) : 0;
+}
+
+void check_loops_on_ranks(const std::string& device_name, std::uint64_t count, int cells) {
+  for (std::uint64_t seed = first_seed(); seed < first_seed() + count; ++seed) {
+    const std::string yaml = random_loop(seed, cells);
+    INFO("seed " << seed << "\n" << yaml);
+    Job(yaml, device_name).require_same_results(2 + seed % 3, fmt::format("--ghost-rows {}", 1 << seed % 7));
+  }
+}
+
+std::string outsiders() { return "--plugin-path '" + (build_folder() / "tests/ranks_plugins").string() + "'"; }
+
+const std::string windows = R"yaml(
+inputs:
+  u: {shape: [23, 17], random: normal, dtype: f64}
+  source: {like: u, random: uniform}
+  psf: {shape: [4, 3], random: uniform, dtype: f64}
+  counts: {shape: [11, 3, 5], random: uniform, high: 9, dtype: i32}
+steps:
+  - for: {edge: [constant, nearest, wrap, reflect, mirror]}
+    steps:
+      - {op: stencil, in: [u, source], out: u, boundary: $edge, cval: 0.5, iterations: 5,
+         weights: [[0, 0.1, 0], [0, 0.1, 0.1], [0.2, 0.1, 0.1], [0, 0.2, 0], [0.1, 0, 0]]}
+      - {op: correlate, in: [u, psf], out: u, boundary: $edge}
+      - {op: stencil, in: counts, out: counts, radius: 13, axes: 0, boundary: $edge, iterations: 2}
+  - {op: stencil, in: u, out: held, radius: 2, boundary: fixed, iterations: 7}
+  - {op: stencil, in: u, out: across, radius: 2, axes: 1, iterations: 3}
+outputs: [held, across, counts]
+)yaml";
+
+const std::string receivers = R"yaml(
+inputs:
+  u: {shape: [29, 12], random: normal}
+  x: {shape: [9], random: uniform, low: -40, high: 70}
+  y: {shape: [9], random: uniform, low: 0, high: 11}
+  i: {values: [0, 28, 9, 10, -1, 29, 19], dtype: i32}
+  j: {values: [3, 4, 5, 6, 7, 8, 9], dtype: i64}
+  kicks: {shape: [7], random: normal}
+steps:
+  - repeat: 7
+    count: t
+    collect: {all_a: a, all_b: b, all_c: c, all_d: d, all_e: e, all_row: row}
+    steps:
+      - {op: map, out: u, expr: "0.5 * (shift(u, 1, 0) + shift(u, -2, 1)) + uniform(t) / size(0)", boundary: wrap}
+      - {op: map, out: a, expr: "(1 - x % 1) * at(u, x, y) + x % 1 * at(u, x + 1, y)", cval: 3}
+      - {op: map, out: b, expr: "at(u, x - 2, y) - at(u, x, y)", boundary: reflect}
+      - {op: map, out: c, expr: "at(u, x, y)", boundary: wrap}
+      - {op: map, out: d, expr: "at(u, i + 1, j) * at(u, i, j)", boundary: mirror}
+      - {op: map, out: e, shape: [], expr: "at(u, t * 5, 2)", boundary: nearest}
+      - {op: slice, in: u, out: row, index: "-15, 2:"}
+  - repeat: 3
+    collect: {frames: u, highest: top}
+    steps:
+      - {op: scatter, in: [u, kicks, i, j], out: u}
+      - {op: map, out: u, expr: "at(u, index(0) - 1, index(1)) + index(0)", shape: [29, 12]}
+      - {op: reduce, out: top, expr: "at(u, x, y)", kind: max}
+outputs: [u, a, row, all_a, all_b, all_c, all_d, all_e, all_row, frames, highest]
+)yaml";
+
+const std::string sums = R"yaml(
+inputs:
+  a: {shape: [31, 6], random: normal, dtype: f64}
+  b: {shape: [6, 5], random: normal, dtype: f64}
+  c: {shape: [6, 6], random: normal, dtype: f64}
+  stack: {shape: [5, 4, 6], random: normal, dtype: f64}
+  label: {shape: [31], random: uniform, low: -1, high: 3, dtype: i32}
+  base: {shape: [2, 6], random: normal, dtype: f64}
+steps:
+  - {op: dot, in: [a, a], out: energy}
+  - {op: matmul, in: [a, b], out: rows}
+  - {op: matmul, in: [a, a, c], out: gram, transpose_a: true, beta: 2}
+  - {op: matmul, in: [a, a], out: outer, transpose_b: true}
+  - {op: matmul, in: [stack, stack], out: batch, transpose_b: true}
+  - {op: reduce, in: a, out: mean, kind: mean, axis: 0}
+  - {op: reduce, out: rough, expr: "(shift(a, 2, 0) - a)^2"}
+  - {op: reduce, out: low, expr: "shift(label, -1) - label", kind: min, boundary: wrap}
+  - {op: reduce, out: whole, expr: "a * 10", dtype: i32}
+  - {op: reduce, in: label, out: share, kind: mean}
+  - {op: reduce, in: a, out: place, kind: argmax}
+  - {op: reduce, in: a, out: places, kind: argmin, axis: 1}
+  - {op: scatter, in: [base, a, label], out: binned}
+  - {op: scatter, in: [base, a, label], out: largest, kind: max}
+  - {op: transpose, in: stack, out: turned, axes: [0, 2, 1]}
+  - {op: reshape, in: turned, out: flat, shape: [5, -1]}
+  - {op: concat, in: [a, rows], out: wide, axis: 1}
+  - {op: slice, in: wide, out: inner, index: "1:-1, ::2"}
+  - repeat: 100
+    while: energy > 1
+    collect: {history: energy, shrinking: a}
+    steps:
+      - {op: map, out: a, expr: "0.3 * (a + shift(a, 1, 0))"}
+      - {op: dot, in: [a, a], out: energy}
+outputs: [rows, gram, outer, batch, mean, rough, low, whole, share, place, places, binned, largest, flat,
+          inner, history, shrinking]
+)yaml";
+
+}  // namespace
+
+TEST_CASE("windows give the same bits on slabs that are thinner than their reach") {
+  REQUIRE_MPI();
+  const Job job(windows);
+  for (const int ranks : {2, 3, 4}) job.require_same_results(ranks, fmt::format("--ghost-rows {}", ranks * ranks - 3));
+}
+
+TEST_CASE("sources, receivers and noise give the same bits on any ranks") {
+  REQUIRE_MPI();
+  const Job job(receivers);
+  for (const int ranks : {1, 2, 3, 4}) job.require_same_results(ranks, fmt::format("--ghost-rows {}", 20 / ranks - 4));
+}
+
+TEST_CASE("sums across ranks agree with one device, and repeat their own bits") {
+  REQUIRE_MPI();
+  const Job job(sums);
+  for (const int ranks : {2, 4, 3}) job.require_same_results(ranks, "", 1e-12);
+  const std::string first = job.read("many/gram.npy") + job.read("many/history.npy");
+  job.require_same_results(3, "--verify", 1e-12);
+  job.require_same_results(3, "", 1e-12);
+  CHECK(job.read("many/gram.npy") + job.read("many/history.npy") == first);
+}
+
+TEST_CASE("windows, receivers and sums hold for ranks on a GPU", "[gpu]") {
+  REQUIRE_MPI();
+  REQUIRE_GPU();
+  Job(windows, "cuda").require_same_results(2, "--ghost-rows 4");
+  Job(receivers, "cuda").require_same_results(3, "--ghost-rows 4");
+  Job(sums, "cuda").require_same_results(2, "", 1e-12);
+}
+
+TEST_CASE("random loops give the same bits on 2 to 4 ranks") {
+  REQUIRE_MPI();
+ check_loops_on_ranks("cpu", 21, 3000); }
+
+TEST_CASE("random loops give the same bits on ranks that share a GPU", "[gpu]") {
+  REQUIRE_MPI();
+  REQUIRE_GPU();
+  check_loops_on_ranks("cuda", 3, 400'000);
+}
+
+TEST_CASE("random pipelines give the interpreter's results on 2 to 4 ranks") {
+  REQUIRE_MPI();
+  int ran = 0;
+  for (std::uint64_t seed = first_seed(); ran < 15; ++seed) {
+    const std::optional<RandomPipeline> random = random_pipeline(seed);
+    if (!random) continue;
+    INFO("seed " << seed << "\n" << random->yaml);
+    const Job job(random->yaml);
+    std::string flags;
+    for (const auto& [name, tensor] : random->outputs) flags += fmt::format(" --output {0}={0}.npy", name);
+    const Finished run = job.on_ranks(2 + ran++ % 3, flags);
+    INFO(run.err);
+    REQUIRE(run.status == 0);
+    for (const auto& [name, tensor] : random->outputs) {
+      CAPTURE(name);
+      REQUIRE(TensorType(job.load(name + ".npy")) == TensorType(tensor));
+      REQUIRE(largest_difference(job.load(name + ".npy"), tensor) == 0);
+    }
+  }
+}
+
+TEST_CASE("an outsider's operation is divided if it says how, and else gathered at a stated cost") {
+  REQUIRE_MPI();
+  const Job job(R"yaml(
+inputs: {x: {shape: [1000], random: normal, dtype: f64}}
+steps: [{op: divided, in: x, out: y}, {op: undivided, in: y, out: z}]
+outputs: [y, z]
+)yaml");
+  job.require_same_results(3, outsiders());
+  const std::string check = "kernelpipe check p.yaml --distribute=4 --split-from 0 --device cpu " + outsiders();
+  const std::string text = job.shell(check).out;
+  CHECK_CONTAINS(text, "gather y");
+  CHECK_CONTAINS(text, "whole on every rank: its plugin does not say how to divide it");
+  const auto traffic = nlohmann::json::parse(job.shell(check + " --json").out)["pipelines"][0]["traffic"];
+  CHECK(traffic["received_bytes"] == (2 + 2 + 750) * 8);
+  CHECK(traffic["sent_bytes"] == (2 + 2 + 3 * 250) * 8);
+}
+
+TEST_CASE("one exchange serves a trip of a loop that is still blocked in time") {
+  const Scratch scratch;
+  const Finished check = scratch.shell("kernelpipe check --distribute=4 --json --device cpu '" +
+                                       std::filesystem::absolute("bench/programs/wave.yaml").string() + "'");
+  const auto plan = nlohmann::json::parse(check.out)["pipelines"][0];
+  CHECK(plan["ranks"] == 4);
+  CHECK(plan["loops"][0]["passes_a_trip"] > 1);
+  CHECK(plan["traffic"]["rounds"] == 240 / 24 + 2);  // and the speeds' edges, and the trace
+  CHECK(plan["peak_memory_bytes"] < 5.5 * 8192 * 2048 * 4);
+}
+
+}  // namespace kp::test
