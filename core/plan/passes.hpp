@@ -23,6 +23,9 @@ void nest_periodic_loops(Plan& plan);
 /// Adds a Require wherever a value is read that a loop may not have written.
 void guard_unwritten(Plan& plan);
 
+/// Fixes which steps are computed by their descriptions, so that ranks round as one device does.
+void settle_rounding(Plan& plan, const Registry& registry, const PlanOptions& options);
+
 /// Makes it the plan of one rank, which holds its share of each large tensor.
 void distribute(Plan& plan, const Registry& registry, const Distribution& distribution);
 

@@ -46,6 +46,7 @@ struct Compute {
   std::string reason{};  ///< why this implementation
   std::string why_not_divided{};  ///< among ranks, though it has large tensors
   BufferId workspace = 0;
+  bool stays_alone = false;  ///< it must not be fused
   bool is_view = false;  ///< its result lies in its first input, and nothing runs
 };
 

@@ -62,6 +62,7 @@ Plan with_memory(Plan plan, const Registry& registry, const PlanOptions& options
   const bool is_shared = options.distribution.ranks.count > 1;
   if (fuses || is_shared) nest_periodic_loops(plan);
   guard_unwritten(plan);
+  if (is_shared && fuses) settle_rounding(plan, registry, options);
   if (is_shared) distribute(plan, registry, options.distribution);
   if (fuses) fuse(plan, registry, options);
   choose_implementations(plan, options, workspace_limit);

@@ -8,4 +8,4 @@ target_sources(test_ranks PRIVATE launch.cpp)
 kernelpipe_add_plugin(ranks_outsider SOURCES outsider.cpp)
 set_target_properties(ranks_outsider PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/ranks_plugins)
-add_dependencies(test_ranks ranks_outsider)
+add_dependencies(test_ranks kernelpipe kernelpipe_plugins ranks_outsider)

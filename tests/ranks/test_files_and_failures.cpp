@@ -71,7 +71,7 @@ TEST_CASE("a problem too large for one rank's memory runs on four, from a .npy t
 #endif
   const Job job("inputs: {u: u.npy}\nsteps: [{op: map, out: u, expr: 'u + shift(u, 1, 0)'}]\noutputs: {u: v.npy}");
   job.write("make.yaml", "inputs: {u: {shape: [8000, 8000], fill: 1}}\nsteps: []\noutputs: {u: u.npy}");
-  job.write("test.yaml", "inputs: {v: v.npy}\nsteps: [{op: reduce, in: v, out: total, dtype: f64}]\nexpect: {total: 127992000}");
+  job.write("test.yaml", "inputs: {v: v.npy}\nsteps: [{op: reduce, in: v, out: total, dtype: f64}]\nexpect: {total: {value: 127992000}}");
   REQUIRE(job.shell("kernelpipe run make.yaml --device cpu").status == 0);
   // The tensor alone takes 250,000 KiB.
   const std::string capped = "sh -c 'ulimit -d 240000; exec kernelpipe run p.yaml --distribute --device cpu'";

@@ -39,6 +39,9 @@ steps:
          weights: [[0, 0.1, 0], [0, 0.1, 0.1], [0.2, 0.1, 0.1], [0, 0.2, 0], [0.1, 0, 0]]}
       - {op: correlate, in: [u, psf], out: u, boundary: $edge}
       - {op: stencil, in: counts, out: counts, radius: 13, axes: 0, boundary: $edge, iterations: 2}
+  - {op: stencil, in: u, out: u, weights: [[0.3, 0.1, 0.7]], boundary: nearest}
+  - {op: stencil, in: [u, source], out: u, weights: [[0.3], [0.1], [0.7]], cval: 0.3}
+  - {op: map, out: u, expr: u / 3}
   - {op: stencil, in: u, out: held, radius: 2, boundary: fixed, iterations: 7}
   - {op: stencil, in: u, out: across, radius: 2, axes: 1, iterations: 3}
 outputs: [held, across, counts]

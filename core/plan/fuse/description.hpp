@@ -19,9 +19,9 @@ struct Member {
   Compute compute;
   std::shared_ptr<const Description> description;  ///< null if its operation gives none
 
-  /// False if it names its implementation, has several outputs, or is a group already.
+  /// False if it names its implementation, must stay alone, has several outputs, or is a group.
   bool may_join() const {
-    return !compute.impl && compute.outputs.size() == 1 && !compute.task.group;
+    return !compute.impl && !compute.stays_alone && compute.outputs.size() == 1 && !compute.task.group;
   }
 };
 

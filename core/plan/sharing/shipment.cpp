@@ -98,7 +98,7 @@ void Shipment::send(Block& block, const std::string& verb) {
   std::vector<std::string> names;
   names.reserve(send_.inputs.size());
   for (const ValueId value : send_.inputs) names.push_back(plan_.values[value].type.name);
-  send_.label = verb + " " + joined(names);
+  if (!send_.messages.empty()) send_.label = verb + " " + joined(names);
   block.emplace_back(send_);
 }
 

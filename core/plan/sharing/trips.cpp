@@ -197,6 +197,7 @@ private:
 
 Compute with_repeats(Compute step, const std::string& parameter, Int64 repeats) {
   set_parameter(step.task, parameter, std::to_string(repeats));
+  step.stays_alone = true;
   return step;
 }
 

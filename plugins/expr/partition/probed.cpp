@@ -67,7 +67,7 @@ std::optional<kp::Partition> partition_probed(const DividedStep& step, const kp:
   step.join_parts(partition);
 
   partition.settings = [step, inputs = partition.inputs, rows = partition.rows,
-                        index = probes[0].written[1]](const kp::Slab& slab) {
+                        index = probes[0].written[1], is_exact](const kp::Slab& slab) -> std::optional<kp::Settings> {
     const Boundary boundary = step.formula().boundary;
     const std::string text = replace_calls(step.expression(), [&](FunctionCall call) {
       if (call.function != "at" || inputs[step.subject_of(call)].share != kp::Share::rows)
@@ -79,7 +79,10 @@ std::optional<kp::Partition> partition_probed(const DividedStep& step, const kp:
         call.arguments[1] = "where(" + row + " < 0 or " + row + " >= " + bracketed(rows) + ", -1, " + call.arguments[1] + ")";
       return call.text();
     });
-    return step.settings_of_part(text, ownership_test(folded(index, boundary, rows), slab, rows));
+    const std::string test = ownership_test(folded(index, boundary, rows), slab, rows);
+    const std::optional<Int64> is_own = is_exact && !test.empty() ? step.constant(test) : std::nullopt;
+    if (is_own == 0 && step.formula().reduction < kp::Reduction::min) return std::nullopt;
+    return step.settings_of_part(text, is_own == 1 ? "" : test);
   };
   return partition;
 }
