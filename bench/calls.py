@@ -17,16 +17,17 @@ import torch
 WAVE = Path(__file__).with_name("programs") / "wave.yaml"
 
 
-def host_microseconds(call: Callable[[], object]) -> float:
-    """In bursts short enough that the GPU's queue never fills."""
-    samples = []
+def host_microseconds(calls: dict[str, Callable[[], object]]) -> dict[str, float]:
+    """They take turns, in bursts short enough that the GPU's queue never fills."""
+    samples: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(50):
-        torch.cuda.synchronize()
-        start = time.perf_counter()
-        for _ in range(200):
-            call()
-        samples.append((time.perf_counter() - start) / 200 * 1e6)
-    return statistics.median(samples)
+        for name, call in calls.items():
+            torch.cuda.synchronize()
+            start = time.perf_counter()
+            for _ in range(200):
+                call()
+            samples[name].append((time.perf_counter() - start) / 200 * 1e6)
+    return {name: statistics.median(times) for name, times in samples.items()}
 
 
 def wall_milliseconds(call: Callable[[], object], burst: int) -> float:
@@ -58,14 +59,16 @@ def small_calls() -> None:
     step = {"op": "map", "out": "y", "expr": "tanh(x)"}
     squash = kp.Pipeline({"inputs": {"x": "given"}, "steps": [step], "outputs": ["y"]})
     calls: dict[str, Callable[[], object]] = {
+        "torch.empty_like": lambda: torch.empty_like(x),
+        "torch.tanh": lambda: torch.tanh(x),
         "torch.matmul": lambda: torch.matmul(x, x),
         "kp.ops.matmul": lambda: kp.ops.matmul(x, x),
         "kp.ops.dot": lambda: kp.ops.dot(x, x),
         "kp.ops.map": lambda: kp.ops.map({"x": x}, expr="tanh(x)"),
         "a pipeline": lambda: squash(x=x),
     }
-    for name, call in calls.items():
-        print(f"{name:16}{host_microseconds(call):6.2f} us of host time")
+    for name, microseconds in host_microseconds(calls).items():
+        print(f"{name:18}{microseconds:6.2f} us of host time")
     before = memory_in_use()
     for _ in range(100_000):
         squash(x=x)

@@ -19,7 +19,8 @@ bool has_verdict(const Action& action) {
   return match(
       action, [](const Compute&) { return false; }, [](const Copy&) { return false; },
       [](const Append&) { return false; }, [](const Save&) { return true; },
-      [](const Require&) { return true; }, [](const Transfer&) { return false; }, [](const Combine&) { return false; },
+      [](const Require&) { return true; }, [](const Transfer&) { return false; },
+      [](const Combine&) { return false; },
       [](const Loop& loop) { return loop.condition && !loop.is_arm(); });
 }
 

@@ -25,7 +25,8 @@ Json check_file(const std::string& file, const Context& context, const DeviceInf
   if (ranks > most_ranks) reject({}, "--distribute takes at most 2^20 ranks");
   PlanOptions options = flags.plan_options(device);
   // One in the middle has two neighbours.
-  options.distribution = flags.distribution({static_cast<int>((ranks - 1) / 2), static_cast<int>(ranks)});
+  options.distribution =
+      flags.distribution({static_cast<int>((ranks - 1) / 2), static_cast<int>(ranks)});
   const Program program(context.registry(), load_pipeline(file, flags.overrides()), options);
   const Plan& plan = program.plan();
   if (flags.compile) {
@@ -69,10 +70,11 @@ Command check_command() {
   return {"check", "Validate pipelines and show their plans; needs no GPU and runs nothing",
           "  kernelpipe check pipelines/*.yaml\n"
           "  kernelpipe check heat.yaml --device cuda",
-          flags->with_pipeline_flags(flags->with_distribution_flags({{"FILE", &flags->files, "The pipelines", "", true},
-                                      {"--compile", &flags->compile,
-                                       "Also compile their run-time kernels into the cache"},
- {"--distribute", &flags->ranks, "Show the plan and the traffic of one rank among so many", "RANKS"}})),
+          flags->with_pipeline_flags(flags->with_distribution_flags(
+              {{"FILE", &flags->files, "The pipelines", "", true},
+               {"--compile", &flags->compile, "Also compile their run-time kernels into the cache"},
+               {"--distribute", &flags->ranks,
+                "Show the plan and the traffic of one rank among so many", "RANKS"}})),
           [flags] { return check(*flags); }};
 }
 

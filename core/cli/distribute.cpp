@@ -35,13 +35,16 @@ Int64 whole_number_of(const std::string& flag, const std::string& text, Int64 le
   const char* const end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, number);
   if (stop != end || error != std::errc{} || number < least)
-    reject({}, fmt::format("{} takes a whole number from {} up, not {}", flag, least, in_quotes(text)));
+    reject({},
+           fmt::format("{} takes a whole number from {} up, not {}", flag, least, in_quotes(text)));
   return number;
 }
 
 std::vector<Flag> DistributeFlags::with_distribution_flags(std::vector<Flag> own) {
-  own.push_back({"--split-from", &split_from, "With --distribute, split tensors of this size or more", "BYTES"});
-  own.push_back({"--ghost-rows", &ghost_rows, "With --distribute, how deep a loop's exchange may be", "ROWS"});
+  own.push_back({"--split-from", &split_from,
+                 "With --distribute, split tensors of this size or more", "BYTES"});
+  own.push_back({"--ghost-rows", &ghost_rows,
+                 "With --distribute, how deep a loop's exchange may be", "ROWS"});
   return own;
 }
 
@@ -78,7 +81,9 @@ Exit as_one_of_a_team(SharedFlags& flags, const std::function<Exit(Team&)>& comm
 }
 
 void add_output_files(const Plan& plan, RunReport& report, OutputFiles& files, Team& team) {
-  const auto split_of = [&](const std::string& name) { return plan.values[plan.results.at(name).value].split; };
+  const auto split_of = [&](const std::string& name) {
+    return plan.values[plan.results.at(name).value].split;
+  };
   for (const auto& [path, members] : output_files(plan)) {
     std::vector<SharedTensor> tensors;
     for (const NamedTensor& member : members) {
@@ -89,7 +94,9 @@ void add_output_files(const Plan& plan, RunReport& report, OutputFiles& files, T
   }
   for (auto& [name, tensor] : report.results) {
     const std::optional<Split> split = split_of(name);
-    const auto is_printed = [&, wanted = name](const Output& any) { return any.name.text == wanted && !any.path; };
+    const auto is_printed = [&, wanted = name](const Output& any) {
+      return any.name.text == wanted && !any.path;
+    };
     if (!split) continue;
     if (std::ranges::any_of(plan.pipeline.outputs, is_printed)) {
       tensor = gather_on_first(team, tensor, *split);

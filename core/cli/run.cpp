@@ -42,7 +42,7 @@ RunReport run_with_progress(const Plan& plan, Device& device, const RunFlags& fl
                       .progress = bar.callback(),
                       .notes = print_note,
                       .saving = saving_for(flags),
- .team = flags.team});
+                      .team = flags.team});
 }
 
 // A simulation that blew up would otherwise leave a file like any other.
@@ -96,7 +96,8 @@ Exit execute(const Programs& programs, Device& device, const RunFlags& flags, Js
   note_results_without_numbers(plan, report, flags.team);
 
   OutputFiles files;
-  flags.team != nullptr ? add_output_files(plan, report, files, *flags.team) : add_output_files(plan, report, files);
+  flags.team != nullptr ? add_output_files(plan, report, files, *flags.team)
+                        : add_output_files(plan, report, files);
   together(flags.team, [&] {
     if (!flags.is_reporting()) return;
     if (!flags.trace.empty()) files.add_text(flags.trace, format_trace(report.spans, plan.device));
@@ -161,7 +162,8 @@ std::vector<Point> prepare_sweep(const Sweep& sweep, const Node& document, const
   return points;
 }
 
-Exit execute_sweep(const Sweep& sweep, const std::vector<Point>& points, Device& device, const RunFlags& flags) {
+Exit execute_sweep(const Sweep& sweep, const std::vector<Point>& points, Device& device,
+                   const RunFlags& flags) {
   Exit exit = Exit::done;
   Json reports = Json::array();
   for (std::size_t i = 0; i < points.size(); ++i) {
@@ -172,7 +174,8 @@ Exit execute_sweep(const Sweep& sweep, const std::vector<Point>& points, Device&
     exit = std::max(exit, execute(points[i].programs, device, points[i].flags, json));
     json["value"] = sweep.values[i];
   }
-  if (flags.json && flags.is_reporting()) print_json({{"sweep", {{"param", sweep.param}, {"points", reports}}}});
+  if (flags.json && flags.is_reporting())
+    print_json({{"sweep", {{"param", sweep.param}, {"points", reports}}}});
   return exit;
 }
 
@@ -193,7 +196,8 @@ Exit run(const RunFlags& flags) {
     if (flags.sweep.empty()) {
       Pipeline pipeline = load_pipeline(flags.file, flags.overrides());
       open();
-      return points.push_back({flags, prepare(std::move(pipeline), *context, device->info(), flags)});
+      return points.push_back(
+          {flags, prepare(std::move(pipeline), *context, device->info(), flags)});
     }
     sweep = parse_sweep(flags.sweep);
     const Node document = load_document(flags.file);
@@ -235,7 +239,8 @@ Command run_command() {
                {"--allow", &flags->allowed, "On the emulator, do not report this kind of fault",
                 "KIND"},
                {"--trace", &flags->trace, "Write a trace that Perfetto opens", "FILE"},
- {"--distribute", &flags->distribute, "Share the run among the ranks of mpirun or srun"}})),
+               {"--distribute", &flags->distribute,
+                "Share the run among the ranks of mpirun or srun"}})),
           [flags] { return run_alone_or_in_a_team(*flags); }};
 }
 

@@ -31,8 +31,10 @@ void print_run(const std::string& file, const Plan& plan, const RunReport& repor
     }
     return cells;
   });
-  print(
-      fmt::format("{} on {}{}\n{}", file, describe_device(plan.device), plan.ranks.count > 1 ? fmt::format(", as the first of {} ranks", plan.ranks.count) : "", format_table(rows, "lllrl")));
+  print(fmt::format(
+      "{} on {}{}\n{}", file, describe_device(plan.device),
+      plan.ranks.count > 1 ? fmt::format(", as the first of {} ranks", plan.ranks.count) : "",
+      format_table(rows, "lllrl")));
   if (!groups.rows.empty())
     print("fused, as without --verify\n" + format_table(groups.rows, "lll"));
   if (plan.device.kind == DeviceKind::emulator && !verify)

@@ -31,9 +31,12 @@ GroupChecks verify_groups(const Plan& fused, Device& device, Team* team) {
   const Int64 has_none = has_groups(fused) ? 0 : 1;
   if ((team != nullptr ? team->least(has_none) : has_none) == 1) return checks;
   ProgressBar bar;
-  const RunReport report = run_checked(
-      fused, device,
-      {.verify = true, .progress = bar.callback(), .notes = print_note, .groups_only = true, .team = team});
+  const RunReport report = run_checked(fused, device,
+                                       {.verify = true,
+                                        .progress = bar.callback(),
+                                        .notes = print_note,
+                                        .groups_only = true,
+                                        .team = team});
   checks.failures = report.failures;
   const Json steps = plan_to_json(fused, [&](const Action& action, Json& entry) {
     const Verified* check = verified(action, report);

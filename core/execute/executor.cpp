@@ -11,8 +11,10 @@ namespace {
 // Ranks that went different ways would wait for each other for ever.
 void require_agreement(Team& team, const Loop& loop, bool runs) {
   if (team.least(runs ? 1 : 0) == 1 || !runs) return;
-  throw Error(Exit::machine_failed, "the ranks disagree on whether this holds", loop.condition->text.where,
-              "each computes small tensors for itself, and different devices or a `scatter` of floats may round them differently");
+  throw Error(Exit::machine_failed, "the ranks disagree on whether this holds",
+              loop.condition->text.where,
+              "each computes small tensors for itself, and different devices or a `scatter` of "
+              "floats may round them differently");
 }
 
 }  // namespace

@@ -28,10 +28,12 @@ void Storage::load_inputs() {
       own.first = input.first;
       device_.generate(own, target);
     } else if (const auto* literal = std::get_if<HostTensor>(&input.source)) {
-      device_.copy(target.data, literal->as<std::byte>() + input.first * size_of(target.dtype), target.bytes());
+      device_.copy(target.data, literal->as<std::byte>() + input.first * size_of(target.dtype),
+                   target.bytes());
     } else if (!std::holds_alternative<Borrowed>(input.source)) {
       const std::unique_ptr<TensorReader> reader = std::get<2>(input.source)();
-      if (reader->type().dtype != target.dtype || reader->type().size() != value.whole_type().size()) {
+      if (reader->type().dtype != target.dtype ||
+          reader->type().size() != value.whole_type().size()) {
         reject(value.where, "the file of this input changed after the run was planned");
       }
       reader->skip(input.first);

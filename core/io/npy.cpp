@@ -131,7 +131,6 @@ constexpr std::size_t npy_piece_bytes = std::size_t{4} << 20U;
 
 DType written_dtype(DType dtype) { return dtype == DType::bfloat16 ? DType::float32 : dtype; }
 
-
 std::unique_ptr<TensorReader> open_npy(std::unique_ptr<InputFile> file,
                                        const ReadOptions& options) {
   return read_npy(std::move(file), options.dtype);
@@ -202,7 +201,9 @@ std::string npy_header(const TensorType& type, std::size_t least_size) {
   return std::string(magic) + version_and_length + text + '\n';
 }
 
-std::size_t npy_data_bytes(const TensorType& type) { return type.size() * size_of(written_dtype(type.dtype)); }
+std::size_t npy_data_bytes(const TensorType& type) {
+  return type.size() * size_of(written_dtype(type.dtype));
+}
 
 std::string npy_header_of_frames(TensorType frame, Int64 count) {
   frame.shape.insert(frame.shape.begin(), std::numeric_limits<Int64>::max());
@@ -215,15 +216,14 @@ void write_npy_elements(Sink& sink, std::size_t header_bytes, Int64 first, const
   std::size_t offset = header_bytes + first * size_of(written_dtype(tensor.dtype));
   NpyBytes bytes(tensor);
   bytes.next(npy_piece_bytes);  // its own header
-  for (std::string_view piece; !(piece = bytes.next(npy_piece_bytes)).empty(); offset += piece.size())
+  for (std::string_view piece; !(piece = bytes.next(npy_piece_bytes)).empty();
+       offset += piece.size())
     sink.overwrite(offset, piece);
 }
 
 NpyBytes::NpyBytes(const Tensor& tensor) : tensor_(tensor), header_(npy_header(tensor)) {}
 
-std::size_t NpyBytes::size() const {
-  return header_.size() + npy_data_bytes(tensor_);
-}
+std::size_t NpyBytes::size() const { return header_.size() + npy_data_bytes(tensor_); }
 
 std::string_view NpyBytes::next(std::size_t limit) {
   const std::size_t end = position_ < header_.size() ? header_.size() : size();

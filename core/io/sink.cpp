@@ -29,7 +29,8 @@ void Sink::write(std::string_view bytes) {
 
 void Sink::overwrite(std::size_t offset, std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t written = pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    const ssize_t written =
+        pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
     if (written <= 0) cannot_write(path_, std::strerror(errno));
     bytes.remove_prefix(written);
     offset += written;

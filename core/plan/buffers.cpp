@@ -170,8 +170,10 @@ private:
             can_donate(copy.from, copy.to) ? give_same(copy.to, copy.from) : give_new(copy.to);
           },
           [](Append&) {}, [](Save&) {}, [](Require&) {},
- [&](Transfer& transfer) { for (const ValueId value : transfer.outputs) give_new(value); },
- [&](Combine& combine) { give_new(combine.to); }, [&](Loop& loop) { walk(loop, moment); });
+          [&](Transfer& transfer) {
+            for (const ValueId value : transfer.outputs) give_new(value);
+          },
+          [&](Combine& combine) { give_new(combine.to); }, [&](Loop& loop) { walk(loop, moment); });
     }
   }
 

@@ -51,8 +51,8 @@ void Cloner::rename(Action& action) {
       [&](Save& save) {
         for (ValueId& value : save.values) use(value);
       },
-      [](Require&) { added_later(); }, [](Transfer&) { added_later(); }, [](Combine&) { added_later(); },
-      [&](Loop& loop) { rename_inside(loop); });
+      [](Require&) { added_later(); }, [](Transfer&) { added_later(); },
+      [](Combine&) { added_later(); }, [&](Loop& loop) { rename_inside(loop); });
 }
 
 void Cloner::rename_inside(Loop& loop) {

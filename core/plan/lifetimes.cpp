@@ -20,7 +20,8 @@ public:
       };
       match(
           action, [&](const Compute&) { at_once(); }, [&](const Copy&) { at_once(); },
-          [&](const Append&) { at_once(); }, [&](const Save&) { at_once(); }, [](const Require&) {}, [&](const Transfer&) { at_once(); }, [&](const Combine&) { at_once(); },
+          [&](const Append&) { at_once(); }, [&](const Save&) { at_once(); }, [](const Require&) {},
+          [&](const Transfer&) { at_once(); }, [&](const Combine&) { at_once(); },
           [&](const Loop& loop) { walk(loop); });
       found.actions[&action] = {first, now_, outer_reads_.size()};
     }

@@ -67,7 +67,8 @@ std::vector<Block*> blocks(Action& action) {
   return match(
       action, [](Compute&) { return Blocks{}; }, [](Copy&) { return Blocks{}; },
       [](Append&) { return Blocks{}; }, [](Save&) { return Blocks{}; },
-      [](Require&) { return Blocks{}; }, [](Transfer&) { return Blocks{}; }, [](Combine&) { return Blocks{}; }, [](Loop& loop) { return Blocks{&loop.body}; });
+      [](Require&) { return Blocks{}; }, [](Transfer&) { return Blocks{}; },
+      [](Combine&) { return Blocks{}; }, [](Loop& loop) { return Blocks{&loop.body}; });
 }
 
 std::vector<const Block*> blocks(const Action& action) {

@@ -43,11 +43,11 @@ struct Compute {
   std::vector<std::size_t> step_numbers{};  ///< the file's steps that this runs: several, if fused
   unsigned needed_flags = 0;                ///< what keeps the loops around it on the device
   Offer offer{};
-  std::string reason{};  ///< why this implementation
+  std::string reason{};           ///< why this implementation
   std::string why_not_divided{};  ///< among ranks, though it has large tensors
   BufferId workspace = 0;
   bool stays_alone = false;  ///< it must not be fused
-  bool is_view = false;  ///< its result lies in its first input, and nothing runs
+  bool is_view = false;      ///< its result lies in its first input, and nothing runs
 };
 
 /// Costs nothing when both values turn out to share a buffer.

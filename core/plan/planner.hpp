@@ -8,8 +8,9 @@ namespace kp::host {
 
 struct Distribution {
   Ranks ranks{};
-  std::size_t split_from = std::size_t{256} << 10U;  ///< bytes; every rank has a smaller tensor whole
-  std::optional<Int64> ghost_rows{};                 ///< how deep an exchange may be, to serve many passes
+  std::size_t split_from = std::size_t{256}
+                           << 10U;    ///< bytes; every rank has a smaller tensor whole
+  std::optional<Int64> ghost_rows{};  ///< how deep an exchange may be, to serve many passes
 };
 
 struct PlanOptions {

@@ -27,7 +27,9 @@ struct Ranks {
 
   /// Of a split tensor with so many rows.
   Rows share(Int64 rows, int rank) const {
-    const auto start = [&](Int64 any) { return any * (rows / count) + std::min(any, rows % count); };
+    const auto start = [&](Int64 any) {
+      return any * (rows / count) + std::min(any, rows % count);
+    };
     return {start(rank), start(rank + 1)};
   }
   Rows share(Int64 rows) const { return share(rows, own); }

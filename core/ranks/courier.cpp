@@ -17,7 +17,9 @@ template <class T, class Total>
 T narrowed(Total total) {
   if constexpr (is_integer<T> && !is_integer<Total>) {
     using Limits = std::numeric_limits<T>;
-    return std::isnan(total) ? 0 : static_cast<T>(std::clamp<long double>(total, Limits::min(), Limits::max()));
+    return std::isnan(total)
+               ? 0
+               : static_cast<T>(std::clamp<long double>(total, Limits::min(), Limits::max()));
   } else {
     return round_to<T>(total);
   }
@@ -25,7 +27,8 @@ T narrowed(Total total) {
 
 // Parts are joined in 64 bits, first this rank's and then the ranks'.
 template <class Total>
-void total_into(const Tensor& result, const std::vector<HostTensor>& parts, const Combine& combine, Team& team) {
+void total_into(const Tensor& result, const std::vector<HostTensor>& parts, const Combine& combine,
+                Team& team) {
   std::vector<Total> totals(result.size());
   for (const Tensor& part : parts) {
     visit(part.dtype, [&]<class T>(T) {
@@ -35,10 +38,12 @@ void total_into(const Tensor& result, const std::vector<HostTensor>& parts, cons
       }
     });
   }
-  team.all_reduce(std::as_writable_bytes(std::span(totals)), [&](auto, std::span<const std::byte> later) {
-    const auto* terms = reinterpret_cast<const Total*>(later.data());
-    for (std::size_t i = 0; i < totals.size(); ++i) totals[i] = joined_by(combine.join, totals[i], terms[i]);
-  });
+  team.all_reduce(std::as_writable_bytes(std::span(totals)),
+                  [&](auto, std::span<const std::byte> later) {
+                    const auto* terms = reinterpret_cast<const Total*>(later.data());
+                    for (std::size_t i = 0; i < totals.size(); ++i)
+                      totals[i] = joined_by(combine.join, totals[i], terms[i]);
+                  });
   visit(result.dtype, [&]<class T>(T) {
     for (std::size_t i = 0; i < totals.size(); ++i) {
       if constexpr (!is_integer<Total>) totals[i] /= combine.divisor;
@@ -67,7 +72,8 @@ Courier::Courier(const Plan& plan, Device& device, const Storage& storage, Team&
 }
 
 std::byte* Courier::address(const Transfer::Spot& spot) const {
-  return (spot.value ? static_cast<std::byte*>(storage_.data(*spot.value)) : buffer_.get()) + spot.offset;
+  return (spot.value ? static_cast<std::byte*>(storage_.data(*spot.value)) : buffer_.get()) +
+         spot.offset;
 }
 
 void Courier::copy(const Transfer& transfer) {

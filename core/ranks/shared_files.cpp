@@ -42,7 +42,8 @@ std::vector<NamedTensor> gather_on_first(Team& team, const std::vector<SharedTen
   return all;
 }
 
-bool is_written_by_rows(Team& team, const fs::path& path, const std::vector<SharedTensor>& tensors) {
+bool is_written_by_rows(Team& team, const fs::path& path,
+                        const std::vector<SharedTensor>& tensors) {
   if (!tensors[0].split || &format_of(path, {}) != &npy_format) return false;
   return team.least(team.is_first() && is_written_in_place(path) ? 0 : 1) == 1;
 }
@@ -60,7 +61,8 @@ std::unique_ptr<Sink> open_on_all(Team& team, OutputFiles& files, const fs::path
     if (team.is_first()) return;
     const int descriptor = files.join(temporary);
     if (descriptor < 0 && errno == ENOENT)
-      cannot_write(path, "this rank does not see the first one's folder; use a file system that they share");
+      cannot_write(
+          path, "this rank does not see the first one's folder; use a file system that they share");
     sink = std::make_unique<Sink>(descriptor, path);
   });
   return sink;
@@ -73,12 +75,14 @@ void write_own_rows(const Ranks& ranks, Sink& sink, std::size_t header_bytes, In
   const Rows rows = ranks.share(split.rows);
   Tensor stretch{{share.dtype, {rows.count() * split.row_size(share)}}, share.data};
   for (Int64 sheet = 0; sheet < split.sheets(share); ++sheet) {
-    write_npy_elements(sink, header_bytes, first + (sheet * split.rows + rows.begin) * split.row_size(share), stretch);
+    write_npy_elements(sink, header_bytes,
+                       first + (sheet * split.rows + rows.begin) * split.row_size(share), stretch);
     stretch.data = stretch.as<std::byte>() + stretch.bytes();
   }
 }
 
-void add_shared_file(Team& team, OutputFiles& files, const fs::path& path, const std::vector<SharedTensor>& tensors) {
+void add_shared_file(Team& team, OutputFiles& files, const fs::path& path,
+                     const std::vector<SharedTensor>& tensors) {
   if (!is_written_by_rows(team, path, tensors)) {
     std::vector<HostTensor> gathered;
     const std::vector<NamedTensor> whole = gather_on_first(team, tensors, gathered);

@@ -22,13 +22,16 @@ std::vector<NamedTensor> gather_on_first(Team& team, const std::vector<SharedTen
                                          std::vector<HostTensor>& gathered);
 
 /// Whether the ranks can each write their part of this file.
-bool is_written_by_rows(Team& team, const std::filesystem::path& path, const std::vector<SharedTensor>& tensors);
+bool is_written_by_rows(Team& team, const std::filesystem::path& path,
+                        const std::vector<SharedTensor>& tensors);
 
 /// The first rank makes the file among `files`, and the others join it.
-std::unique_ptr<Sink> open_on_all(Team& team, OutputFiles& files, const std::filesystem::path& path);
+std::unique_ptr<Sink> open_on_all(Team& team, OutputFiles& files,
+                                  const std::filesystem::path& path);
 
 /// Talks to no other rank. The tensor starts at the file's element number `first`.
-void write_own_rows(const Ranks& ranks, Sink& sink, std::size_t header_bytes, Int64 first, const SharedTensor& tensor);
+void write_own_rows(const Ranks& ranks, Sink& sink, std::size_t header_bytes, Int64 first,
+                    const SharedTensor& tensor);
 
 /// The first rank must commit `files` before any other lets go of them.
 void add_shared_file(Team& team, OutputFiles& files, const std::filesystem::path& path,

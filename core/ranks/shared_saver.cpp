@@ -61,7 +61,8 @@ void SharedSaver::grow(Progress& series, const fs::path& path, const SharedTenso
   team_.together([] {});  // all are here, so none leaves its rows out for an interrupt
   try {
     team_.together([&] {
-      write_own_rows(team_.ranks(), *series.growing, header.size(), series.frames * whole.size(), frame);
+      write_own_rows(team_.ranks(), *series.growing, header.size(), series.frames * whole.size(),
+                     frame);
     });
   } catch (const TeamStopped&) {
     std::error_code as_it_is;

@@ -17,7 +17,7 @@ public:
 
 private:
   struct Progress {
-    Series gathered;                 ///< on the first rank
+    Series gathered;                  ///< on the first rank
     std::unique_ptr<Sink> growing{};  ///< a .npy that every rank writes
     Int64 frames = 0;
   };

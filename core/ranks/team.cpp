@@ -13,16 +13,19 @@ namespace kp::host {
 namespace {
 
 constexpr const char* how_to_build_transport =
-    "build the transport for your own MPI, and name it in KERNELPIPE_MPI_LIBRARY; docs/ranks.md shows how";
+    "build the transport for your own MPI, and name it in KERNELPIPE_MPI_LIBRARY; docs/ranks.md "
+    "shows how";
 
 const kp_transport* start_transport() {
   const char* const given = std::getenv("KERNELPIPE_MPI_LIBRARY");
   const std::string path =
-      given != nullptr ? given : (installation_folder() / "lib/kernelpipe/libkernelpipe_mpi.so").string();
+      given != nullptr ? given
+                       : (installation_folder() / "lib/kernelpipe/libkernelpipe_mpi.so").string();
   // Open MPI's own plugins look for its symbols among the global ones.
   void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL);
   void* const start = library != nullptr ? dlsym(library, KP_TRANSPORT_START) : nullptr;
-  if (start == nullptr) fail(std::string("--distribute needs MPI: ") + dlerror(), how_to_build_transport);
+  if (start == nullptr)
+    fail(std::string("--distribute needs MPI: ") + dlerror(), how_to_build_transport);
   return reinterpret_cast<const kp_transport* (*)()>(start)();
 }
 
@@ -37,8 +40,11 @@ Team::Team() : transport_(start_transport()) {
   // Under another MPI's launcher, each process takes itself for the whole job.
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
     const char* const launched = std::getenv(name);
-    if (launched == nullptr || transport_->ranks > 1 || std::strtol(launched, nullptr, 10) <= 1) continue;
-    fail(fmt::format("{} processes were launched, but MPI sees one, so the launcher is another MPI's", launched),
+    if (launched == nullptr || transport_->ranks > 1 || std::strtol(launched, nullptr, 10) <= 1)
+      continue;
+    fail(fmt::format(
+             "{} processes were launched, but MPI sees one, so the launcher is another MPI's",
+             launched),
          how_to_build_transport);
   }
 }
@@ -56,8 +62,9 @@ Error Team::blamed(const Error& error) const {
 void Team::post(int peer, bool is_outgoing, std::span<std::byte> bytes) {
   constexpr std::size_t most_at_once = std::size_t{1} << 30U;  // MPI counts in int
   for (std::size_t start = 0; start < bytes.size(); start += most_at_once) {
-    const kp_message_to_post message{peer, is_outgoing ? 1 : 0, bytes.data() + start,
-                                     static_cast<int>(std::min(most_at_once, bytes.size() - start))};
+    const kp_message_to_post message{
+        peer, is_outgoing ? 1 : 0, bytes.data() + start,
+        static_cast<int>(std::min(most_at_once, bytes.size() - start))};
     transport_->post(&message);
   }
 }
@@ -83,7 +90,8 @@ void Team::all_reduce(std::span<std::byte> bytes, const Joiner& join) {
 void Team::broadcast(std::span<std::byte> bytes) {
   const auto [own, count] = ranks();
   if (own > 0) pass(own & (own - 1), false, bytes);
-  for (int step = 1; (own & step) == 0 && own + step < count; step *= 2) post(own + step, true, bytes);
+  for (int step = 1; (own & step) == 0 && own + step < count; step *= 2)
+    post(own + step, true, bytes);
   wait();
 }
 
@@ -112,9 +120,9 @@ std::vector<std::string> Team::gather(std::string text) {
     pass(peer, !is_first(), std::as_writable_bytes(std::span(any)));
   };
   if (!is_first()) {
- pass_text(0, text);
- return {};
- }
+    pass_text(0, text);
+    return {};
+  }
   std::vector<std::string> all(transport_->ranks);
   all[0] = std::move(text);
   for (int peer = 1; peer < transport_->ranks; ++peer) pass_text(peer, all[peer]);

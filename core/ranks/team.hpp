@@ -21,7 +21,9 @@ public:
   Team();
 
   Ranks ranks() const { return {transport_->rank, transport_->ranks}; }
-  Ranks ranks_on_machine() const { return {transport_->rank_on_machine, transport_->ranks_on_machine}; }
+  Ranks ranks_on_machine() const {
+    return {transport_->rank_on_machine, transport_->ranks_on_machine};
+  }
   bool is_first() const { return transport_->rank == 0; }
   bool takes_device_pointers() const { return transport_->takes_device_pointers != 0; }
   /// Such as "rank 3 on node17".

@@ -20,7 +20,8 @@ void visit_steps(const Block& block, const Visitor& visitor,
     const bool is_shown = match(
         action, [](const Compute&) { return true; }, [](const Copy&) { return false; },
         [](const Append&) { return false; }, [](const Save&) { return true; },
-        [](const Require&) { return false; }, [](const Transfer&) { return true; }, [](const Combine&) { return true; }, [](const Loop&) { return true; });
+        [](const Require&) { return false; }, [](const Transfer&) { return true; },
+        [](const Combine&) { return true; }, [](const Loop&) { return true; });
     if (is_shown) visitor(action, enclosing);
     if (loop != nullptr) enclosing.push_back(loop);
     for (const Block* inner : blocks(action)) visit_steps(*inner, visitor, enclosing);
@@ -130,7 +131,8 @@ std::vector<Row> plan_rows(const Plan& plan, const std::function<Row(const Actio
     if (const auto* save = std::get_if<Save>(&action))
       return rows.push_back({indent + describe_save(*save)});
     if (std::holds_alternative<Transfer>(action) || std::holds_alternative<Combine>(action)) {
-      if (Row row = traffic_row(plan, action); !row.empty()) rows.emplace_back(std::move(row))[0].insert(0, indent);
+      if (Row row = traffic_row(plan, action); !row.empty())
+        rows.emplace_back(std::move(row))[0].insert(0, indent);
       return;
     }
     const auto* step = std::get_if<Compute>(&action);

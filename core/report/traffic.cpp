@@ -18,7 +18,8 @@ struct Traffic {
       combined += times * static_cast<double>(plan.values[combine->to].type.bytes());
       rounds += times;
     } else if (const auto* loop = std::get_if<Loop>(&action)) {
-      const double runs = static_cast<double>(loop->runs()) / static_cast<double>(std::max<Int64>(loop->every, 1));
+      const double runs =
+          static_cast<double>(loop->runs()) / static_cast<double>(std::max<Int64>(loop->every, 1));
       for (const Action& inner : loop->body) add(plan, inner, times * runs);
     } else if (const auto* transfer = std::get_if<Transfer>(&action)) {
       for (const Transfer::Message& message : transfer->messages)
@@ -46,15 +47,18 @@ Row traffic_row(const Plan& plan, const Action& action) {
   if (transfer->phase != Transfer::Phase::send) return {transfer->label};
   Traffic once;
   once.add(plan, action, 1);
-  return {transfer->label, fmt::format("{} out, {} in", format_bytes(once.sent), format_bytes(once.received))};
+  return {transfer->label,
+          fmt::format("{} out, {} in", format_bytes(once.sent), format_bytes(once.received))};
 }
 
 std::string traffic_text(const Plan& plan) {
   const Traffic traffic = traffic_of(plan);
-  return fmt::format("rank {} of {} sends {}, receives {} and combines {}, in {:.0f} rounds, through a buffer of {}\n",
-                     plan.ranks.own, plan.ranks.count, format_bytes(traffic.sent), format_bytes(traffic.received),
-                     format_bytes(traffic.combined), traffic.rounds,
-                     format_bytes(static_cast<double>(message_buffer_bytes(plan))));
+  return fmt::format(
+      "rank {} of {} sends {}, receives {} and combines {}, in {:.0f} rounds, through a buffer of "
+      "{}\n",
+      plan.ranks.own, plan.ranks.count, format_bytes(traffic.sent), format_bytes(traffic.received),
+      format_bytes(traffic.combined), traffic.rounds,
+      format_bytes(static_cast<double>(message_buffer_bytes(plan))));
 }
 
 Json traffic_json(const Plan& plan) {

@@ -24,8 +24,8 @@ void add_once(std::vector<Error>& failures, const Error& failure) {
 std::string share_hint(const Plan& plan, const std::string& result) {
   const std::optional<Split>& split = plan.values[plan.results.at(result).value].split;
   if (!split) return {};
-  return fmt::format("that is in the share of rank {}, which starts at {} along axis {}", plan.ranks.own,
-                     plan.ranks.share(split->rows).begin, split->axis);
+  return fmt::format("that is in the share of rank {}, which starts at {} along axis {}",
+                     plan.ranks.own, plan.ranks.share(split->rows).begin, split->axis);
 }
 
 class Run {
@@ -34,13 +34,14 @@ public:
       : plan_(plan), device_(device), options_(options) {}
 
   RunReport finish() && {
-    ExecutorOptions executing{.supervision = {options_.progress}, .saving = options_.saving, .team = options_.team};
+    ExecutorOptions executing{
+        .supervision = {options_.progress}, .saving = options_.saving, .team = options_.team};
     if (options_.verify || options_.trace) executing.watcher = std::bind_front(&Run::watch, this);
     together(options_.team, [&] {
-    timed("allocate and compile", false,
-          [&] { report_.executor = std::make_shared<Executor>(plan_, device_, executing); });
-    timed("load inputs", false, [&] { report_.executor->load_inputs(); });
- });
+      timed("allocate and compile", false,
+            [&] { report_.executor = std::make_shared<Executor>(plan_, device_, executing); });
+      timed("load inputs", false, [&] { report_.executor->load_inputs(); });
+    });
     execute();
     report_.saved_frames = report_.executor->finish_saving();
     for (const Loop* loop : loops_in(plan_.actions)) {
@@ -48,12 +49,12 @@ public:
           loop->condition ? report_.executor->loop_state(loop->id).passes : loop->repeat;
     }
     together(options_.team, [&] {
-    timed("fetch results", false, [&] {
-      for (const auto& [name, result] : plan_.results)
-        report_.results[name] = report_.executor->fetch(name);
-    });
-    std::ranges::copy(find_failures(plan_, *report_.executor, report_.results),
-                      std::back_inserter(report_.failures));
+      timed("fetch results", false, [&] {
+        for (const auto& [name, result] : plan_.results)
+          report_.results[name] = report_.executor->fetch(name);
+      });
+      std::ranges::copy(find_failures(plan_, *report_.executor, report_.results),
+                        std::back_inserter(report_.failures));
     });
     if (options_.team != nullptr) pool_reports(*options_.team, plan_, report_);
     for (const Marked& span : marked_) {

@@ -23,10 +23,13 @@ void pool_reports(Team& team, const Plan& plan, RunReport& report) {
     report.total_milliseconds = std::max(report.total_milliseconds, other["ms"].get<double>());
     for (const json& failure : other["failures"]) {
       const std::string file = failure["file"];
-      Location where = file == plan.pipeline.where.file->name ? plan.pipeline.where : location_named(file);
+      Location where =
+          file == plan.pipeline.where.file->name ? plan.pipeline.where : location_named(file);
       where.line = failure["line"];
       where.column = failure["column"];
-      const auto is_there = [&](const Error& any) { return to_string(any.location()) == to_string(where); };
+      const auto is_there = [&](const Error& any) {
+        return to_string(any.location()) == to_string(where);
+      };
       if (std::ranges::none_of(report.failures, is_there))
         report.failures.emplace_back(Exit::check_failed, failure["cause"], where, failure["hint"]);
     }

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <kernelpipe/partition.hpp>
-#include <kernelpipe/partition.hpp>
 
 #include "language/formula.hpp"
 
@@ -93,7 +92,8 @@ const kp::Implementation concat_on_cpu({
     },
 });
 
-const kp::Partitioner concat_partitioner("concat", [](const kp::Problem& problem, const kp::Large&) {
+const kp::Partitioner concat_partitioner("concat", [](const kp::Problem& problem,
+                                                      const kp::Large&) {
   if (checked_axis(problem.integer("axis"), problem.input(0).rank(), "axis") == 0)
     throw kp::Refusal("it joins along the first axis");
   return kp::by_rows(problem);

@@ -54,7 +54,6 @@ Shape domain_of(const Formula& formula, const kp::Problem& problem) {
   return problem.has("shape") ? formula.broadcast(problem.integers("shape")) : formula.broadcast();
 }
 
-
 // A reduction of nothing is a constant, so no back end meets an empty domain.
 Program constant_program(const Program& reduction, const Shape& shape, double value) {
   Builder builder;

@@ -183,7 +183,8 @@ kp::Partition partition_transpose(const kp::Problem& problem, const kp::Large& /
 kp::Partition partition_reshape(const kp::Problem& problem, const kp::Large& /*large*/) {
   const Shape from = problem.input(0).shape;
   const Shape to = problem.output().shape;
-  if (from.empty() || to.empty() || from[0] != to[0]) throw kp::Refusal("it changes the first axis");
+  if (from.empty() || to.empty() || from[0] != to[0])
+    throw kp::Refusal("it changes the first axis");
   return {.rows = to[0], .inputs = {{kp::Share::rows}}, .settings = [to](const kp::Slab& slab) {
             Shape shape = to;
             shape[0] = slab.count;
@@ -195,18 +196,21 @@ kp::Partition partition_reshape(const kp::Problem& problem, const kp::Large& /*l
 kp::Partition partition_slice(const kp::Problem& problem, const kp::Large& /*large*/) {
   const View view = sliced(problem);
   const std::vector<std::string> items = index_items(problem.text("index"), problem.input(0).shape);
-  const bool is_one_row = !view.corner.empty() && !is_new_axis(items[0]) && split(items[0], ':').size() == 1;
+  const bool is_one_row =
+      !view.corner.empty() && !is_new_axis(items[0]) && split(items[0], ':').size() == 1;
   if (!is_one_row && !keeps_rows(view, problem)) throw kp::Refusal("it takes some of the rows");
-  return {.rows = problem.input(0).shape[0],
-          .inputs = {{kp::Share::rows}},
-          .join = is_one_row ? kp::Join::one : kp::Join::rows,
-          .counts_own_rows = true,
-          .settings = [=, row = view.corner[0]](const kp::Slab& slab) -> std::optional<kp::Settings> {
-            if (is_one_row && (row < slab.own_first || row >= slab.own_first + slab.own_count)) return {};
-            std::string index = is_one_row ? std::to_string(row - slab.first) : ":";
-            for (std::size_t i = 1; i < items.size(); ++i) index += ", " + items[i];
-            return kp::Settings{{"index", index}};
-          }};
+  return {
+      .rows = problem.input(0).shape[0],
+      .inputs = {{kp::Share::rows}},
+      .join = is_one_row ? kp::Join::one : kp::Join::rows,
+      .counts_own_rows = true,
+      .settings = [=, row = view.corner[0]](const kp::Slab& slab) -> std::optional<kp::Settings> {
+        if (is_one_row && (row < slab.own_first || row >= slab.own_first + slab.own_count))
+          return {};
+        std::string index = is_one_row ? std::to_string(row - slab.first) : ":";
+        for (std::size_t i = 1; i < items.size(); ++i) index += ", " + items[i];
+        return kp::Settings{{"index", index}};
+      }};
 }
 
 const kp::Partitioner transpose_partitioner("transpose", partition_transpose);

@@ -20,15 +20,18 @@ Job::Job(const std::string& yaml, std::string device_name) : device(std::move(de
 std::string Job::mpirun(int ranks) {
   // Open MPI's settings, for containers and machines with few cores.
   return fmt::format(
-      "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1 "
-      "OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_plm=isolated "
+      "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
+      "OMPI_MCA_rmaps_base_oversubscribe=1 "
+      "OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 "
+      "OMPI_MCA_plm=isolated "
       "OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_btl_vader_single_copy_mechanism=none "
       "timeout 120 '{}' -n {} ",
       KP_MPIRUN, ranks);
 }
 
 std::string Job::command(int ranks, const std::string& flags) const {
-  return mpirun(ranks) + "kernelpipe run p.yaml --distribute --split-from 0 --device " + device + " " + flags;
+  return mpirun(ranks) + "kernelpipe run p.yaml --distribute --split-from 0 --device " + device +
+         " " + flags;
 }
 
 HostTensor Job::load(const std::string& name, const std::string& key) const {
@@ -40,11 +43,13 @@ void Job::require_same_results(int ranks, const std::string& flags, double toler
   const std::vector<std::string> names = output_names(host::load_pipeline(path() / "p.yaml", {}));
   const auto into = [&](const std::string& folder) {
     std::string text;
-    for (const std::string& name : names) text += fmt::format(" --output {0}={1}/{0}.npy", name, folder);
+    for (const std::string& name : names)
+      text += fmt::format(" --output {0}={1}/{0}.npy", name, folder);
     return text;
   };
   if (!has("one")) {
-    const Finished alone = shell("kernelpipe run p.yaml --device " + device + " " + flags + into("one"));
+    const Finished alone =
+        shell("kernelpipe run p.yaml --device " + device + " " + flags + into("one"));
     INFO(alone.err);
     REQUIRE(alone.status == 0);
   }

@@ -18,7 +18,9 @@ struct Job : Scratch {
   static std::string mpirun(int ranks);
   /// It splits every tensor that has a row for each rank, however small.
   std::string command(int ranks, const std::string& flags = "") const;
-  Finished on_ranks(int ranks, const std::string& flags = "") const { return shell(command(ranks, flags)); }
+  Finished on_ranks(int ranks, const std::string& flags = "") const {
+    return shell(command(ranks, flags));
+  }
   HostTensor load(const std::string& name, const std::string& key = "") const;
 
   /// Each output against that of a plain run, to the bit or else within `tolerance`.

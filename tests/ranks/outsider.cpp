@@ -10,12 +10,15 @@ kp::OperationSpec like_its_input(const char* name) {
   return {.name = name,
           .summary = "For tests",
           .inputs = {"x"},
-          .infer = [](const kp::Problem& problem) { return std::vector<kp::TensorType>{problem.input(0)}; }};
+          .infer = [](const kp::Problem& problem) {
+            return std::vector<kp::TensorType>{problem.input(0)};
+          }};
 }
 
 void difference(const kp::Call& call) {
   const double* x = call.in<double>(0);
-  for (kp::Int64 i = 0; i < call.output().size(); ++i) call.out<double>()[i] = x[i] - (i > 1 ? x[i - 2] : 0);
+  for (kp::Int64 i = 0; i < call.output().size(); ++i)
+    call.out<double>()[i] = x[i] - (i > 1 ? x[i - 2] : 0);
 }
 
 void fail_on_request(const kp::Call& call) {
@@ -29,7 +32,9 @@ void fail_on_request(const kp::Call& call) {
 
 template <void (*run)(const kp::Call&)>
 kp::ImplementationSpec on_cpu(const char* operation) {
-  return {.operation = operation, .name = "reference", .device = kp::DeviceKind::cpu,
+  return {.operation = operation,
+          .name = "reference",
+          .device = kp::DeviceKind::cpu,
           .prepare = [](const kp::Problem&) -> kp::Launcher { return run; }};
 }
 
@@ -40,12 +45,14 @@ const kp::Implementation divided_on_cpu(on_cpu<difference>("divided"));
 const kp::Implementation undivided_on_cpu(on_cpu<difference>("undivided"));
 const kp::Implementation fragile_on_cpu(on_cpu<fail_on_request>("fragile"));
 
-const kp::Partitioner divided_partitioner("divided", [](const kp::Problem& problem, const kp::Large&) {
-  return kp::by_rows(problem, 2);
-});
-const kp::Partitioner fragile_partitioner("fragile", [](const kp::Problem& problem, const kp::Large&) {
-  return kp::by_rows(problem);
-});
+const kp::Partitioner divided_partitioner("divided",
+                                          [](const kp::Problem& problem, const kp::Large&) {
+                                            return kp::by_rows(problem, 2);
+                                          });
+const kp::Partitioner fragile_partitioner("fragile",
+                                          [](const kp::Problem& problem, const kp::Large&) {
+                                            return kp::by_rows(problem);
+                                          });
 
 }  // namespace
 

@@ -26,8 +26,10 @@ steps:
       - {{op: map, out: x, expr: "where(t == 2 and index(0) == 80, {}, shift(x, 1))"}}
       - {{op: fragile, in: x, out: x}}
 outputs: {{x: out/x.npy}}
-)yaml", value));
-  return job.on_ranks(3, "--plugin-path '" + (build_folder() / "tests/ranks_plugins").string() + "'");
+)yaml",
+                                  value));
+  return job.on_ranks(3,
+                      "--plugin-path '" + (build_folder() / "tests/ranks_plugins").string() + "'");
 }
 
 }  // namespace
@@ -48,7 +50,9 @@ steps:
 outputs: {u: [u.npy, u.csv, u.png], frames: [frames.npy, all.npz], v: all.npz, w: print}
 expect: {u: {min: 0, max: 1}}
 )yaml");
-  job.write("make.yaml", "inputs: {u: {shape: [13, 5], random: uniform, dtype: f64}, v: {shape: [13, 5], random: uniform}}\nsteps: []\noutputs: {u: u.npy, v: v.npz}");
+  job.write("make.yaml",
+            "inputs: {u: {shape: [13, 5], random: uniform, dtype: f64}, v: {shape: [13, 5], "
+            "random: uniform}}\nsteps: []\noutputs: {u: u.npy, v: v.npz}");
   REQUIRE(job.shell("kernelpipe run make.yaml --device cpu").status == 0);
   const Finished alone = job.shell("kernelpipe run p.yaml --device cpu --json --output-dir one");
   const Finished shared = job.on_ranks(3, "--json --output-dir many");
@@ -69,12 +73,18 @@ TEST_CASE("a problem too large for one rank's memory runs on four, from a .npy t
 #ifdef __SANITIZE_ADDRESS__
   SKIP("ASan needs more address space than the cap leaves");
 #endif
-  const Job job("inputs: {u: u.npy}\nsteps: [{op: map, out: u, expr: 'u + shift(u, 1, 0)'}]\noutputs: {u: v.npy}");
-  job.write("make.yaml", "inputs: {u: {shape: [8000, 8000], fill: 1}}\nsteps: []\noutputs: {u: u.npy}");
-  job.write("test.yaml", "inputs: {v: v.npy}\nsteps: [{op: reduce, in: v, out: total, dtype: f64}]\nexpect: {total: {value: 127992000}}");
+  const Job job(
+      "inputs: {u: u.npy}\nsteps: [{op: map, out: u, expr: 'u + shift(u, 1, 0)'}]\noutputs: {u: "
+      "v.npy}");
+  job.write("make.yaml",
+            "inputs: {u: {shape: [8000, 8000], fill: 1}}\nsteps: []\noutputs: {u: u.npy}");
+  job.write("test.yaml",
+            "inputs: {v: v.npy}\nsteps: [{op: reduce, in: v, out: total, dtype: f64}]\nexpect: "
+            "{total: {value: 127992000}}");
   REQUIRE(job.shell("kernelpipe run make.yaml --device cpu").status == 0);
   // The tensor alone takes 250,000 KiB.
-  const std::string capped = "sh -c 'ulimit -d 240000; exec kernelpipe run p.yaml --distribute --device cpu'";
+  const std::string capped =
+      "sh -c 'ulimit -d 240000; exec kernelpipe run p.yaml --distribute --device cpu'";
   CHECK_CONTAINS(job.shell(Job::mpirun(1) + capped).err, "memory");
   const Finished shared = job.shell(Job::mpirun(4) + capped);
   INFO(shared.err);
@@ -84,7 +94,8 @@ TEST_CASE("a problem too large for one rank's memory runs on four, from a .npy t
 
 TEST_CASE("a bad pipeline prints one error, not one a rank") {
   REQUIRE_MPI();
-  const Finished run = Job("inputs: {u: 1}\nsteps: [{op: mop, in: u, out: v}]").on_ranks(3, "--json");
+  const Finished run =
+      Job("inputs: {u: 1}\nsteps: [{op: mop, in: u, out: v}]").on_ranks(3, "--json");
   CHECK(run.status == 2);
   CHECK(occurrences(run.err, "no plugin has an operation 'mop'") == 1);
   CHECK(nlohmann::json::parse(run.out).contains("error"));
@@ -95,7 +106,8 @@ TEST_CASE("an expectation that fails in another rank's rows is reported once") {
   const Finished run = Job(R"yaml(
 steps: [{op: map, out: u, shape: [30], expr: index(0)}]
 expect: {u: {max: 24}}
-)yaml").on_ranks(3);
+)yaml")
+                           .on_ranks(3);
   CHECK(run.status == 1);
   CHECK(occurrences(run.err, "u is not as expected") == 1);
   CHECK_CONTAINS(run.err, "the share of rank 2, which starts at 20");
@@ -118,8 +130,9 @@ TEST_CASE("a rank that cannot read its input is named") {
   REQUIRE_MPI();
   const Job job("inputs: {u: u.csv}\nsteps: []\noutputs: {u: v.npy}");
   job.write("u.csv", "1\n2\n3\n");
-  const Finished run = job.shell("mkdir bare; cp p.yaml bare; " + job.command(1) +
-                                 " : -n 1 -wdir bare kernelpipe run p.yaml --distribute --device cpu");
+  const Finished run =
+      job.shell("mkdir bare; cp p.yaml bare; " + job.command(1) +
+                " : -n 1 -wdir bare kernelpipe run p.yaml --distribute --device cpu");
   CHECK(run.status == 2);
   CHECK_CONTAINS(run.err, "rank 1 on");
   CHECK_FALSE(job.has("v.npy"));
@@ -136,8 +149,9 @@ steps:
       - {every: 200, steps: [{save: {u: out/frames.npy}}]}
 outputs: {u: out/u.npy}
 )yaml");
-  const Finished run = job.shell(job.command(2) +
-                                 " & until [ -e out/frames.npy ] || ! kill -0 $!; do sleep 0.1; done; kill -INT $!; wait $!");
+  const Finished run = job.shell(
+      job.command(2) +
+      " & until [ -e out/frames.npy ] || ! kill -0 $!; do sleep 0.1; done; kill -INT $!; wait $!");
   CHECK(run.status != 124);
   CHECK(job.shell("ls -A out").out == "frames.npy\n");
   const HostTensor frames = job.load("out/frames.npy");
@@ -146,7 +160,8 @@ outputs: {u: out/u.npy}
 
 TEST_CASE("without its transport, --distribute says how to get one") {
   const Scratch scratch;
-  const Finished run = scratch.shell("KERNELPIPE_MPI_LIBRARY=./none.so kernelpipe run p.yaml --distribute");
+  const Finished run =
+      scratch.shell("KERNELPIPE_MPI_LIBRARY=./none.so kernelpipe run p.yaml --distribute");
   CHECK(run.status == 3);
   CHECK_CONTAINS(run.err, "--distribute needs MPI");
 }
@@ -159,10 +174,13 @@ TEST_CASE("the gallery meets its expectations on three ranks") {
     std::string sizes;
     const host::Node document = host::load_document(entry.path());
     if (const host::Node* small = find(document, "x-test")) {
-      for (const host::Entry& param : small->entries()) sizes += fmt::format(" --set '{}={}'", param.key, param.value.text);
+      for (const host::Entry& param : small->entries())
+        sizes += fmt::format(" --set '{}={}'", param.key, param.value.text);
     }
-    const Finished run = job.shell(Job::mpirun(3) + "kernelpipe run --distribute --split-from 0 --device cpu --output-dir out '" +
-                                   std::filesystem::absolute(entry.path()).string() + "'" + sizes);
+    const Finished run =
+        job.shell(Job::mpirun(3) +
+                  "kernelpipe run --distribute --split-from 0 --device cpu --output-dir out '" +
+                  std::filesystem::absolute(entry.path()).string() + "'" + sizes);
     CAPTURE(entry.path().string(), run.err);
     CHECK(run.status == 0);
   }

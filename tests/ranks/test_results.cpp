@@ -20,11 +20,14 @@ void check_loops_on_ranks(const std::string& device_name, std::uint64_t count, i
   for (std::uint64_t seed = first_seed(); seed < first_seed() + count; ++seed) {
     const std::string yaml = random_loop(seed, cells);
     INFO("seed " << seed << "\n" << yaml);
-    Job(yaml, device_name).require_same_results(2 + seed % 3, fmt::format("--ghost-rows {}", 1 << seed % 7));
+    Job(yaml, device_name)
+        .require_same_results(2 + seed % 3, fmt::format("--ghost-rows {}", 1 << seed % 7));
   }
 }
 
-std::string outsiders() { return "--plugin-path '" + (build_folder() / "tests/ranks_plugins").string() + "'"; }
+std::string outsiders() {
+  return "--plugin-path '" + (build_folder() / "tests/ranks_plugins").string() + "'";
+}
 
 const std::string windows = R"yaml(
 inputs:
@@ -118,13 +121,15 @@ outputs: [rows, gram, outer, batch, mean, rough, low, whole, share, place, place
 TEST_CASE("windows give the same bits on slabs that are thinner than their reach") {
   REQUIRE_MPI();
   const Job job(windows);
-  for (const int ranks : {2, 3, 4}) job.require_same_results(ranks, fmt::format("--ghost-rows {}", ranks * ranks - 3));
+  for (const int ranks : {2, 3, 4})
+    job.require_same_results(ranks, fmt::format("--ghost-rows {}", ranks * ranks - 3));
 }
 
 TEST_CASE("sources, receivers and noise give the same bits on any ranks") {
   REQUIRE_MPI();
   const Job job(receivers);
-  for (const int ranks : {1, 2, 3, 4}) job.require_same_results(ranks, fmt::format("--ghost-rows {}", 20 / ranks - 4));
+  for (const int ranks : {1, 2, 3, 4})
+    job.require_same_results(ranks, fmt::format("--ghost-rows {}", 20 / ranks - 4));
 }
 
 TEST_CASE("sums across ranks agree with one device, and repeat their own bits") {
@@ -147,7 +152,8 @@ TEST_CASE("windows, receivers and sums hold for ranks on a GPU", "[gpu]") {
 
 TEST_CASE("random loops give the same bits on 2 to 4 ranks") {
   REQUIRE_MPI();
- check_loops_on_ranks("cpu", 21, 3000); }
+  check_loops_on_ranks("cpu", 21, 3000);
+}
 
 TEST_CASE("random loops give the same bits on ranks that share a GPU", "[gpu]") {
   REQUIRE_MPI();
@@ -164,7 +170,8 @@ TEST_CASE("random pipelines give the interpreter's results on 2 to 4 ranks") {
     INFO("seed " << seed << "\n" << random->yaml);
     const Job job(random->yaml);
     std::string flags;
-    for (const auto& [name, tensor] : random->outputs) flags += fmt::format(" --output {0}={0}.npy", name);
+    for (const auto& [name, tensor] : random->outputs)
+      flags += fmt::format(" --output {0}={0}.npy", name);
     const Finished run = job.on_ranks(2 + ran++ % 3, flags);
     INFO(run.err);
     REQUIRE(run.status == 0);
@@ -184,19 +191,22 @@ steps: [{op: divided, in: x, out: y}, {op: undivided, in: y, out: z}]
 outputs: [y, z]
 )yaml");
   job.require_same_results(3, outsiders());
-  const std::string check = "kernelpipe check p.yaml --distribute=4 --split-from 0 --device cpu " + outsiders();
+  const std::string check =
+      "kernelpipe check p.yaml --distribute=4 --split-from 0 --device cpu " + outsiders();
   const std::string text = job.shell(check).out;
   CHECK_CONTAINS(text, "gather y");
   CHECK_CONTAINS(text, "whole on every rank: its plugin does not say how to divide it");
-  const auto traffic = nlohmann::json::parse(job.shell(check + " --json").out)["pipelines"][0]["traffic"];
+  const auto traffic =
+      nlohmann::json::parse(job.shell(check + " --json").out)["pipelines"][0]["traffic"];
   CHECK(traffic["received_bytes"] == (2 + 2 + 750) * 8);
   CHECK(traffic["sent_bytes"] == (2 + 2 + 3 * 250) * 8);
 }
 
 TEST_CASE("one exchange serves a trip of a loop that is still blocked in time") {
   const Scratch scratch;
-  const Finished check = scratch.shell("kernelpipe check --distribute=4 --json --device cpu '" +
-                                       std::filesystem::absolute("bench/programs/wave.yaml").string() + "'");
+  const Finished check =
+      scratch.shell("kernelpipe check --distribute=4 --json --device cpu '" +
+                    std::filesystem::absolute("bench/programs/wave.yaml").string() + "'");
   const auto plan = nlohmann::json::parse(check.out)["pipelines"][0];
   CHECK(plan["ranks"] == 4);
   CHECK(plan["loops"][0]["passes_a_trip"] > 1);

@@ -46,10 +46,10 @@ public:
       return "it carries no tensor from pass to pass";
     for (const Member* member : request_.members) {
       if (member->may_join()) continue;
-      return blame(*member, member->compute.impl         ? "it names its implementation"
+      return blame(*member, member->compute.impl          ? "it names its implementation"
                             : member->compute.stays_alone ? "one device would run it by itself"
- : member->compute.task.group ? "another plugin has fused it"
-                                                         : "it has several outputs");
+                            : member->compute.task.group  ? "another plugin has fused it"
+                                                          : "it has several outputs");
     }
     return std::nullopt;
   }

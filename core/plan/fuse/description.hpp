@@ -21,7 +21,8 @@ struct Member {
 
   /// False if it names its implementation, must stay alone, has several outputs, or is a group.
   bool may_join() const {
-    return !compute.impl && !compute.stays_alone && compute.outputs.size() == 1 && !compute.task.group;
+    return !compute.impl && !compute.stays_alone && compute.outputs.size() == 1 &&
+           !compute.task.group;
   }
 };
 

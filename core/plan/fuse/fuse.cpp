@@ -34,8 +34,8 @@ public:
       const auto keep = [&] { flat.push_back(std::move(action)); };
       match(
           action, [&](Compute&) { keep(); }, [&](Copy&) { keep(); }, [&](Append&) { keep(); },
-          [&](Save&) { keep(); }, [&](Require&) { keep(); }, [&](Transfer&) { keep(); }, [&](Combine&) { keep(); },
-          [&](Loop& loop) { fuse_loop(std::move(loop), flat); });
+          [&](Save&) { keep(); }, [&](Require&) { keep(); }, [&](Transfer&) { keep(); },
+          [&](Combine&) { keep(); }, [&](Loop& loop) { fuse_loop(std::move(loop), flat); });
     }
 
     std::vector<Block> pieces;

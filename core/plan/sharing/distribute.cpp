@@ -12,8 +12,13 @@ using namespace sharing;
 
 class Distributor {
 public:
-  Distributor(const Plan& whole, Plan& own, const Registry& registry, const Distribution& distribution)
-      : whole_(whole), own_(own), registry_(registry), distribution_(distribution), holdings_(whole, own, distribution) {
+  Distributor(const Plan& whole, Plan& own, const Registry& registry,
+              const Distribution& distribution)
+      : whole_(whole),
+        own_(own),
+        registry_(registry),
+        distribution_(distribution),
+        holdings_(whole, own, distribution) {
     for_each_action(whole.actions, [&](const Action& action) {
       for (const ValueId value : reads(action)) ++uses_[value];
     });
@@ -25,30 +30,36 @@ public:
     std::set<std::string> compared;
     for (const Expectation& expected : own_.pipeline.expectations) {
       if (expected.equals) compared.insert(expected.equals->text);
-      if (expected.equals || expected.file || (expected.value && expected.value->is(Node::Kind::list)))
+      if (expected.equals || expected.file ||
+          (expected.value && expected.value->is(Node::Kind::list)))
         compared.insert(expected.name.text);
     }
     for (const auto& [name, result] : whole_.results) {
       const bool is_ragged_share = result.rows_from_loop && !is_collected_share(result.value);
-      own_.results[name] = {compared.contains(name) || is_ragged_share ? holdings_.whole(result.value)
-                                                                       : holdings_.by_size(result.value),
+      own_.results[name] = {compared.contains(name) || is_ragged_share
+                                ? holdings_.whole(result.value)
+                                : holdings_.by_size(result.value),
                             result.rows_from_loop};
     }
     own_.actions = holdings_.close();
   }
 
 private:
-  bool is_collected_share(ValueId rows) const { return holdings_.home_of(rows)->kind == Home::Kind::share; }
+  bool is_collected_share(ValueId rows) const {
+    return holdings_.home_of(rows)->kind == Home::Kind::share;
+  }
 
   std::optional<Division> division_of(Compute& step, const Region& region) const {
     std::vector<std::int32_t> large;
     for (const ValueId input : step.inputs) {
       const Home* made = region.made(input);
-      const bool is_split = made != nullptr ? made->kind == Home::Kind::share : holdings_.is_split(input);
+      const bool is_split =
+          made != nullptr ? made->kind == Home::Kind::share : holdings_.is_split(input);
       large.push_back(is_split || holdings_.is_large(input) ? 1 : 0);
     }
     const auto is_large = [&](ValueId output) { return holdings_.is_large(output); };
-    if (std::ranges::count(large, 1) == 0 && std::ranges::none_of(step.outputs, is_large)) return {};
+    if (std::ranges::count(large, 1) == 0 && std::ranges::none_of(step.outputs, is_large))
+      return {};
     return divide(step.task, std::move(large), own_.ranks, step.why_not_divided);
   }
 
@@ -67,17 +78,18 @@ private:
             if (division && !region->is_empty() && region->add(step, division)) return;
             const auto is_pending = [&](ValueId input) { return region->made(input) != nullptr; };
             if (division || std::ranges::any_of(step.inputs, is_pending)) finish();
-            division && division->reach() > 0 ? void(region->add(step, division)) : write(step, division);
+            division && division->reach() > 0 ? void(region->add(step, division))
+                                              : write(step, division);
           },
-                    [&](const Append& append) { write(append); },
+          [&](const Append& append) { write(append); },
           [&](Save save) {
             for (ValueId& value : save.values) value = holdings_.by_size(value);
             holdings_.block().emplace_back(std::move(save));
           },
           [&](const Require& require) { holdings_.block().emplace_back(require); },
           [&](const Loop& loop) { write(loop); },
- // Later passes add these.
- [](const Copy&) {}, [](const Transfer&) {}, [](const Combine&) {});
+          // Later passes add these.
+          [](const Copy&) {}, [](const Transfer&) {}, [](const Combine&) {});
     }
     finish();
   }
@@ -119,17 +131,20 @@ private:
     const Value model = own_.values[numbers];
     const Location& where = user.task.where;
     const Entry expression{"expr", where, Node("row - " + std::to_string(first), where)};
-    Compute step{.task = make_task(operation_named(registry_, {"map", where}),
-                                   {{model.type, "row", model.type.mapped}}, {&expression, 1}, where),
-                 .inputs = {numbers},
-                 .outputs = {own_.add_value({model.type, model.type.name}, where)},
-                 .step_numbers = user.step_numbers};
+    Compute step{
+        .task = make_task(operation_named(registry_, {"map", where}),
+                          {{model.type, "row", model.type.mapped}}, {&expression, 1}, where),
+        .inputs = {numbers},
+        .outputs = {own_.add_value({model.type, model.type.name}, where)},
+        .step_numbers = user.step_numbers};
     return std::get<Compute>(holdings_.block().emplace_back(std::move(step))).outputs[0];
   }
 
   void write(const Append& append) {
     const ValueId count = holdings_.whole(append.count);
-    const auto add = [&](ValueId from, ValueId rows) { holdings_.block().emplace_back(Append{from, rows, count}); };
+    const auto add = [&](ValueId from, ValueId rows) {
+      holdings_.block().emplace_back(Append{from, rows, count});
+    };
     const Home* from = holdings_.home_of(append.from);
     const Home* rows = holdings_.home_of(append.rows);
     if (from != nullptr && holdings_.can_collect_parts(append, *from)) {
@@ -140,19 +155,24 @@ private:
       const ValueId whole = holdings_.whole(append.from);
       if (own_.ranks.own == 0) add(whole, holdings_.rows_for_part(append, rows->join, 0));
     } else {
-      const bool is_share = rows != nullptr ? rows->kind == Home::Kind::share : holdings_.is_split(append.from);
+      const bool is_share =
+          rows != nullptr ? rows->kind == Home::Kind::share : holdings_.is_split(append.from);
       const ValueId own = is_share ? holdings_.share(append.from) : holdings_.whole(append.from);
       add(own, holdings_.rows_for(append, is_share));
     }
   }
 
   void write(const Loop& loop) {
-    const auto divider = [&](Compute& step, const Region& region) { return division_of(step, region); };
+    const auto divider = [&](Compute& step, const Region& region) {
+      return division_of(step, region);
+    };
     if (write_in_trips(holdings_, loop, distribution_, divider)) return;
 
     Loop own = shell_of(loop, holdings_);
     for (const ValueId rows : loop.collected) holdings_.expect_rows(rows);
-    const auto carried = [&](ValueId value) { return holdings_.is_large(value) ? holdings_.share(value) : holdings_.whole(value); };
+    const auto carried = [&](ValueId value) {
+      return holdings_.is_large(value) ? holdings_.share(value) : holdings_.whole(value);
+    };
     const auto define = [&](ValueId value) {
       const bool is_share = holdings_.is_large(value);
       const ValueId made = holdings_.add_like(value, is_share);
@@ -160,7 +180,8 @@ private:
       return made;
     };
     for (const Carry& carry : loop.carries)
-      own.carries.push_back({carry.initial ? std::optional(carried(*carry.initial)) : std::nullopt});
+      own.carries.push_back(
+          {carry.initial ? std::optional(carried(*carry.initial)) : std::nullopt});
     const auto is_inner = [&](ValueId value) {
       return value == loop.count || std::ranges::count(loop.carries, value, &Carry::entry) > 0;
     };
@@ -174,14 +195,17 @@ private:
 
     holdings_.open(loop.is_arm());
     holdings_.put(loop.count, {Home::Kind::whole, {own.count}});
-    for (std::size_t i = 0; i < own.carries.size(); ++i) own.carries[i].entry = define(loop.carries[i].entry);
+    for (std::size_t i = 0; i < own.carries.size(); ++i)
+      own.carries[i].entry = define(loop.carries[i].entry);
     find_reads(true);
     walk(loop.body);
-    for (std::size_t i = 0; i < own.carries.size(); ++i) own.carries[i].yield = carried(loop.carries[i].yield);
+    for (std::size_t i = 0; i < own.carries.size(); ++i)
+      own.carries[i].yield = carried(loop.carries[i].yield);
     own.body = holdings_.close();
 
     holdings_.put(loop.count, {Home::Kind::whole, {own.count}});
-    for (std::size_t i = 0; i < own.carries.size(); ++i) own.carries[i].result = define(loop.carries[i].result);
+    for (std::size_t i = 0; i < own.carries.size(); ++i)
+      own.carries[i].result = define(loop.carries[i].result);
     holdings_.block().emplace_back(std::move(own));
   }
 
@@ -197,7 +221,9 @@ private:
 
 void distribute(Plan& plan, const Registry& registry, const Distribution& distribution) {
   unfold_repeats(plan, distribution);
-  Plan own{.pipeline = std::move(plan.pipeline), .device = plan.device, .ranks = distribution.ranks,
+  Plan own{.pipeline = std::move(plan.pipeline),
+           .device = plan.device,
+           .ranks = distribution.ranks,
            .loop_count = plan.loop_count};
   Distributor(plan, own, registry, distribution).run();
   plan = std::move(own);

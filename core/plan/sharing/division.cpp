@@ -33,7 +33,9 @@ struct Question {
   std::optional<std::string> refusal = "its plugin does not say how to divide it";
 };
 
-bool has_rows(const TensorType& type, Int64 rows) { return type.rank() > 0 && type.shape[0] == rows; }
+bool has_rows(const TensorType& type, Int64 rows) {
+  return type.rank() > 0 && type.shape[0] == rows;
+}
 
 void vet_division(const Task& task, const Division& division) {
   const Partition& partition = division.partition;
@@ -78,7 +80,8 @@ std::optional<Division> divide(const Task& task, std::vector<std::int32_t> is_la
                     args.repeats != nullptr ? args.repeats : "",
                     std::move(is_large)};
   for (std::size_t i = 0; i < task.inputs.size(); ++i)
-    division.partition.inputs.push_back({static_cast<Share>(question.shares[i]), question.reaches[i]});
+    division.partition.inputs.push_back(
+        {static_cast<Share>(question.shares[i]), question.reaches[i]});
   vet_division(task, division);
   return division;
 }
@@ -87,7 +90,8 @@ void set_parameter(Task& task, const std::string& name, const std::string& value
   std::vector<Argument> arguments;
   bool is_known = false;
   for (const kp_parameter* declared : task.operation->parameters()) {
-    const auto old = std::ranges::find(task.arguments, std::string_view(declared->name), &Argument::name);
+    const auto old =
+        std::ranges::find(task.arguments, std::string_view(declared->name), &Argument::name);
     if (name == declared->name) {
       arguments.push_back(argument_from_text(*declared, value));
       is_known = true;
@@ -119,7 +123,8 @@ std::optional<Task> task_for(const Task& whole, const Division& division, const 
     if (join == Join::rows) wanted.shape[0] = slab.count;
     if (join == Join::sum) wanted.dtype = task.outputs[i].dtype;
     if (task.outputs[i] != wanted)
-      blame_partition(whole, "a slab gives " + to_string(task.outputs[i]) + ", not " + to_string(wanted));
+      blame_partition(whole,
+                      "a slab gives " + to_string(task.outputs[i]) + ", not " + to_string(wanted));
   }
   return task;
 }

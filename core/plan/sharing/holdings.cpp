@@ -63,7 +63,8 @@ Holdings::Scope& Holdings::scope_of(ValueId value) {
 
 ValueId Holdings::whole(ValueId value) {
   const Home* home = home_of(value);
-  return home != nullptr && home->kind == Home::Kind::whole ? home->values[0] : in_form(value, false);
+  return home != nullptr && home->kind == Home::Kind::whole ? home->values[0]
+                                                            : in_form(value, false);
 }
 
 ValueId Holdings::share(ValueId value) {
@@ -106,7 +107,8 @@ ValueId Holdings::make_whole(ValueId value, Block& block) {
   }
   const Rows all{0, own_.values[home.values[0]].split->rows};
   Shipment shipment(own_);
-  const ValueId to = shipment.add(home.values[0], [&](int) { return std::vector{Want{all, all}}; })[0];
+  const ValueId to =
+      shipment.add(home.values[0], [&](int) { return std::vector{Want{all, all}}; })[0];
   shipment.send(block, "gather");
   shipment.receive(block);
   return to;

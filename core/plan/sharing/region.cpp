@@ -38,7 +38,10 @@ Home home_for(const Compute& step, const std::optional<Division>& division, std:
   // Every rank asks about the same slab, since its own may be idle.
   const Rows all{0, division->partition.rows};
   const std::optional<Task> task = task_for(step.task, *division, {all, all});
-  return {Home::Kind::parts, {}, division->partition.join, division->partition.divisor,
+  return {Home::Kind::parts,
+          {},
+          division->partition.join,
+          division->partition.divisor,
           (task ? *task : step.task).outputs[output].dtype};
 }
 
@@ -71,7 +74,8 @@ bool Region::add(const Compute& step, const std::optional<Division>& division) {
   Member member{step, division};
   for (std::size_t i = 0; i < step.inputs.size(); ++i) {
     const Home* home = made(step.inputs[i]);
-    const Home::Kind wanted = member.share(i) == Share::rows ? Home::Kind::share : Home::Kind::whole;
+    const Home::Kind wanted =
+        member.share(i) == Share::rows ? Home::Kind::share : Home::Kind::whole;
     if (member.share(i) > Share::rows || (home != nullptr && home->kind != wanted)) return false;
   }
   if (division) {
@@ -84,7 +88,8 @@ bool Region::add(const Compute& step, const std::optional<Division>& division) {
     rows_ = partition.rows;
     if (reaches) wraps_ = partition.wraps;
   }
-  for (std::size_t i = 0; i < step.outputs.size(); ++i) made_[step.outputs[i]] = home_for(step, division, i);
+  for (std::size_t i = 0; i < step.outputs.size(); ++i)
+    made_[step.outputs[i]] = home_for(step, division, i);
   members_.push_back(std::move(member));
   return true;
 }
@@ -111,7 +116,8 @@ Needs Region::needs_before(Needs after) const {
     for (const ValueId output : step.outputs) need = std::max(need, after[output]);
     for (std::size_t i = 0; i < step.inputs.size(); ++i) {
       const auto& [share, reach] = division->partition.inputs[i];
-      if (share == Share::rows) after[step.inputs[i]] = std::max(after[step.inputs[i]], need + reach);
+      if (share == Share::rows)
+        after[step.inputs[i]] = std::max(after[step.inputs[i]], need + reach);
     }
   }
   return after;
@@ -156,12 +162,13 @@ void Region::write(const Needs& needs, const std::vector<std::pair<ValueId, Valu
     const ValueId share = holdings_.share(value);
     Block& outer = holdings_.block_of(value);
     Shipment beforehand(plan);
-    const std::vector<ValueId> thin = (&outer == &block ? overlapped : beforehand).add(share, [&](int rank) {
-      std::vector<Want> wants;
-      for (const auto& [held, own] : windows_of_rank(rank).edges)
-        wants.push_back({held, own.widened(entry.second).within(held)});
-      return wants;
-    });
+    const std::vector<ValueId> thin =
+        (&outer == &block ? overlapped : beforehand).add(share, [&](int rank) {
+          std::vector<Want> wants;
+          for (const auto& [held, own] : windows_of_rank(rank).edges)
+            wants.push_back({held, own.widened(entry.second).within(held)});
+          return wants;
+        });
     beforehand.send(outer, "exchange");
     beforehand.receive(outer);
     if (interior) bindings[0][value] = share;
@@ -185,7 +192,8 @@ void Region::write(const Needs& needs, const std::vector<std::pair<ValueId, Valu
       const ValueId mended = interior ? home.values[0] : holdings_.add_like(result, true);
       (interior ? mending.inputs : mending.outputs).push_back(mended);
       for (std::size_t i = 0; i < edges.size(); ++i)
-        add_rows(mending, plan, edges[i].own, home.values[first_edge + i], edges[i].held, mended, share);
+        add_rows(mending, plan, edges[i].own, home.values[first_edge + i], edges[i].held, mended,
+                 share);
       home.values = {mended};
     }
     holdings_.put(result, std::move(home));

@@ -1,6 +1,6 @@
-// An operation's kernel and its description may round differently, as a stencil's do. Bids depend on
-// sizes, so a slab might be fused where the whole step is not, or the other way. This pass settles
-// each such step as one device would run it.
+// An operation's kernel and its description may round differently, as a stencil's do. Bids depend
+// on sizes, so a slab might be fused where the whole step is not, or the other way. This pass
+// settles each such step as one device would run it.
 #include <fmt/format.h>
 
 #include <kernelpipe/fusion.hpp>
@@ -17,9 +17,10 @@ Task as_map(const Task& task, const fusion::Description& description, const Oper
   const auto entry = [&](const char* key, const std::string& text) {
     return Entry{key, task.where, Node(text, task.where)};
   };
-  const std::vector parameters{entry("expr", description.expression),
-                               entry("boundary", std::string(boundary_names.at(description.raw.boundary))),
-                               entry("dtype", to_string(task.outputs[0].dtype))};
+  const std::vector parameters{
+      entry("expr", description.expression),
+      entry("boundary", std::string(boundary_names.at(description.raw.boundary))),
+      entry("dtype", to_string(task.outputs[0].dtype))};
   Task made = make_task(map, std::move(inputs), parameters, task.where);
   Argument& cval = *std::ranges::find(made.arguments, "cval", &Argument::name);
   cval.number = description.raw.cval;

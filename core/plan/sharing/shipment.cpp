@@ -31,7 +31,8 @@ void for_each_image(const Rows& needed, const Rows& owned, Int64 period, const V
 
 }  // namespace
 
-std::vector<ValueId> Shipment::add(ValueId share, const std::function<std::vector<Want>(int)>& wants) {
+std::vector<ValueId> Shipment::add(ValueId share,
+                                   const std::function<std::vector<Want>(int)>& wants) {
   const Value model = plan_.values[share];
   send_.inputs.push_back(share);
   std::vector<ValueId> made;
@@ -52,9 +53,11 @@ void Shipment::take(ValueId share, const Want& want, ValueId to) {
   send_.outputs.push_back(to);
   receive_.inputs.push_back(to);
   for (Int64 sheet = 0; sheet < sheets.count; ++sheet) {
-    for (const Rows gap : {Rows{want.held.begin, want.needed.begin}, Rows{want.needed.end, want.held.end}}) {
+    for (const Rows gap :
+         {Rows{want.held.begin, want.needed.begin}, Rows{want.needed.end, want.held.end}}) {
       if (gap.count() > 0)
-        send_.pieces.push_back({{}, {to, sheets.offset(sheet, gap.begin, want.held)}, gap.count() * sheets.row_bytes});
+        send_.pieces.push_back(
+            {{}, {to, sheets.offset(sheet, gap.begin, want.held)}, gap.count() * sheets.row_bytes});
     }
   }
   for (int owner = 0; owner < plan_.ranks.count; ++owner) {
@@ -64,7 +67,9 @@ void Shipment::take(ValueId share, const Want& want, ValueId to) {
       for (Int64 sheet = 0; sheet < sheets.count && bytes > 0; ++sheet) {
         const Transfer::Spot target{to, sheets.offset(sheet, rows.begin, want.held)};
         if (owner == plan_.ranks.own) {
-          send_.pieces.push_back({Transfer::Spot{share, sheets.offset(sheet, rows.begin - shift, owned)}, target, bytes});
+          send_.pieces.push_back(
+              {Transfer::Spot{share, sheets.offset(sheet, rows.begin - shift, owned)}, target,
+               bytes});
           continue;
         }
         send_.messages.push_back({owner, false, buffer_bytes_, bytes});
@@ -119,7 +124,8 @@ void add_rows(Transfer& transfer, const Plan& plan, Rows rows, ValueId from, Row
 ValueId add_zeros(Plan& plan, Block& block, Value model) {
   const ValueId value = plan.values.size();
   model.type.mapped = false;
-  block.emplace_back(Transfer{.outputs = {value}, .pieces = {{{}, {value, 0}, model.type.bytes()}}});
+  block.emplace_back(
+      Transfer{.outputs = {value}, .pieces = {{{}, {value, 0}, model.type.bytes()}}});
   plan.values.push_back(std::move(model));
   return value;
 }

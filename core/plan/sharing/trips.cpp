@@ -25,12 +25,14 @@ Int64 passes_an_exchange(Int64 reach, const TensorType& field, const Distributio
 
 class Trips {
 public:
-  Trips(Holdings& holdings, const Loop& loop) : holdings_(holdings), loop_(loop), region_(holdings) {}
+  Trips(Holdings& holdings, const Loop& loop)
+      : holdings_(holdings), loop_(loop), region_(holdings) {}
 
   bool admit(const Divider& divider) {
     region_.carry(loop_.count, Home::Kind::whole);
     for (const Carry& carry : loop_.carries) {
-      if (carry.initial) region_.carry(carry.entry, is_field(carry) ? Home::Kind::share : Home::Kind::whole);
+      if (carry.initial)
+        region_.carry(carry.entry, is_field(carry) ? Home::Kind::share : Home::Kind::whole);
     }
     for (const Action& action : loop_.body) {
       if (const auto* append = std::get_if<Append>(&action)) {
@@ -42,7 +44,8 @@ public:
       const std::optional<Division> division = divider(step, region_);
       if (!region_.add(step, division)) return false;
     }
-    return std::ranges::all_of(loop_.carries, [&](const Carry& carry) { return can_carry(carry); }) &&
+    return std::ranges::all_of(loop_.carries,
+                               [&](const Carry& carry) { return can_carry(carry); }) &&
            depth_of(needs_of(1)) > 0;
   }
 
@@ -50,7 +53,8 @@ public:
     const Needs needs = needs_of(1);
     const auto deepest = std::ranges::max_element(needs, {}, &Needs::value_type::second);
     const Int64 stride = std::min(
-        loop_.repeat, passes_an_exchange(deepest->second, holdings_.type_of(deepest->first), distribution));
+        loop_.repeat,
+        passes_an_exchange(deepest->second, holdings_.type_of(deepest->first), distribution));
 
     Loop whole = shell_of(loop_, holdings_);
     whole.has_parts = true;
@@ -82,7 +86,8 @@ public:
       }
     }
     whole.body = holdings_.close();
-    const Loop written{.id = whole.id, .count = whole.count, .count_is_read = whole.count_is_read, .body = {}};
+    const Loop written{
+        .id = whole.id, .count = whole.count, .count_is_read = whole.count_is_read, .body = {}};
     holdings_.block().emplace_back(std::move(whole));
 
     holdings_.put(loop_.count, {Home::Kind::whole, {written.count}});
@@ -109,8 +114,7 @@ private:
     const bool is_own = std::ranges::count(loop_.collected, append.rows) > 0;
     if (is_own) holdings_.expect_rows(append.rows);
     if (from == nullptr || from->kind == Home::Kind::share) return false;
-    if (from->kind == Home::Kind::parts)
-      return holdings_.can_collect_parts(append, *from);
+    if (from->kind == Home::Kind::parts) return holdings_.can_collect_parts(append, *from);
     const Home* rows = holdings_.home_of(append.rows);
     return rows == nullptr || rows->kind == Home::Kind::whole;
   }
@@ -118,7 +122,8 @@ private:
   bool can_carry(const Carry& carry) const {
     const Home* yield = region_.made(carry.yield);
     if (yield == nullptr) return false;
-    if (yield->kind == Home::Kind::share && holdings_.type_of(carry.yield).shape[0] != region_.rows())
+    if (yield->kind == Home::Kind::share &&
+        holdings_.type_of(carry.yield).shape[0] != region_.rows())
       return false;
     return carry.initial ? yield->kind == region_.made(carry.entry)->kind
                          : !region_.uses().contains(carry.entry);
@@ -164,15 +169,18 @@ private:
       if (append == nullptr) continue;
       const Home& from = *region_.made(append->from);
       if (from.kind == Home::Kind::whole && index > 0) continue;
-      const ValueId rows = from.kind == Home::Kind::whole ? holdings_.rows_for(*append, false)
-                                                          : holdings_.rows_for_part(*append, from.join, index);
-      if (inner.contains(append->from)) part.body.emplace_back(Append{inner[append->from], rows, part.count});
+      const ValueId rows = from.kind == Home::Kind::whole
+                               ? holdings_.rows_for(*append, false)
+                               : holdings_.rows_for_part(*append, from.join, index);
+      if (inner.contains(append->from))
+        part.body.emplace_back(Append{inner[append->from], rows, part.count});
     }
     for (const Carry& carry : loop_.carries) {
       if (!inner.contains(carry.yield)) continue;  // an idle window has no part
       const ValueId yield = inner[carry.yield];
-      part.carries.push_back({carry.initial ? std::optional(bindings.at(carry.entry)) : std::nullopt,
-                              carry.initial ? inner[carry.entry] : twin(yield), yield, twin(yield)});
+      part.carries.push_back(
+          {carry.initial ? std::optional(bindings.at(carry.entry)) : std::nullopt,
+           carry.initial ? inner[carry.entry] : twin(yield), yield, twin(yield)});
       bindings[carry.result] = part.carries.back().result;
     }
     bindings[loop_.count] = part.count;
@@ -204,12 +212,15 @@ Compute with_repeats(Compute step, const std::string& parameter, Int64 repeats) 
 void unfold_step(Plan& plan, const Compute& step, const Distribution& distribution, Block& into) {
   std::string refusal;
   std::optional<Division> division;
-  if (!step.inputs.empty() && step.outputs.size() == 1 && is_large(step.task.inputs[0], distribution))
+  if (!step.inputs.empty() && step.outputs.size() == 1 &&
+      is_large(step.task.inputs[0], distribution))
     division = divide(step.task, std::vector(step.inputs.size(), 1), distribution.ranks, refusal);
-  const auto counted = std::ranges::find(step.task.arguments, division ? division->repeats : "", &Argument::name);
+  const auto counted =
+      std::ranges::find(step.task.arguments, division ? division->repeats : "", &Argument::name);
   if (counted == step.task.arguments.end() || counted->integer < 2 || division->reach() == 0)
     return void(into.emplace_back(step));
-  const Int64 each = passes_an_exchange(ceil_div(division->reach(), counted->integer), step.task.inputs[0], distribution);
+  const Int64 each = passes_an_exchange(ceil_div(division->reach(), counted->integer),
+                                        step.task.inputs[0], distribution);
   if (counted->integer <= each) return void(into.emplace_back(step));
 
   // The last step takes what is left over, and keeps the name of the result.
@@ -235,7 +246,8 @@ void unfold_in(Plan& plan, Block& block, const Distribution& distribution) {
   for (Action& action : block) {
     for (Block* inner : blocks(action)) unfold_in(plan, *inner, distribution);
     const auto* step = std::get_if<Compute>(&action);
-    step != nullptr ? unfold_step(plan, *step, distribution, unfolded) : unfolded.push_back(std::move(action));
+    step != nullptr ? unfold_step(plan, *step, distribution, unfolded)
+                    : unfolded.push_back(std::move(action));
   }
   block = std::move(unfolded);
 }

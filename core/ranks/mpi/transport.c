@@ -14,7 +14,8 @@ static int posted_room;
 static void post(const kp_message_to_post* message) {
   if (posted_count == posted_room) {
     posted_room = 2 * posted_room + 16;
-    MPI_Request* const grown = (MPI_Request*)realloc((void*)posted, posted_room * sizeof(MPI_Request));
+    MPI_Request* const grown =
+        (MPI_Request*)realloc((void*)posted, posted_room * sizeof(MPI_Request));
     if (grown == NULL) abort();
     posted = grown;
   }
@@ -44,7 +45,8 @@ static int takes_device_pointers(void) {
 }
 
 __attribute__((visibility("default"))) const kp_transport* kp_transport_start_1(void) {
-  static kp_transport transport = {.post = post, .wait = wait_for_all, .finish = finish, .abort = abort_all};
+  static kp_transport transport = {
+      .post = post, .wait = wait_for_all, .finish = finish, .abort = abort_all};
   int threading = 0;
   MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &threading);
   MPI_Comm_rank(MPI_COMM_WORLD, &transport.rank);

@@ -149,7 +149,8 @@ Id Lowering::evaluate(const Member& member, const Place& place) {
   return builder_.convert(member.dtype.value_or(dtype), result);
 }
 
-Id Lowering::draw(const Member& member, Op op, const std::vector<Typed>& arguments, const Place& place) {
+Id Lowering::draw(const Member& member, Op op, const std::vector<Typed>& arguments,
+                  const Place& place) {
   const Id seed = arguments[0].id;
   if (is_float(builder_[seed].dtype) || builder_[seed].rate == Rate::element) {
     throw kp::Refusal(std::string("the seed of ") + (op == Op::uniform ? "uniform" : "normal") +
@@ -157,12 +158,11 @@ Id Lowering::draw(const Member& member, Op op, const std::vector<Typed>& argumen
                       "expr");
   }
   const Id element = arguments.size() > 1 ? builder_.convert(DType::int64, arguments[1].id)
- : index_over(member.domain, ~0U, place);
-  return builder_.add(
-      {.kind = Kind::random,
-       .dtype = member.formula.float_type,
-       .op = op,
-       .arguments = {builder_.convert(DType::int64, seed), element}});
+                                          : index_over(member.domain, ~0U, place);
+  return builder_.add({.kind = Kind::random,
+                       .dtype = member.formula.float_type,
+                       .op = op,
+                       .arguments = {builder_.convert(DType::int64, seed), element}});
 }
 
 // Sums run in 64 bits, and widen `dtype` as NumPy's do.

@@ -14,7 +14,8 @@ bool is_logical(std::string_view word) { return word == "and" || word == "or" ||
 
 class CallReplacer {
 public:
-  CallReplacer(std::string_view text, const std::function<std::string(const FunctionCall&)>& replace)
+  CallReplacer(std::string_view text,
+               const std::function<std::string(const FunctionCall&)>& replace)
       : text_(text), tokens_(tokenize(text)), replace_(replace) {}
 
   /// Up to a comma or a closing bracket that is not its own.
@@ -72,8 +73,10 @@ std::vector<std::string> terms_of(std::string_view expression) {
     const bool is_word_operator = is_logical(token.text);
     if (depth == 0 && (is_word_operator || std::ranges::count(comparisons, token.text) > 0))
       return {"+(" + std::string(expression) + ")"};
-    if (depth == 0 && follows_value && (token.text == "+" || token.text == "-")) terms.emplace_back();
-    terms.back() += is_word_operator ? " " + std::string(token.text) + " " : std::string(token.text);
+    if (depth == 0 && follows_value && (token.text == "+" || token.text == "-"))
+      terms.emplace_back();
+    terms.back() +=
+        is_word_operator ? " " + std::string(token.text) + " " : std::string(token.text);
     depth += token.text == "(" ? 1 : token.text == ")" ? -1 : 0;
     follows_value = token.kind != Token::Kind::symbol || token.text == ")";
   }

@@ -1,5 +1,5 @@
-// A slab of an expression's domain. Its text is rewritten so that `index`, `size` and random numbers
-// are those of the whole domain, and it then fuses and blocks like any other.
+// A slab of an expression's domain. Its text is rewritten so that `index`, `size` and random
+// numbers are those of the whole domain, and it then fuses and blocks like any other.
 #include "partition/step.hpp"
 
 namespace expr {
@@ -47,7 +47,8 @@ std::string for_slab(const DividedStep& step, const std::vector<kp::Partition::I
     row = "(" + row + " % " + bracketed(domain[0]) + ")";
   std::string element = row;
   for (std::size_t axis = 1; axis < domain.size(); ++axis)
-    element = "(" + element + " * " + bracketed(domain[axis]) + " + index(" + std::to_string(axis) + "))";
+    element =
+        "(" + element + " * " + bracketed(domain[axis]) + " + index(" + std::to_string(axis) + "))";
 
   return replace_calls(step.expression(), [&](FunctionCall call) {
     if (call.function == "index" && step.is_about_rows(call)) return row;

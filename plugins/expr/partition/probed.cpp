@@ -18,7 +18,8 @@ std::string folded(const std::string& index, Boundary boundary, Int64 rows) {
   const Int64 period = kp::period(boundary, rows);
   std::string phase = "(" + row + " % " + bracketed(period) + ")";
   if (boundary == Boundary::wrap) return phase;
-  return "min(" + phase + ", " + bracketed(period - (boundary == Boundary::reflect ? 1 : 0)) + " - " + phase + ")";
+  return "min(" + phase + ", " + bracketed(period - (boundary == Boundary::reflect ? 1 : 0)) +
+         " - " + phase + ")";
 }
 
 // The first slab also answers for what lies before it, and for NaN; the last for what lies after.
@@ -34,7 +35,8 @@ std::string ownership_test(const std::string& row, const kp::Slab& slab, Int64 r
 
 std::optional<kp::Partition> partition_probed(const DividedStep& step, const kp::Large& large) {
   const Formula& formula = step.formula();
-  kp::Partition partition{.inputs = std::vector<kp::Partition::Input>(large.size()), .counts_own_rows = true};
+  kp::Partition partition{.inputs = std::vector<kp::Partition::Input>(large.size()),
+                          .counts_own_rows = true};
   std::vector<FunctionCall> probes;
   replace_calls(step.expression(), [&](const FunctionCall& call) {
     if (call.function != "at") return call.text();
@@ -67,7 +69,8 @@ std::optional<kp::Partition> partition_probed(const DividedStep& step, const kp:
   step.join_parts(partition);
 
   partition.settings = [step, inputs = partition.inputs, rows = partition.rows,
-                        index = probes[0].written[1], is_exact](const kp::Slab& slab) -> std::optional<kp::Settings> {
+                        index = probes[0].written[1],
+                        is_exact](const kp::Slab& slab) -> std::optional<kp::Settings> {
     const Boundary boundary = step.formula().boundary;
     const std::string text = replace_calls(step.expression(), [&](FunctionCall call) {
       if (call.function != "at" || inputs[step.subject_of(call)].share != kp::Share::rows)
@@ -76,11 +79,13 @@ std::optional<kp::Partition> partition_probed(const DividedStep& step, const kp:
       call.arguments[1] = row + " - " + bracketed(slab.first);
       // A slab that wraps has rows where the constant should be.
       if (boundary == Boundary::constant && (slab.first < 0 || slab.first + slab.count > rows))
-        call.arguments[1] = "where(" + row + " < 0 or " + row + " >= " + bracketed(rows) + ", -1, " + call.arguments[1] + ")";
+        call.arguments[1] = "where(" + row + " < 0 or " + row + " >= " + bracketed(rows) +
+                            ", -1, " + call.arguments[1] + ")";
       return call.text();
     });
     const std::string test = ownership_test(folded(index, boundary, rows), slab, rows);
-    const std::optional<Int64> is_own = is_exact && !test.empty() ? step.constant(test) : std::nullopt;
+    const std::optional<Int64> is_own =
+        is_exact && !test.empty() ? step.constant(test) : std::nullopt;
     if (is_own == 0 && step.formula().reduction < kp::Reduction::min) return std::nullopt;
     return step.settings_of_part(text, is_own == 1 ? "" : test);
   };

@@ -5,16 +5,19 @@
 namespace expr {
 namespace {
 
-kp::Partition partition(const DividedStep& step, const kp::Problem& problem, const kp::Large& large) {
+kp::Partition partition(const DividedStep& step, const kp::Problem& problem,
+                        const kp::Large& large) {
   const std::optional<kp::Partition> probed = partition_probed(step, large);
   return probed ? *probed : partition_domain(step, problem);
 }
 
-const kp::Partitioner map_partitioner("map", [](const kp::Problem& problem, const kp::Large& large) {
+const kp::Partitioner map_partitioner("map", [](const kp::Problem& problem,
+                                                const kp::Large& large) {
   return partition({describe_map(problem), group_of_map(problem).members[0]}, problem, large);
 });
 
-const kp::Partitioner reduce_partitioner("reduce", [](const kp::Problem& problem, const kp::Large& large) {
+const kp::Partitioner reduce_partitioner("reduce", [](const kp::Problem& problem,
+                                                      const kp::Large& large) {
   kp::Description description = describe_reduction(problem);
   return partition({description, group_of_reduce(problem).members[0]}, problem, large);
 });
@@ -79,10 +82,12 @@ void DividedStep::join_parts(kp::Partition& partition) const {
                                             : kp::Join::sum;
   if (kind != Reduction::mean) return;
   const Int64 totals = std::max<Int64>(kp::element_count(member_.shape), 1);
-  partition.divisor = static_cast<double>(kp::element_count(domain())) / static_cast<double>(totals);
+  partition.divisor =
+      static_cast<double>(kp::element_count(domain())) / static_cast<double>(totals);
 }
 
-kp::Settings DividedStep::settings_of_part(const std::string& expression, const std::string& test) const {
+kp::Settings DividedStep::settings_of_part(const std::string& expression,
+                                           const std::string& test) const {
   using kp::Reduction;
   const Reduction kind = formula().reduction;
   const DType dtype = dtype_of(expression_);
@@ -96,11 +101,14 @@ kp::Settings DividedStep::settings_of_part(const std::string& expression, const 
   } else if (reduces()) {
     // A part is kept as wide as its terms are, and only the total is narrowed.
     const bool is_exact = kind == Reduction::sum && !formula().wants_float;
-    const DType part = is_float(dtype) ? formula().float_type : is_exact ? DType::int64 : DType::float64;
+    const DType part = is_float(dtype) ? formula().float_type
+                       : is_exact      ? DType::int64
+                                       : DType::float64;
     settings = {{"kind", "sum"}, {"dtype", kp::to_string(part)}};
   }
   if (!expression.empty())
-    settings["expr"] = test.empty() ? expression : "where(" + test + ", " + expression + ", " + neutral + ")";
+    settings["expr"] =
+        test.empty() ? expression : "where(" + test + ", " + expression + ", " + neutral + ")";
   return settings;
 }
 
