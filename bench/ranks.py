@@ -20,7 +20,8 @@ STENCIL = """
 params: {steps: 1}
 inputs: {u: {shape: [8192, 8192], random: uniform}}
 steps:
-  - {op: stencil, in: u, out: u, weights: [[0, 0.2, 0], [0.2, 0.2, 0.2], [0, 0.2, 0]], iterations: $steps}
+  - {op: stencil, in: u, out: u, iterations: $steps,
+     weights: [[0, 0.2, 0], [0.2, 0.2, 0.2], [0, 0.2, 0]]}
 expect: {u: {min: 0}}
 """
 

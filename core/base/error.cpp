@@ -66,7 +66,7 @@ std::string Error::report() const {
   return text;
 }
 
-Error current_error() {
+Error caught_error() {
   try {
     throw;
   } catch (const Error& error) {

@@ -53,7 +53,7 @@ private:
 };
 
 /// Within a handler: what was caught, as an Error. Throws it again if it is no std::exception.
-Error current_error();
+Error caught_error();
 
 /// Throws for a mistake in the usage, a pipeline or a data file.
 [[noreturn]] void reject(const Location& location, const std::string& cause,

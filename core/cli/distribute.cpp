@@ -71,13 +71,26 @@ Exit as_one_of_a_team(SharedFlags& flags, const std::function<Exit(Team&)>& comm
       return Exit::done;
     } catch (...) {
       is_alone = true;
-      throw team.blamed(current_error());
+      throw team.blamed(caught_error());
     }
   });
   std::fflush(nullptr);
   if (is_alone) team.abort(exit);
   team.finish();
   return exit;
+}
+
+void require_same_inputs(const Plan& plan, Team& team) {
+  std::string own;
+  for (const PlannedInput& input : plan.inputs)
+    own += to_string(plan.values[input.value].whole_type());
+  const bool is_same = team.broadcast(own) == own;
+  team.together([&] {
+    if (!is_same)
+      reject(plan.pipeline.where,
+             "its inputs have other shapes or dtypes than those of the first rank",
+             "every rank must see the same files");
+  });
 }
 
 void add_output_files(const Plan& plan, RunReport& report, OutputFiles& files, Team& team) {

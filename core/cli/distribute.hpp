@@ -22,6 +22,9 @@ Int64 whole_number_of(const std::string& flag, const std::string& text, Int64 le
 /// error. The ranks that report nothing end well.
 Exit as_one_of_a_team(SharedFlags& flags, const std::function<Exit(Team&)>& command);
 
+/// Ranks that read tensors of other shapes would wait for each other for ever.
+void require_same_inputs(const Plan& plan, Team& team);
+
 /// Adds the plan's output files, and leaves the first rank with each printed result whole.
 void add_output_files(const Plan& plan, RunReport& report, OutputFiles& files, Team& team);
 

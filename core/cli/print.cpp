@@ -46,7 +46,7 @@ Exit reporting_errors(bool json, const std::function<Exit()>& command) {
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail("cannot write to stdout");
     return exit;
   } catch (const std::exception&) {
-    const Error error = current_error();
+    const Error error = caught_error();
     print_error(error);
     if (json && !json_printed) print_json({{"error", error_to_json(error)}});
     return error.exit();

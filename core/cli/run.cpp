@@ -86,6 +86,7 @@ Programs prepare(Pipeline pipeline, const Context& context, const DeviceInfo& de
 // With --json it prints nothing, and fills `json`.
 Exit execute(const Programs& programs, Device& device, const RunFlags& flags, Json& json) {
   const Plan& plan = programs.program.plan();
+  if (flags.team != nullptr) require_same_inputs(plan, *flags.team);
   const GroupChecks groups =
       programs.fused ? verify_groups(programs.fused->plan(), device, flags.team) : GroupChecks{};
   emulator::Session::current().counts_accesses = flags.counters;

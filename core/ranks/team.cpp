@@ -134,7 +134,7 @@ void Team::together(const std::function<void()>& work) {
   try {
     work();
   } catch (...) {
-    error = current_error();
+    error = caught_error();
   }
   const int first_failed = static_cast<int>(least(error ? transport_->rank : transport_->ranks));
   if (first_failed == transport_->ranks) return;

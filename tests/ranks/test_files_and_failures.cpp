@@ -126,13 +126,14 @@ TEST_CASE("a rank that fails, crashes or is killed is named, and stops the other
   }
 }
 
-TEST_CASE("a rank that cannot read its input is named") {
+TEST_CASE("a rank whose input is missing or has another shape is named") {
   REQUIRE_MPI();
   const Job job("inputs: {u: u.csv}\nsteps: []\noutputs: {u: v.npy}");
   job.write("u.csv", "1\n2\n3\n");
-  const Finished run =
-      job.shell("mkdir bare; cp p.yaml bare; " + job.command(1) +
-                " : -n 1 -wdir bare kernelpipe run p.yaml --distribute --device cpu");
+  const Finished run = job.shell(
+      "mkdir other; cp p.yaml other; " + std::string(GENERATE("", "seq 4 > other/u.csv; ")) +
+      job.command(1) +
+      " : -n 1 -wdir other kernelpipe run p.yaml --distribute --split-from 0 --device cpu");
   CHECK(run.status == 2);
   CHECK_CONTAINS(run.err, "rank 1 on");
   CHECK_FALSE(job.has("v.npy"));

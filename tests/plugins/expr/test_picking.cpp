@@ -123,6 +123,13 @@ TEST_CASE("uniform and normal give the numbers of a random input") {
   check_noise("cpu", GENERATE("uniform", "normal"), GENERATE("f32", "f64"));
 }
 
+TEST_CASE("a second argument picks the element of the random input") {
+  const Target cpu{GENERATE("reference", "cpu"), "cpu"};
+  const std::vector all = values_of(cpu.run("map", "expr: normal(3), shape: [9]", {}));
+  CHECK(values_of(cpu.run("map", "expr: 'normal(3, 8 - 3 * index(0))', shape: [3]", {})) ==
+        std::vector{all[8], all[5], all[2]});
+}
+
 TEST_CASE("reduce's shape is that before the reduction") {
   const Target cpu{GENERATE("reference", "cpu"), "cpu"};
   CHECK(values_of(cpu.run("reduce", "expr: index(0) + 1, shape: [100]", {})) ==
