@@ -63,6 +63,7 @@ class Timer:
     binary: str
     mpirun: list[str]
     flags: list[str]
+    repeats: int
 
     def ms(self, text: str, steps: int, ranks: int = 0, device: str = "cuda", *more: str) -> float:
         """The difference between two lengths of run, in which set-up cancels."""
@@ -78,7 +79,8 @@ class Timer:
                 report = subprocess.check_output(command, cwd=folder, env=os.environ | threads)
             return float(json.loads(report)["total_ms"])
 
-        return (total(3 * steps) - total(steps)) / 2
+        short, long = (min(total(n) for _ in range(self.repeats)) for n in (steps, 3 * steps))
+        return (long - short) / 2
 
 
 def compare(timer: Timer, name: str, text: str, steps: int, device: str) -> None:
@@ -110,10 +112,11 @@ def main() -> None:
     parser.add_argument("--kernelpipe", metavar="BIN", required=True)
     parser.add_argument("--mpirun", default="mpirun", help="with any flags")
     parser.add_argument("--flags", default="", help="more for the runs on ranks")
+    parser.add_argument("--repeats", type=int, default=3, help="the quickest run counts")
     parser.add_argument("words", metavar="WORD", nargs="*")
     args = parser.parse_args()
     binary = str(Path(args.kernelpipe).resolve())
-    timer = Timer(binary, shlex.split(args.mpirun), shlex.split(args.flags))
+    timer = Timer(binary, shlex.split(args.mpirun), shlex.split(args.flags), args.repeats)
 
     def is_wanted(name: str) -> bool:
         return any(word in name for word in args.words or [""])

@@ -68,7 +68,8 @@ void overlay_into(const Tensor& result, const std::vector<HostTensor>& parts, Te
 Courier::Courier(const Plan& plan, Device& device, const Storage& storage, Team& team)
     : plan_(plan), device_(device), storage_(storage), team_(team) {
   const std::size_t bytes = std::max(message_buffer_bytes(plan), alignment);
-  buffer_ = team.takes_device_pointers() ? device.allocate(bytes) : device.allocate_mapped(bytes);
+  const bool is_direct = !device.shares_host_memory() && team.takes_device_pointers();
+  buffer_ = is_direct ? device.allocate(bytes) : device.allocate_mapped(bytes);
 }
 
 std::byte* Courier::address(const Transfer::Spot& spot) const {

@@ -25,7 +25,7 @@ public:
     return {transport_->rank_on_machine, transport_->ranks_on_machine};
   }
   bool is_first() const { return transport_->rank == 0; }
-  bool takes_device_pointers() const { return transport_->takes_device_pointers != 0; }
+  bool takes_device_pointers() const { return transport_->takes_device_pointers() != 0; }
   /// Such as "rank 3 on node17".
   std::string name() const;
   /// The error, as this rank's alone.

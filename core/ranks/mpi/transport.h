@@ -22,7 +22,7 @@ typedef struct kp_transport {
   int ranks;
   int rank_on_machine;
   int ranks_on_machine;
-  int takes_device_pointers;
+  int (*takes_device_pointers)(void);
   /* Messages between two ranks arrive in the order in which they are posted. */
   void (*post)(const kp_message_to_post* message);
   void (*wait)(void); /* for all that are posted */
