@@ -145,9 +145,9 @@ TEST_CASE("sums across ranks agree with one device, and repeat their own bits") 
 TEST_CASE("windows, receivers and sums hold for ranks on a GPU", "[gpu]") {
   REQUIRE_MPI();
   REQUIRE_GPU();
-  Job(windows, "cuda").require_same_results(2, "--ghost-rows 4");
-  Job(receivers, "cuda").require_same_results(3, "--ghost-rows 4");
-  Job(sums, "cuda").require_same_results(2, "", 1e-12);
+  SECTION("windows") { Job(windows, "cuda").require_same_results(2, "--ghost-rows 4"); }
+  SECTION("receivers") { Job(receivers, "cuda").require_same_results(3, "--ghost-rows 4"); }
+  SECTION("sums") { Job(sums, "cuda").require_same_results(2, "", 1e-12); }
 }
 
 TEST_CASE("random loops give the same bits on 2 to 4 ranks") {
