@@ -4,6 +4,7 @@
 #include "execute/frame_writer.hpp"
 #include "execute/loop_runner.hpp"
 #include "execute/prepared_step.hpp"
+#include "ranks/combiner.hpp"
 #include "ranks/courier.hpp"
 #include "ranks/shared_saver.hpp"
 
@@ -64,7 +65,7 @@ private:
   void perform(const Save& save);
   void perform(const Require& require);
   void perform(const Transfer& transfer) { courier_->perform(transfer); }
-  void perform(const Combine& combine) { courier_->perform(combine); }
+  void perform(const Combine& combine) { combiner_->perform(combine); }
   void perform(const Loop& loop);
 
   const Plan& plan_;
@@ -75,6 +76,7 @@ private:
   std::map<std::size_t, LoopRunner> loops_;
   std::map<const Require*, Requirement> requirements_;
   std::optional<Courier> courier_;
+  std::optional<Combiner> combiner_;
   std::optional<SharedSaver> shared_saver_;
   std::optional<FrameWriter> writer_;  // last, since it waits for work that uses the others
 };

@@ -1,4 +1,4 @@
-// Runs a plan's Transfer and Combine actions.
+// Runs a plan's Transfer actions.
 #pragma once
 
 #include "execute/storage.hpp"
@@ -11,8 +11,6 @@ public:
   Courier(const Plan& plan, Device& device, const Storage& storage, Team& team);
 
   void perform(const Transfer& transfer);
-  /// Waits for the device.
-  void perform(const Combine& combine);
 
 private:
   std::byte* address(const Transfer::Spot& spot) const;

@@ -75,15 +75,21 @@ void Team::pass(int peer, bool is_outgoing, std::span<std::byte> bytes) {
 }
 
 // In both trees, a rank's parent is the one without its lowest set bit.
-void Team::all_reduce(std::span<std::byte> bytes, const Joiner& join) {
+void Team::all_reduce(std::span<std::byte> bytes, bool has_any, const Joiner& join) {
+  constexpr std::size_t always_sent = 4096;  // a word about so few costs as much as they do
+  const bool asks = bytes.size() > always_sent;
   const auto [own, count] = ranks();
-  std::vector<std::byte> later;
   for (int step = 1; (own & step) == 0 && own + step < count; step *= 2) {
-    later.resize(bytes.size());
-    pass(own + step, false, later);
-    join(bytes, later);
+    bool is_sent = true;
+    if (asks) pass(own + step, false, bytes_of(is_sent));
+    if (!is_sent) continue;
+    later_.resize(bytes.size());
+    pass(own + step, false, later_);
+    join(bytes, later_);
+    has_any = true;
   }
-  if (own > 0) pass(own & (own - 1), true, bytes);
+  if (own > 0 && asks) pass(own & (own - 1), true, bytes_of(has_any));
+  if (own > 0 && (has_any || !asks)) pass(own & (own - 1), true, bytes);
   broadcast(bytes);
 }
 
@@ -96,7 +102,7 @@ void Team::broadcast(std::span<std::byte> bytes) {
 }
 
 Int64 Team::least(Int64 value) {
-  all_reduce(bytes_of(value), [&](std::span<std::byte>, std::span<const std::byte> later) {
+  all_reduce(bytes_of(value), true, [&](std::span<std::byte>, std::span<const std::byte> later) {
     Int64 other = 0;
     std::memcpy(&other, later.data(), sizeof other);
     value = std::min(value, other);

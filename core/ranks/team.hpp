@@ -38,8 +38,9 @@ public:
   // Every rank must call these, in the same order.
 
   using Joiner = std::function<void(std::span<std::byte> into, std::span<const std::byte> later)>;
-  /// Joins the ranks' bytes in a tree that their number fixes, and gives each the result.
-  void all_reduce(std::span<std::byte> bytes, const Joiner& join);
+  /// Joins the ranks' bytes in a tree that their number fixes, and gives each the result. A rank
+  /// that `has_any` false has bytes that change nothing, and does not send them.
+  void all_reduce(std::span<std::byte> bytes, bool has_any, const Joiner& join);
   Int64 least(Int64 value);
   /// The first rank's.
   std::string broadcast(std::string text);
@@ -57,6 +58,7 @@ private:
   void broadcast(std::span<std::byte> bytes);
 
   const kp_transport* transport_;
+  std::vector<std::byte> later_;
 };
 
 /// With no team, it only runs the work.

@@ -142,6 +142,19 @@ TEST_CASE("sums across ranks agree with one device, and repeat their own bits") 
   CHECK(job.read("many/gram.npy") + job.read("many/history.npy") == first);
 }
 
+TEST_CASE("long results are combined in pieces, from whichever ranks have parts") {
+  REQUIRE_MPI();
+  const Job job(R"yaml(
+inputs: {u: {shape: [8, 300001], random: uniform, high: 99, dtype: i32}}
+steps:
+  - {op: reduce, in: u, out: sums, axis: 0}
+  - {op: slice, in: u, out: first, index: "0"}
+  - {op: slice, in: u, out: last, index: "-1"}
+outputs: [sums, first, last]
+)yaml");
+  job.require_same_results(4);
+}
+
 TEST_CASE("windows, receivers and sums hold for ranks on a GPU", "[gpu]") {
   REQUIRE_MPI();
   REQUIRE_GPU();

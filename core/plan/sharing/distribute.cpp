@@ -148,12 +148,12 @@ private:
     const Home* from = holdings_.home_of(append.from);
     const Home* rows = holdings_.home_of(append.rows);
     if (from != nullptr && holdings_.can_collect_parts(append, *from)) {
-      holdings_.rows_for_part(append, from->join, 0);
+      holdings_.collect_parts(append, from->join);
       for (std::size_t i = 0; i < from->values.size(); ++i)
-        add(from->values[i], holdings_.rows_for_part(append, from->join, i));
+        add(from->values[i], holdings_.rows_for_part(append, i));
     } else if (rows != nullptr && rows->kind == Home::Kind::parts) {
       const ValueId whole = holdings_.whole(append.from);
-      if (own_.ranks.own == 0) add(whole, holdings_.rows_for_part(append, rows->join, 0));
+      if (own_.ranks.own == 0) add(whole, holdings_.rows_for_part(append, 0));
     } else {
       const bool is_share =
           rows != nullptr ? rows->kind == Home::Kind::share : holdings_.is_split(append.from);

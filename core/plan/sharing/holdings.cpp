@@ -132,9 +132,13 @@ bool Holdings::can_collect_parts(const Append& append, const Home& from) const {
          (rows == nullptr || rows->join == from.join);
 }
 
-ValueId Holdings::rows_for_part(const Append& append, Join join, std::size_t part) {
+void Holdings::collect_parts(const Append& append, Join join) {
+  std::optional<Home>& home = records_.at(append.rows).home;
+  if (!home) home = Home{Home::Kind::parts, {}, join, 1, type_of(append.rows).dtype};
+}
+
+ValueId Holdings::rows_for_part(const Append& append, std::size_t part) {
   Record& record = records_.at(append.rows);
-  if (!record.home) record.home = Home{Home::Kind::parts, {}, join, 1, type_of(append.rows).dtype};
   std::vector<ValueId>& parts = record.home->values;
   while (parts.size() <= part)
     parts.push_back(add_zeros(own_, scopes_[record.depth].block, whole_.values[append.rows]));

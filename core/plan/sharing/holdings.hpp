@@ -52,8 +52,9 @@ public:
   void expect_rows(ValueId rows);
   /// Whether parts can be collected as they are, and joined only when they are read.
   bool can_collect_parts(const Append& append, const Home& from) const;
+  void collect_parts(const Append& append, Join join);
   /// The tensor that one of a rank's parts is collected in.
-  ValueId rows_for_part(const Append& append, Join join, std::size_t part);
+  ValueId rows_for_part(const Append& append, std::size_t part);
   ValueId rows_for(const Append& append, bool is_share);
 
 private:

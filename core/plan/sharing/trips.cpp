@@ -168,12 +168,12 @@ private:
       const auto* append = std::get_if<Append>(&action);
       if (append == nullptr) continue;
       const Home& from = *region_.made(append->from);
-      if (from.kind == Home::Kind::whole && index > 0) continue;
-      const ValueId rows = from.kind == Home::Kind::whole
-                               ? holdings_.rows_for(*append, false)
-                               : holdings_.rows_for_part(*append, from.join, index);
-      if (inner.contains(append->from))
-        part.body.emplace_back(Append{inner[append->from], rows, part.count});
+      const bool is_part = from.kind == Home::Kind::parts;
+      if (is_part) holdings_.collect_parts(*append, from.join);
+      if (is_part ? !inner.contains(append->from) : index > 0) continue;
+      const ValueId rows =
+          is_part ? holdings_.rows_for_part(*append, index) : holdings_.rows_for(*append, false);
+      part.body.emplace_back(Append{inner.at(append->from), rows, part.count});
     }
     for (const Carry& carry : loop_.carries) {
       if (!inner.contains(carry.yield)) continue;  // an idle window has no part
