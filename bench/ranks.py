@@ -32,7 +32,7 @@ inputs: {u: {shape: [6, $row], fill: 0}}
 steps:
   - repeat: $steps
     steps: [{op: map, out: u, expr: "shift(u, 1, 0)", boundary: wrap}]
-expect: {u: 0}
+expect: {u: {max: 0}}
 """
 
 
