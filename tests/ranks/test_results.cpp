@@ -142,6 +142,15 @@ TEST_CASE("sums across ranks agree with one device, and repeat their own bits") 
   CHECK(job.read("many/gram.npy") + job.read("many/history.npy") == first);
 }
 
+TEST_CASE("a sum of a float32 tensor is rounded once, however its parts cancel") {
+  REQUIRE_MPI();
+  const Job job(
+      "inputs: {x: {values: [1e8, 1, -1e8, 2], dtype: f32}}\nsteps: [{op: reduce, in: x, out: "
+      "y}]\noutputs: {y: y.npy}");
+  REQUIRE(job.on_ranks(2).status == 0);
+  CHECK(value_at(job.load("y.npy"), 0) == 3);
+}
+
 TEST_CASE("long results are combined in pieces, from whichever ranks have parts") {
   REQUIRE_MPI();
   const Job job(R"yaml(

@@ -99,9 +99,10 @@ kp::Settings DividedStep::settings_of_part(const std::string& expression,
                                                         : "9223372036854775807";
     neutral = kind == Reduction::min ? highest : "-" + highest + (is_float(dtype) ? "" : " - 1");
   } else if (reduces()) {
-    // A part is kept as wide as its terms are, and only the total is narrowed.
+    // Only the total is narrowed. But a wider `dtype` would change how float terms are computed.
     const bool is_exact = kind == Reduction::sum && !formula().wants_float;
-    const DType part = is_float(dtype) ? formula().float_type
+    const bool computes_floats = is_float(dtype) && formula().tree.size() > 1;
+    const DType part = computes_floats ? formula().float_type
                        : is_exact      ? DType::int64
                                        : DType::float64;
     settings = {{"kind", "sum"}, {"dtype", kp::to_string(part)}};
