@@ -82,9 +82,10 @@ TEST_CASE("a problem too large for one rank's memory runs on four, from a .npy t
             "inputs: {v: v.npy}\nsteps: [{op: reduce, in: v, out: total, dtype: f64}]\nexpect: "
             "{total: {value: 127992000}}");
   REQUIRE(job.shell("kernelpipe run make.yaml --device cpu").status == 0);
-  // The tensor alone takes 250,000 KiB.
+  // The tensor alone takes 250,000 KiB. Threads' stacks would count too.
   const std::string capped =
-      "sh -c 'ulimit -d 240000; exec kernelpipe run p.yaml --distribute --device cpu'";
+      "sh -c 'ulimit -d 240000; OMP_NUM_THREADS=1 exec kernelpipe run p.yaml --distribute --device "
+      "cpu'";
   CHECK_CONTAINS(job.shell(Job::mpirun(1) + capped).err, "memory");
   const Finished shared = job.shell(Job::mpirun(4) + capped);
   INFO(shared.err);
