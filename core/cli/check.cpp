@@ -20,9 +20,7 @@ struct CheckFlags : SharedFlags, DistributeFlags {
 
 Json check_file(const std::string& file, const Context& context, const DeviceInfo& device,
                 const CheckFlags& flags) {
-  constexpr Int64 most_ranks = 1 << 20;
-  const Int64 ranks = whole_number_of("--distribute", flags.ranks, 1);
-  if (ranks > most_ranks) reject({}, "--distribute takes at most 2^20 ranks");
+  const Int64 ranks = parse_count(flags.ranks, "--distribute", 1, 1 << 20);
   PlanOptions options = flags.plan_options(device);
   // One in the middle has two neighbours.
   options.distribution =

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
+#include <limits>
 #include <thread>
 
 #include "base/text.hpp"
@@ -30,16 +30,6 @@ void take_some_cores(const Ranks& on_machine) {
 
 }  // namespace
 
-Int64 whole_number_of(const std::string& flag, const std::string& text, Int64 least) {
-  Int64 number = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  if (stop != end || error != std::errc{} || number < least)
-    reject({},
-           fmt::format("{} takes a whole number from {} up, not {}", flag, least, in_quotes(text)));
-  return number;
-}
-
 std::vector<Flag> DistributeFlags::with_distribution_flags(std::vector<Flag> own) {
   own.push_back({"--split-from", &split_from,
                  "With --distribute, split tensors of this size or more", "BYTES"});
@@ -49,9 +39,10 @@ std::vector<Flag> DistributeFlags::with_distribution_flags(std::vector<Flag> own
 }
 
 Distribution DistributeFlags::distribution(const Ranks& ranks) const {
+  constexpr Int64 any = std::numeric_limits<Int64>::max();
   Distribution made{ranks};
-  if (!split_from.empty()) made.split_from = whole_number_of("--split-from", split_from, 0);
-  if (!ghost_rows.empty()) made.ghost_rows = whole_number_of("--ghost-rows", ghost_rows, 1);
+  if (!split_from.empty()) made.split_from = parse_count(split_from, "--split-from", 0, any);
+  if (!ghost_rows.empty()) made.ghost_rows = parse_count(ghost_rows, "--ghost-rows", 1, any);
   return made;
 }
 

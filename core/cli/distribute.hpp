@@ -16,8 +16,6 @@ struct DistributeFlags {
   Distribution distribution(const Ranks& ranks) const;
 };
 
-Int64 whole_number_of(const std::string& flag, const std::string& text, Int64 least);
-
 /// Starts MPI, gives this rank its GPU and its share of the cores, and has one rank report each
 /// error. The ranks that report nothing end well.
 Exit as_one_of_a_team(SharedFlags& flags, const std::function<Exit(Team&)>& command);

@@ -52,8 +52,7 @@ void note_results_without_numbers(const Plan& plan, const RunReport& report, Tea
     const Int64 size = tensor.size();
     Int64 i = 0;
     while (i < size && !std::isfinite(value_at(tensor, i))) ++i;
-    const Int64 has_none = size > 0 && i == size ? 1 : 0;
-    if ((team != nullptr ? team->least(has_none) : has_none) == 1)
+    if (holds_on_all(team, size > 0 && i == size))
       print_note(in_quotes(name) + " has no finite value: it is all NaN or infinite");
   }
 }

@@ -1,8 +1,23 @@
 #include "cli/shared_flags.hpp"
 
+#include <fmt/format.h>
+
+#include <charconv>
+
+#include "base/text.hpp"
 #include "cli/print.hpp"
 
 namespace kp::host {
+
+Int64 parse_count(const std::string& text, const char* flag, Int64 least, Int64 most) {
+  Int64 value = -1;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, value).ptr != end || value < least || value > most) {
+    reject({}, fmt::format("{} takes a whole number from {} to {}, not {}", flag, least, most,
+                           in_quotes(text)));
+  }
+  return value;
+}
 
 std::vector<Flag> SharedFlags::with_basic_flags(std::vector<Flag> own) {
   own.push_back({"--plugin-path", &plugin_paths, "Also load the plugins in this folder", "DIR"});

@@ -30,4 +30,8 @@ struct SharedFlags {
   PlanOptions plan_options(const DeviceInfo& info) const;
 };
 
+/// A flag's value, which must be a whole number within these bounds.
+Int64 parse_count(const std::string& text, const char* flag, Int64 least,
+                  Int64 most = 1'000'000'000);
+
 }  // namespace kp::host

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
@@ -12,17 +11,6 @@
 #include "verify/isolated.hpp"
 
 namespace kp::host {
-
-Int64 parse_count(const std::string& text, const char* flag, Int64 least) {
-  constexpr Int64 most = 1'000'000'000;
-  Int64 value = -1;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, value).ptr != end || value < least || value > most) {
-    reject({}, fmt::format("{} takes a whole number from {} to {}, not {}", flag, least, most,
-                           in_quotes(text)));
-  }
-  return value;
-}
 
 std::vector<Flag> VerdictFlags::with_verdict_flags(std::vector<Flag> own) {
   own.insert(own.end(),

@@ -22,7 +22,4 @@ struct VerdictFlags : SharedFlags {
   Exit conclude(const std::vector<Verdict>& verdicts) const;
 };
 
-/// A flag's value, which must be a whole number from `least` to a billion.
-Int64 parse_count(const std::string& text, const char* flag, Int64 least);
-
 }  // namespace kp::host

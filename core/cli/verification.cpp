@@ -28,8 +28,7 @@ void add_verified(const Verified* check, Json& entry) {
 
 GroupChecks verify_groups(const Plan& fused, Device& device, Team* team) {
   GroupChecks checks;
-  const Int64 has_none = has_groups(fused) ? 0 : 1;
-  if ((team != nullptr ? team->least(has_none) : has_none) == 1) return checks;
+  if (holds_on_all(team, !has_groups(fused))) return checks;
   ProgressBar bar;
   const RunReport report = run_checked(fused, device,
                                        {.verify = true,

@@ -10,7 +10,7 @@ namespace {
 
 // Ranks that went different ways would wait for each other for ever.
 void require_agreement(Team& team, const Loop& loop, bool runs) {
-  if (team.least(runs ? 1 : 0) == 1 || !runs) return;
+  if (team.holds_on_all(runs) || !runs) return;
   throw Error(Exit::machine_failed, "the ranks disagree on whether this holds",
               loop.condition->text.where,
               "each computes small tensors for itself, and different devices or a `scatter` of "

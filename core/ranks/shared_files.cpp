@@ -45,7 +45,7 @@ std::vector<NamedTensor> gather_on_first(Team& team, const std::vector<SharedTen
 bool is_written_by_rows(Team& team, const fs::path& path,
                         const std::vector<SharedTensor>& tensors) {
   if (!tensors[0].split || &format_of(path, {}) != &npy_format) return false;
-  return team.least(team.is_first() && is_written_in_place(path) ? 0 : 1) == 1;
+  return team.holds_on_all(!team.is_first() || !is_written_in_place(path));
 }
 
 std::unique_ptr<Sink> open_on_all(Team& team, OutputFiles& files, const fs::path& path) {

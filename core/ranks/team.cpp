@@ -144,7 +144,7 @@ void Team::together(const std::function<void()>& work) {
   }
   const int first_failed = static_cast<int>(least(error ? transport_->rank : transport_->ranks));
   if (first_failed == transport_->ranks) return;
-  const bool all_failed = least(error ? 1 : 0) == 1;
+  const bool all_failed = holds_on_all(error.has_value());
   if (first_failed != transport_->rank) throw TeamStopped{};
   throw TeamStopped{all_failed && error->exit() != Exit::machine_failed ? *error : blamed(*error)};
 }
@@ -153,6 +153,8 @@ void Team::abort(Exit exit) {
   transport_->abort(static_cast<int>(exit));
   _exit(static_cast<int>(exit));
 }
+
+bool holds_on_all(Team* team, bool own) { return team != nullptr ? team->holds_on_all(own) : own; }
 
 void together(Team* team, const std::function<void()>& work) {
   team != nullptr ? team->together(work) : work();

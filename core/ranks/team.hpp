@@ -41,7 +41,7 @@ public:
   /// Joins the ranks' bytes in a tree that their number fixes, and gives each the result. A rank
   /// that `has_any` false has bytes that change nothing, and does not send them.
   void all_reduce(std::span<std::byte> bytes, bool has_any, const Joiner& join);
-  Int64 least(Int64 value);
+  bool holds_on_all(bool own) { return least(own ? 1 : 0) == 1; }
   /// The first rank's.
   std::string broadcast(std::string text);
   /// Each rank's on the first, and nothing on the others.
@@ -54,6 +54,7 @@ public:
   [[noreturn]] void abort(Exit exit);
 
 private:
+  Int64 least(Int64 value);
   void pass(int peer, bool is_outgoing, std::span<std::byte> bytes);
   void broadcast(std::span<std::byte> bytes);
 
@@ -61,7 +62,8 @@ private:
   std::vector<std::byte> later_;
 };
 
-/// With no team, it only runs the work.
+// With no team, the process stands for all.
+bool holds_on_all(Team* team, bool own);
 void together(Team* team, const std::function<void()>& work);
 
 }  // namespace kp::host

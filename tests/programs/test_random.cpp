@@ -1,16 +1,12 @@
 // The planned run, fused and unfused, against the references run one step at a time.
-#include <cstdlib>
-
 #include "random_pipeline.hpp"
 #include "support/pipelines.hpp"
 
 namespace kp::test {
 namespace {
 
-// KERNELPIPE_TEST_SEED starts elsewhere, to search further.
 void check_random_pipelines(const std::string& device_name, std::uint64_t count) {
-  const char* given = std::getenv("KERNELPIPE_TEST_SEED");
-  const std::uint64_t first = given != nullptr ? std::stoull(given) : 0;
+  const std::uint64_t first = first_seed();
   std::uint64_t checked = 0;
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
     const std::optional<RandomPipeline> pipeline = random_pipeline(seed);

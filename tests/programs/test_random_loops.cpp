@@ -1,6 +1,4 @@
 // Temporal blocking changes no bit: seeded loops, against their steps run one by one.
-#include <cstdlib>
-
 #include "random_loop.hpp"
 #include "same_bits.hpp"
 #include "support/steps.hpp"
@@ -8,10 +6,8 @@
 namespace kp::test {
 namespace {
 
-// KERNELPIPE_TEST_SEED starts elsewhere, to search further.
 void check_random_loops(const std::string& device_name, std::uint64_t count, int cells) {
-  const char* given = std::getenv("KERNELPIPE_TEST_SEED");
-  const std::uint64_t first = given != nullptr ? std::stoull(given) : 0;
+  const std::uint64_t first = first_seed();
   std::uint64_t blocked = 0;
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
     const std::string yaml = random_loop(seed, cells);

@@ -10,12 +10,6 @@
 namespace kp::test {
 namespace {
 
-// KERNELPIPE_TEST_SEED starts elsewhere, to search further.
-std::uint64_t first_seed() {
-  const char* given = std::getenv("KERNELPIPE_TEST_SEED");
-  return given != nullptr ? std::stoull(given) : 0;
-}
-
 void check_loops_on_ranks(const std::string& device_name, std::uint64_t count, int cells) {
   for (std::uint64_t seed = first_seed(); seed < first_seed() + count; ++seed) {
     const std::string yaml = random_loop(seed, cells);

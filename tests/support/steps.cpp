@@ -89,4 +89,9 @@ bool built_with_cuda() { return host::built_with_cuda(); }
 bool has_gpu() { return !why_no_gpu(); }
 bool gpu_is_required() { return std::getenv("KERNELPIPE_REQUIRE_GPU") != nullptr; }
 
+std::uint64_t first_seed() {
+  const char* given = std::getenv("KERNELPIPE_TEST_SEED");
+  return given != nullptr ? std::stoull(given) : 0;
+}
+
 }  // namespace kp::test

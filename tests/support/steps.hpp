@@ -41,6 +41,9 @@ bool has_gpu();
 /// True when KERNELPIPE_REQUIRE_GPU is set.
 bool gpu_is_required();
 
+/// Of a search through random cases: 0, or KERNELPIPE_TEST_SEED to search further.
+std::uint64_t first_seed();
+
 }  // namespace kp::test
 
 /// Opens a test that needs a GPU. Tag it [gpu].

@@ -35,8 +35,8 @@ public:
         compared.insert(expected.name.text);
     }
     for (const auto& [name, result] : whole_.results) {
-      const bool is_ragged_share = result.rows_from_loop && !is_collected_share(result.value);
-      own_.results[name] = {compared.contains(name) || is_ragged_share
+      const bool has_unknown_rows = result.rows_from_loop && !is_collected_share(result.value);
+      own_.results[name] = {compared.contains(name) || has_unknown_rows
                                 ? holdings_.whole(result.value)
                                 : holdings_.by_size(result.value),
                             result.rows_from_loop};
@@ -170,9 +170,6 @@ private:
 
     Loop own = shell_of(loop, holdings_);
     for (const ValueId rows : loop.collected) holdings_.expect_rows(rows);
-    const auto carried = [&](ValueId value) {
-      return holdings_.is_large(value) ? holdings_.share(value) : holdings_.whole(value);
-    };
     const auto define = [&](ValueId value) {
       const bool is_share = holdings_.is_large(value);
       const ValueId made = holdings_.add_like(value, is_share);
@@ -181,7 +178,7 @@ private:
     };
     for (const Carry& carry : loop.carries)
       own.carries.push_back(
-          {carry.initial ? std::optional(carried(*carry.initial)) : std::nullopt});
+          {carry.initial ? std::optional(holdings_.carried(*carry.initial)) : std::nullopt});
     const auto is_inner = [&](ValueId value) {
       return value == loop.count || std::ranges::count(loop.carries, value, &Carry::entry) > 0;
     };
@@ -200,7 +197,7 @@ private:
     find_reads(true);
     walk(loop.body);
     for (std::size_t i = 0; i < own.carries.size(); ++i)
-      own.carries[i].yield = carried(loop.carries[i].yield);
+      own.carries[i].yield = holdings_.carried(loop.carries[i].yield);
     own.body = holdings_.close();
 
     holdings_.put(loop.count, {Home::Kind::whole, {own.count}});

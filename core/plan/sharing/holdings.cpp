@@ -75,7 +75,7 @@ ValueId Holdings::by_size(ValueId value) {
   const Home* home = home_of(value);
   const bool is_share = home != nullptr && home->kind == Home::Kind::share;
   if (is_share && type_of(value).bytes() >= split_from_) return home->values[0];
-  return is_large(value) ? share(value) : whole(value);
+  return carried(value);
 }
 
 ValueId Holdings::in_form(ValueId value, bool is_share) {

@@ -24,7 +24,6 @@ class Holdings {
 public:
   Holdings(const Plan& whole, Plan& own, const Distribution& distribution);
 
-  const Plan& whole_plan() const { return whole_; }
   Plan& plan() const { return own_; }
   const Operand& type_of(ValueId value) const { return whole_.values[value].type; }
 
@@ -45,6 +44,8 @@ public:
   ValueId whole(ValueId value);
   /// Of the first axis.
   ValueId share(ValueId value);
+  /// As loops carry it: a share of the first axis if it is large.
+  ValueId carried(ValueId value) { return is_large(value) ? share(value) : whole(value); }
   /// Whole if it is small, and otherwise a share of some axis.
   ValueId by_size(ValueId value);
 

@@ -1,8 +1,6 @@
 // An operation's kernel and its description may round differently, as a stencil's do. Bids depend
 // on sizes, so a slab might be fused where the whole step is not, or the other way. This pass
 // settles each such step as one device would run it.
-#include <fmt/format.h>
-
 #include <kernelpipe/fusion.hpp>
 
 #include "plan/fuse/description.hpp"

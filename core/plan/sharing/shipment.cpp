@@ -1,7 +1,5 @@
 #include "plan/sharing/shipment.hpp"
 
-#include <fmt/format.h>
-
 #include "base/text.hpp"
 
 namespace kp::host::sharing {

@@ -63,9 +63,8 @@ public:
     std::vector<std::optional<ValueId>> initials;
     initials.reserve(loop_.carries.size());
     for (const Carry& carry : loop_.carries) {
-      initials.push_back(!carry.initial    ? std::nullopt
-                         : is_field(carry) ? std::optional(holdings_.share(*carry.initial))
-                                           : holdings_.whole(*carry.initial));
+      initials.push_back(carry.initial ? std::optional(holdings_.carried(*carry.initial))
+                                       : std::nullopt);
     }
     holdings_.open(false);
     std::vector<ValueId> entries(initials.size());
