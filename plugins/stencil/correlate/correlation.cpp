@@ -104,9 +104,20 @@ Correlation correlation_of(const kp::Problem& problem) {
   const std::vector<Span> spans = spans_of(problem, axes);
   std::vector<Span> spanned(3 - axes.size());
   for (const int axis : frame.axes) spanned.push_back(spans[axis]);
-  return {frame,
-          {spanned[0], spanned[1], spanned[2], frame.grid.boundary},
-          view_of(spans, frame.grid.boundary)};
+  return {{{spanned[0], spanned[1], spanned[2], frame.grid.boundary},
+           view_of(spans, frame.grid.boundary)},
+          frame};
+}
+
+Layout layout_of(const Window& window) {
+  const Grid& grid = window.grid;
+  std::vector<Span> spans(7);
+  for (int k = 0; k < 4; ++k) spans[2 * k] = {grid.sheets.axes[k].extent, grid.sheets.axes[k].stride};
+  for (int k = 2, weight_stride = 1; k >= 0; weight_stride *= spans[2 * k-- + 1].taps) {
+    const Axis& axis = grid.axes[k];
+    spans[2 * k + 1] = {axis.extent, axis.stride, 2 * axis.radius + 1, weight_stride};
+  }
+  return {{spans[1], spans[3], spans[5], grid.boundary}, view_of(spans, grid.boundary)};
 }
 
 Window as_stencil(const kp::Problem& problem) {

@@ -6,14 +6,15 @@
 
 namespace stencil::correlate {
 
-struct Correlation {
+struct Correlation : Layout {
   Window frame;  ///< the grid, the boundary and cval as a stencil's, with no taps
-  Filter filter;
-  View view;
 };
 
 /// Throws a Refusal that names what is at fault.
 Correlation correlation_of(const kp::Problem& problem);
+
+/// For a stencil's weights, with their zeros, in row-major order.
+Layout layout_of(const Window& window);
 
 /// The stencil that does the same. It reads the weights, which must be on the host.
 Window as_stencil(const kp::Problem& problem);

@@ -19,12 +19,20 @@ struct Span {
   KP_HOST_DEVICE constexpr Int64 coordinate_of(Int64 cell) const {
     return taps == 1 ? 0 : cell / stride % extent;
   }
+  KP_HOST_DEVICE constexpr bool is_on_rim(Int64 cell) const {
+    return coordinate_of(cell) < reach() || coordinate_of(cell) + taps - reach() > extent;
+  }
 };
 
 /// Weights of lower rank leave the first axes at one tap.
 struct Filter {
   Span z, y, x;
   kp::Boundary boundary = kp::Boundary::constant;
+
+  /// Whether the window round a cell does.
+  KP_HOST_DEVICE constexpr bool leaves_the_grid(Int64 cell) const {
+    return z.is_on_rim(cell) || y.is_on_rim(cell) || x.is_on_rim(cell);
+  }
 };
 
 /// One cell of the result. A zero weight reads nothing, so a NaN under it does not spread.

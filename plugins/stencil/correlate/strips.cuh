@@ -1,7 +1,9 @@
-// The tuned correlation: register tiling on top of the shared tile. A thread sums a strip of cells
+// Register tiling on top of the shared tile. A thread sums a strip of cells
 // down one column and holds a column of weights, so each value that it takes from shared memory
 // feeds up to `strip` multiply-adds. Lanes lie side by side, and so never meet in a bank.
-#include "constants.hpp"  // generated: the types, `threads`, `strip`, and make_tiling()
+#pragma once
+
+#include "strip_constants.hpp"  // generated: the types, `threads`, `strip`, and make_tiling()
 #include "correlate/tile.cuh"
 
 namespace stencil::correlate {
@@ -46,13 +48,10 @@ __device__ __forceinline__ void add_column(Number (&sums)[strip], const Number* 
   }
 }
 
-}  // namespace stencil::correlate
-
-using namespace stencil::correlate;
-
-extern "C" __global__ void __launch_bounds__(threads, resident_blocks)
-    correlate_strips(const Filter filter, const View sizes, const Stored* __restrict__ grid,
-                     const Weight* __restrict__ weights, Number cval, Stored* __restrict__ out) {
+/// Calls `write(cell, sum)` for each of the thread's cells.
+template <class Write>
+__device__ __forceinline__ void sum_strip(const Filter& filter, const View& sizes, const Stored* __restrict__ grid,
+                     const Weight* __restrict__ weights, Number cval, Write write) {
   const Tiling tiling = with_sizes(make_tiling(), sizes);
   const View& view = tiling.view;
   Number* held_weights = kp::dynamic_shared<Number>();
@@ -86,10 +85,10 @@ extern "C" __global__ void __launch_bounds__(threads, resident_blocks)
   const int count = columns_left <= 0 || left <= 0 ? 0
                     : left < strip                 ? static_cast<int>(left)
                                                    : strip;
-  Stored* cell = out + first;
+  Int64 cell = first;
 #pragma unroll
   for (int j = 0; j < strip; ++j, cell += stride) {
-    if (j < count) *cell = kp::cast<Stored>(sums[j]);
+    if (j < count) write(cell, sums[j]);
   }
 
   // Zero times NaN or infinity is NaN, where a zero weight must read nothing. That is rare, so it
@@ -102,6 +101,8 @@ extern "C" __global__ void __launch_bounds__(threads, resident_blocks)
   for (int j = 0; j < count && spoiled >> j != 0; ++j) {
     if ((spoiled >> j & 1U) == 0) continue;
     const Int64 at = first + j * stride;
-    out[at] = kp::cast<Stored>(weighted_sum(filter, grid, weights, cval, at));
+    write(at, weighted_sum(filter, grid, weights, cval, at));
   }
 }
+
+}  // namespace stencil::correlate

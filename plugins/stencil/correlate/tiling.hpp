@@ -19,6 +19,12 @@ struct View {
   KP_HOST_DEVICE constexpr Int64 line() const { return x.extent * channels; }
 };
 
+/// The same window, as a cell sees it and as a tile does.
+struct Layout {
+  Filter filter;
+  View view;
+};
+
 /// A window too large for shared memory, or with more than two axes, is taken in parts.
 struct Tiling {
   View view;

@@ -1,5 +1,6 @@
 // Lists the ways to run a step that fit the device's registers and shared memory.
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -13,6 +14,7 @@ constexpr double most_instructions = 3600;
 constexpr int most_slice_taps = 170;
 constexpr int most_reach = 32;
 constexpr std::size_t most_tiled_taps = 5000;
+constexpr double most_strip_weights = 1 << 15;
 
 constexpr int most_thread_registers = 255;
 constexpr int most_cells_a_thread = 32;
@@ -51,41 +53,54 @@ private:
   void try_tiles(Plan plan) {
     TileShape& s = plan.shape;
     s.load_vector = static_cast<int>(std::gcd(plan.view->x.extent, s.packet()));
-    for (s.columns = s.packet(); s.columns <= most_cells_a_thread; s.columns *= 2) {
-      for (const int rows : {1, 2, 3, 4, 6, 8}) {
-        s.rows = rows;
-        if (rows * s.columns > most_cells_a_thread || s.columns < s.colours) continue;
-        if (rows > 1 && s.reach_y == 0 && (plan.view->y.extent == 1 || s.reach_x > 0)) continue;
+    // Other numbers of packets would need padding in shared memory that the copies cannot follow.
+    for (const int packets : {1, 2, 3, 4, 5, 7, 8, 9, 11, 16}) {
+      s.columns = packets * s.packet();
+      for (s.rows = 1; s.rows <= 9 && s.rows * s.columns <= most_cells_a_thread; ++s.rows) {
+        if (s.columns < s.colours) continue;
+        if (s.rows > 1 && s.reach_y == 0 && (plan.view->y.extent == 1 || s.reach_x > 0)) continue;
         for (s.lanes = 8; s.lanes <= 32; s.lanes *= 2) {
-          for (const int warps : {1, 2, 4, 8, 12, 16}) {
+          for (const int warps : {1, 2, 4, 6, 8, 12, 16}) {
             s.groups = warps * 32 / s.lanes;
             if (warps > 1 && s.reach_y == 0 && (warps > 4 || s.height() > plan.view->y.extent))
               break;
-            try_depths(plan);
+            plan.kernel == Kernel::resident ? try_resident(plan) : try_marching(plan);
           }
         }
       }
     }
   }
 
-  void try_depths(Plan plan) {
-    TileShape& s = plan.shape;
-    if (plan.kernel == Kernel::resident) {
-      if (!fit_on_device(plan)) return;
-      Int64 last = 0;
-      for (const Int64 most :
-           {1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 20, 24, 32, 48, 64, 128, 1 << 16}) {
-        const Int64 depth =
-            kp::ceil_div(window_.iterations, kp::ceil_div(window_.iterations, most));
-        if (depth != std::exchange(last, depth)) try_cuts(plan, static_cast<int>(depth));
-      }
-      return;
+  void try_resident(Plan plan) {
+    if (!fit_on_device(plan)) return;
+    Int64 last = 0;
+    for (const Int64 most : {1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 20, 24, 32, 48, 64, 128, 1 << 16}) {
+      const Int64 depth = kp::ceil_div(window_.iterations, kp::ceil_div(window_.iterations, most));
+      if (depth != std::exchange(last, depth)) try_cuts(plan, static_cast<int>(depth));
     }
-    for (s.stages = 1; s.stages <= (s.reach_y == 0 && s.team() == 32 ? 4 : 1); s.stages *= 2) {
-      for (s.levels = 1; s.levels <= 12 && (s.levels - 1) * s.stages < window_.iterations;
-           ++s.levels) {
-        if (!fit_on_device(plan)) break;
-        try_cuts(plan, static_cast<int>(std::min<Int64>(s.levels * s.stages, window_.iterations)));
+  }
+
+  void try_marching(Plan plan) {
+    TileShape& s = plan.shape;
+    const bool is_line = s.reach_y == 0 && s.team() == 32;
+    for (const int stages : {1, 2, 3, 4, 8, 12}) {
+      s.stages = stages;
+      if (s.threads() > 512 || (stages > 1 && !is_line && s.reach_y == 0)) break;
+      if (is_line && stages % 3 == 0 && s.lanes < 32) continue;
+      for (s.levels = 1; s.levels <= 12 && s.levels * (stages - 1) < window_.iterations &&
+                         (s.levels - 1) * stages < window_.iterations; ++s.levels) {
+        for (const int burst : {1, 2, 3, 4}) {
+          s.burst = burst;
+          if (burst > 1 && !is_line) break;
+          for (s.steps_ahead = 1; s.steps_ahead <= 2; ++s.steps_ahead) {
+            for (const bool looks : {false, true}) {
+              s.looks_ahead = looks;
+              if (looks && (s.levels == 1 || !s.has_plain_path || !plan.view->ends_in_a_point())) continue;
+              if (!fit_on_device(plan)) continue;
+              try_cuts(plan, static_cast<int>(std::min<Int64>(s.levels * stages, window_.iterations)));
+            }
+          }
+        }
       }
     }
   }
@@ -96,6 +111,7 @@ private:
     const int registers = static_cast<int>(kp::round_up(estimator_.registers(plan), 8));
     if (registers > most_thread_registers + 1 ||
         plan.shared_bytes() > device_.shared_bytes_per_block ||
+        plan.shape.rows_moved(plan.shape.reach_y) * plan.shape.vectors_moved(plan.shape.load_vector) > 32 ||
         estimator_.code_size(plan) > most_instructions) {
       return false;
     }
@@ -125,7 +141,7 @@ private:
   void try_cuts(Plan plan, int depth) {
     TileShape& s = plan.shape;
     plan.pass.depth = depth;
-    const auto y = cut(plan.view->y, s.height(), s.rows, depth * s.reach_y, 1);
+    const auto y = cut(plan.view->y, s.height(), s.rows, (depth - 1) * s.reach_y, 1);
     if (!y) return;
     plan.pass.y = *y;
     // Narrower stores allow a narrower halo.
@@ -195,6 +211,20 @@ Plan direct_plan(const Window& window, const kp_device& device) {
   return best;
 }
 
+std::optional<Plan> strips_plan(const Window& window, const kp_device& device) {
+  const auto& [z, y, x] = window.grid.axes;
+  const double weights = (2.0 * z.radius + 1) * (2.0 * y.radius + 1) * (2.0 * x.radius + 1);
+  if (weights > most_strip_weights) return std::nullopt;
+  Plan plan{.kernel = Kernel::strips};
+  plan.strips = std::make_shared<const correlate::Strips>(
+      correlate::quickest_strips(correlate::layout_of(window).view, window.dtype, device));
+  if (std::isinf(plan.strips->slots)) return std::nullopt;
+  plan.shape.number_bytes = static_cast<int>(correlate::number_bytes(window.dtype));
+  plan.blocks = plan.strips->tiling.tiles();
+  plan.cycles = Estimator(window, device).strips_cycles(plan);
+  return plan;
+}
+
 }  // namespace
 
 std::vector<SpanOfTaps> spans_of(const Window& window, int width, int vector) {
@@ -213,6 +243,7 @@ std::vector<SpanOfTaps> spans_of(const Window& window, int width, int vector) {
 
 std::vector<Plan> candidate_plans(const Window& window, const kp_device& device) {
   std::vector<Plan> plans{direct_plan(window, device)};
+  if (const auto strips = strips_plan(window, device)) plans.push_back(*strips);
   if (window.taps.size() > most_tiled_taps) return plans;
   Search search(window, device, plans);
   for (const Kernel kernel : {Kernel::resident, Kernel::march}) {

@@ -35,7 +35,12 @@ __forceinline__ void for_each_cell(Body body) {
 
 /// The cells with all that their windows read in one plane.
 struct Surround {
-  Number held[rows + 2 * reach_y][columns + 2 * reach_x];
+  Number held[rows + 2 * reach_y][columns + 2 * reach_x]{};
+
+  /// With zeros all round.
+  __forceinline__ explicit Surround(const Cells& cells) {
+    for_each_cell([&](int r, int c) { at(r, c) = cells.at[r][c]; });
+  }
 
   __forceinline__ Number& at(int r, int c) { return held[r + reach_y][c + reach_x]; }
   __forceinline__ Number at(int r, int c) const { return held[r + reach_y][c + reach_x]; }
@@ -44,20 +49,22 @@ struct Surround {
 /// A thread's place in its tile.
 class Seat {
 public:
-  __forceinline__ Seat(const Pass& pass, unsigned thread) {
+  __forceinline__ Seat(const Pass& pass, const Tile& tile, unsigned thread) {
     const int lane = thread % shape.lanes;
-    above_ = pinned(thread / shape.lanes * rows);
-    below_ = pinned(pass.y.span - rows - above_);
+    const int top = thread / shape.lanes * rows;
+    above_ = pinned(tile.y.before + top);
+    below_ = pinned(tile.y.after + pass.y.span - rows - top);
     left_ = pinned(lane * columns);
     right_ = pinned(pass.x.span - columns - left_);
-    slot_ = Slot(above_, lane * shape.run());
+    slot_ = Slot(top, lane * shape.run());
     // Along y the boundary costs nothing: it only decides which rows are read.
+    const int first = -tile.y.before;
+    const int last = pass.y.span - 1 + tile.y.after;
 #pragma unroll
     for (int i = 0; i < 2 * reach_y; ++i) {
-      const int row = (below_ < 0 ? 0 : above_) + halo_row(i);
-      const int last = pass.y.span - 1;
-      const int image = row < 0 ? image_of(row) : last - image_of(last - row);
-      const int read = row >= 0 && row <= last ? row : folds ? image : shape.height();
+      const int row = (top < pass.y.span ? top : 0) + halo_row(i);
+      const int image = row < first ? first + image_of(row - first) : last - image_of(last - row);
+      const int read = row >= first && row <= last ? row : folds ? image : outside_row;
       halo_slots_[i] = Slot(read, lane * shape.run());
     }
   }
@@ -80,8 +87,7 @@ public:
 
   /// `plane` holds what the block has published. Every thread of the warp must call this.
   __forceinline__ Surround gather(const Cells& cells, Plane plane) const {
-    Surround surround{};
-    for_each_cell([&](int r, int c) { surround.at(r, c) = cells.at[r][c]; });
+    Surround surround(cells);
 #pragma unroll
     for (int i = 0; i < 2 * reach_y; ++i)
       read_row(&surround.at(halo_row(i), 0), halo_slots_[i].in(plane));
@@ -146,7 +152,8 @@ private:
     }
   }
 
-  int above_, below_, left_, right_;  ///< cells between the thread's own and each edge of the tile
+  int above_, below_;  ///< rows between the thread's own and each edge of the grid
+  int left_, right_;   ///< columns, to each edge of the tile
   Slot slot_;
   Slot halo_slots_[reach_y > 0 ? 2 * reach_y : 1];
 };
@@ -160,7 +167,8 @@ __forceinline__ void add_taps(Cells& sums, const Surround& surround) {
   for (int t = first; t < end; ++t) {
     const Tap<Number> tap = taps[t];
     for_each_cell([&](int r, int c) {
-      sums.at[r][c] += tap.weight * surround.at(r + tap.offset[1], c + tap.offset[2]);
+      const Number cell = surround.at(r + tap.offset[1], c + tap.offset[2]);
+      sums.at[r][c] = multiply_add(tap.weight, cell, sums.at[r][c]);
     });
   }
 }

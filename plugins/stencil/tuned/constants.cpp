@@ -7,16 +7,12 @@
 namespace stencil {
 namespace {
 
-// In the order of kp::DType.
-constexpr std::array type_names{"float",        "double",    "kp::Half",
-                                "kp::BFloat16", "kp::Int32", "kp::Int64"};
-
 class Header {
 public:
   explicit Header(const Window& window) : window_(window) {
     text_ << std::hexfloat << std::boolalpha  // hexadecimal floats are exact
           << "#pragma once\n#include \"tuned/shape.hpp\"\nnamespace stencil {\n"
-          << "using Stored = " << type_names[static_cast<int>(window.dtype)] << ";\n"
+          << "using Stored = " << correlate::type_name(window.dtype) << ";\n"
           << "using Number = kp::Compute<Stored>;\n"
           << "constexpr auto boundary = Boundary::"
           << boundary_names[static_cast<int>(window.grid.boundary)] << ";\n";
@@ -26,11 +22,11 @@ public:
   void write_tiled(const View& view, const TileShape& s) {
     text_ << "constexpr TileShape shape{";
     for (const int field :
-         {s.number_bytes, s.columns, s.rows, s.lanes, s.groups, s.levels, s.stages, s.load_vector,
+         {s.number_bytes, s.columns, s.rows, s.lanes, s.groups, s.levels, s.stages, s.burst, s.steps_ahead, s.load_vector,
           s.store_vector, s.blocks, s.reach_z, s.reach_y, s.reach_x, s.colours}) {
       text_ << field << ", ";
     }
-    text_ << s.has_source << ", " << s.has_plain_path << ", " << s.is_paired << "};\n";
+    text_ << s.has_source << ", " << s.has_plain_path << ", " << s.is_paired << ", " << s.looks_ahead << "};\n";
     constant("corner_reach", view.corner_reach);
     text_ << "constexpr Tap<Number> taps[]{\n";
     for (const auto& [offset, weight] : view.taps) {
@@ -65,6 +61,18 @@ public:
       text_ << "}, {" << offset[0] << ", " << offset[1] << ", " << offset[2] << "}},\n";
     }
     text_ << "{}};\n";
+  }
+
+  void write_strips() {
+    const auto [z, y, x, boundary] = correlate::layout_of(window_).filter;
+    std::vector<double> weights(static_cast<std::size_t>(z.taps) * z.weight_stride);
+    for (const auto& [offset, weight] : window_.taps) {
+      weights[(offset[0] + z.reach()) * z.weight_stride + (offset[1] + y.reach()) * y.weight_stride + offset[2] + x.reach()] = weight;
+    }
+    constant("has_source", window_.has_source);
+    text_ << "__device__ const Number weights[]{\n";
+    for (const double weight : weights) number(weight) << ",";
+    text_ << "};\n";
   }
 
   std::string finish() const { return text_.str() + "}\n"; }
@@ -105,6 +113,8 @@ std::string constants_for(const Window& window, const Plan& plan) {
   Header header(window);
   if (plan.kernel == Kernel::direct) {
     header.write_direct(plan.direct);
+  } else if (plan.kernel == Kernel::strips) {
+    header.write_strips();
   } else {
     header.write_tiled(*plan.view, plan.shape);
   }

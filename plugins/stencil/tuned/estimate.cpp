@@ -18,6 +18,7 @@ constexpr double resident_setup_slots = 150;
 constexpr double tile_fill_cycles = 1500;  // until a block's first cells have arrived
 constexpr double direct_setup_slots = 100;
 constexpr double direct_span_slots = 50;
+constexpr double strips_share_of_slots = 0.8;
 
 // Memory time that is lost, as a share of the ideal.
 constexpr double loss_at_best = 0.02;
@@ -113,7 +114,7 @@ Estimator::Work Estimator::copy_work(const Plan& plan) const {
   const double loads = std::ceil(cells / s.stages / s.load_vector) * (s.has_source ? 2 : 1);
   const double stores = std::ceil(cells / s.stages / s.store_vector);
   const double packets = cells / s.packet();
-  return {50 + 12.0 * s.stages + 4 * loads + 5 * stores + 2 * packets,
+  return {(s.stages > 1 ? 70.0 : 50.0) / s.burst + 10 + 4 * loads + 5 * stores + 2 * packets,
           4 * packets * (2 + 2.5 / s.stages)};
 }
 
@@ -140,11 +141,11 @@ double Estimator::tiled_cycles(const Plan& plan) const {
   const auto pass_cycles = [&](Int64 depth) {
     const auto levels = static_cast<double>(marches ? std::min<Int64>(s.levels, depth) : depth);
     const double planes = marches ? static_cast<double>(pass.z.pitch + 2 * depth * s.reach_z) : 1;
-    const double steps = marches ? planes + s.stages : 1;
+    const double steps = marches ? planes + s.stages * s.burst : 1;
     const double slots = levels * level.slots + copy.slots + (marches ? 0 : resident_setup_slots);
-    const double stalls = (s.reach_y > 0 ? levels : 0) * machine_.barrier_cycles +
+    const double stalls = (s.reach_y == 0 ? 0 : s.looks_ahead ? 2 : levels) * machine_.barrier_cycles +
                           levels * level_latency_cycles +
-                          (marches ? march_step_latency_cycles : tile_fill_cycles);
+                          (marches ? march_step_latency_cycles / s.burst : tile_fill_cycles);
     const auto wave_cycles = [&](Int64 blocks) {
       const double sharing = std::ceil(static_cast<double>(blocks) * warps / machine_.schedulers);
       const double issue =
@@ -157,7 +158,7 @@ double Estimator::tiled_cycles(const Plan& plan) const {
     const Int64 full_waves = blocks_each / s.blocks;
     const double busy = static_cast<double>(full_waves) * wave_cycles(s.blocks) +
                         wave_cycles(blocks_each % s.blocks);
-    const double cells_read = static_cast<double>(plan.blocks) * pass.x.span * pass.y.span * planes;
+    const double cells_read = static_cast<double>(plan.blocks) * pass.x.span * (pass.y.span + 2 * s.reach_y) * planes;
     const auto row_bytes = static_cast<double>(pass.x.pitch * kp::size_of(window_.dtype));
     const double scatter = 1 + loss_at_best + (!marches && s.blocks == 1 ? loss_of_lone_block : 0) +
                            lost_bytes_per_row / row_bytes +
@@ -170,6 +171,15 @@ double Estimator::tiled_cycles(const Plan& plan) const {
   const Int64 rest = window_.iterations % pass.depth;
   return static_cast<double>(full_passes) * pass_cycles(pass.depth) +
          (rest > 0 ? pass_cycles(rest) : 0);
+}
+
+double Estimator::strips_cycles(const Plan& plan) const {
+  const double busy = plan.strips->slots * slots_per_operation_ * plan.threads() / 32 /
+                      machine_.schedulers / strips_share_of_slots;
+  const correlate::Tiling& tiling = plan.strips->tiling;
+  const double cells_read = static_cast<double>(plan.blocks) * tiling.tile_cells() * tiling.parts();
+  return static_cast<double>(window_.iterations) *
+         (machine_.launch_cycles + overlapped(busy, memory_cycles(cells_read) / strips_share_of_slots));
 }
 
 double Estimator::direct_cycles(const Plan& plan, std::size_t spans) const {

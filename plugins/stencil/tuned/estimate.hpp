@@ -17,6 +17,7 @@ public:
   double code_size(const Plan& plan) const;
 
   double tiled_cycles(const Plan& plan) const;
+  double strips_cycles(const Plan& plan) const;
   double direct_cycles(const Plan& plan, std::size_t spans) const;
 
 private:

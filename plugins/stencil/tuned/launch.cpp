@@ -40,19 +40,24 @@ kp::JitKernel compile(const kp_device& device, const Window& window, const Plan&
                          .block_threads = plan.threads(),
                          .dynamic_shared_bytes = plan.shared_bytes()};
   request.headers.push_back({"constants.hpp", constants_for(window, plan)});
+  if (plan.strips) {
+    request.headers.push_back({"strip_constants.hpp", correlate::constants_for(*plan.strips, window.dtype, "Number")});
+  }
   return {device, request};
 }
 
 void launch_passes(const kp::Call& call, const Window& window, const Plan& plan,
                    const kp::JitKernel& kernel) {
   const void* source = source_of<void>(call);
+  correlate::Layout layout = plan.strips ? correlate::layout_of(window) : correlate::Layout{};
   alternate<void>(
       call, plan.passes(window.iterations), [&](const void* from, void* to, Int64 index) {
         Grid grid = window.grid;
         Pass pass = plan.pass;
         pass.depth =
             static_cast<int>(std::min<Int64>(pass.depth, window.iterations - index * pass.depth));
-        void* geometry = plan.kernel == Kernel::direct ? static_cast<void*>(&grid) : &pass;
+        void* geometry = plan.view ? static_cast<void*>(&pass) : &grid;
+        if (plan.strips) geometry = &layout;
         std::array<void*, 4> arguments{geometry, static_cast<void*>(&from),
                                        static_cast<void*>(&source), static_cast<void*>(&to)};
         kernel.launch_packed(call, {.blocks = plan.blocks, .pdl = index > 0}, arguments.data());
@@ -98,7 +103,7 @@ const kp::Implementation tuned({
     .summary = "compiled for the given weights; many iterations in each trip to memory",
     .device = kp::gpu,
     .flags = kp::loop_safe | kp::repeatable | kp::concurrent,
-    .configs = {"kernel=direct", "kernel=resident", "kernel=march", "depth=2", "depth=4", "depth=8",
+    .configs = {"kernel=direct", "kernel=resident", "kernel=march", "kernel=strips", "depth=2", "depth=4", "depth=8",
                 "depth=16", "depth=32"},
     .supports = supports,
     .workspace = workspace,

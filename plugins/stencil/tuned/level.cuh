@@ -33,7 +33,7 @@ public:
       add_taps<reach_z + dz>(sums, surround_);
     } else {
       for_each_cell([&, slice](int r, int c) {
-        sums.at[r][c] += slice.scale * patterns_[slice.pattern].at[r][c];
+        sums.at[r][c] = multiply_add(slice.scale, patterns_[slice.pattern].at[r][c], sums.at[r][c]);
       });
     }
   }
@@ -64,14 +64,9 @@ public:
       constexpr int k = index.value;
       Cells& sum = sums[reach_z + k];
       const Cells before = sum;
-      if constexpr (near_an_end && folds && k != 0) {
-        Cells share{};
-        plane.add_to<-k>(share);
-        add(sum, share);
-        add_images<-k>(share, k > 0 ? margins.before : margins.after, sums);
-      } else {
-        plane.add_to<-k>(sum);
-      }
+      plane.add_to<-k>(sum);
+      if constexpr (near_an_end && folds && k != 0)
+        add_images<-k>(plane, k > 0 ? margins.before : margins.after, sums);
       if constexpr (boundary == Boundary::fixed && k <= 0) {
         // A kept cell's sum becomes its value as its own plane goes by, and then stays so.
         const bool on_rim =
@@ -104,9 +99,11 @@ private:
 
   // A plane near an end is also read as its images, which lie `out` planes beyond that end.
   template <int dz>
-  static __forceinline__ void add_images(const Cells& share, int margin, Cells* sums) {
+  static __forceinline__ void add_images(const Contribution& plane, int margin, Cells* sums) {
     constexpr int side = dz < 0 ? -1 : 1;
     if (margin > reach_z) return;
+    Cells share{};
+    plane.add_to<dz>(share);
 #pragma unroll
     for (int out = 1; out <= side * dz; ++out) {
       if (margin == image_of(-out)) add(sums[reach_z + side * (image_of(-out) + out) - dz], share);

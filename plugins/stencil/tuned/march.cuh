@@ -4,33 +4,56 @@
 //   global memory -> input planes -> stage 0 -> handover -> stage 1 -> ... -> global memory
 //
 // A stage is a team of threads with several levels in its registers. All stages work at once, each
-// on the plane that the one before finished a step earlier.
+// on the burst of planes that the one before finished a step earlier.
 #include "tuned/paired_level.cuh"
 
 namespace stencil {
 
-static_assert(shape.stages == 1 || reach_y == 0, "stages would have to share their barriers");
+inline constexpr int levels = shape.levels;
+inline constexpr int burst = shape.burst;
+#ifndef UNROLL
+#define UNROLL 1
+#endif
+inline constexpr int burst_unrolling = UNROLL;
+static_assert(burst == 1 || reach_y == 0, "exchange planes are free again only after a step");
 
-// The planes of shared memory, in order. Each kind is a ring.
+// The planes of shared memory, in order. Each kind is a ring; two of them are rings of bursts.
 constexpr int ring(unsigned index, unsigned size) { return index % size; }
-constexpr Plane input_plane(int index) { return {ring(index, shape.input_planes())}; }
-constexpr Plane exchange_plane(int level) { return {shape.input_planes() + ring(level - 1, 2)}; }
-constexpr Plane handover_plane(int stage, int step) {
-  return {shape.input_planes() + shape.exchange_planes() + 2 * stage + ring(step, 2)};
+constexpr Plane input_plane(int step, int i) {
+  return {ring(step, shape.steps_ahead + 1) * burst + i};
+}
+constexpr Plane exchange_plane(int stage, int level) {
+  constexpr int size = shape.exchanges_a_stage();
+  return {shape.input_planes() + stage * size + ring(level - 1, size > 0 ? size : 1)};
+}
+constexpr Plane handover_plane(int stage, int step, int i) {
+  return {shape.input_planes() + shape.exchange_planes() + (2 * stage + ring(step, 2)) * burst + i};
 }
 constexpr Plane source_plane(int index) {
   constexpr int size = shape.has_source ? shape.source_planes() : 1;
-  constexpr int whole_turns = size * reach_z * shape.levels;  // the index may start out negative
+  constexpr int whole_turns = size * (reach_z * levels + burst);  // the index may be negative
   return {shape.marching_planes() - size + ring(index + whole_turns, size)};
+}
+
+struct Range {
+  int first, end;
+};
+
+/// Calls `body(i)` for each plane `first + i` of a burst that lies in `range`. Most bursts do whole.
+template <class Body>
+__forceinline__ void for_burst(int first, Range range, Body body) {
+  if (first >= range.first && first + burst <= range.end) {
+#pragma unroll
+    for (int i = 0; i < burst; ++i) body(i);
+  } else if (burst > 1) {
+#pragma unroll 1
+    for (int i = max(range.first - first, 0); i < min(range.end - first, burst); ++i) body(i);
+  }
 }
 
 /// The planes that a block reads: its share of z, and a halo at each end. They are numbered from 0.
 struct Segment {
   __forceinline__ Segment(const Pass& pass, unsigned index) : halo(pass.depth * reach_z) {
-    const auto at_most = [](Int64 count, int limit) {
-      return static_cast<int>(count < limit ? count : limit);
-    };
-    constexpr int far = 1 << 30;
     const Int64 start = Int64{index} * pass.z.pitch;
     origin = start - halo;
     count = at_most(pass.z.extent - start, pass.z.pitch) + 2 * halo;
@@ -38,9 +61,8 @@ struct Segment {
     grid_last = wraps ? far : at_most(pass.z.extent - 1 - origin, far);
   }
 
-  __forceinline__ bool holds(int plane) const {
-    return plane < count && plane >= grid_first && plane <= grid_last;
-  }
+  __forceinline__ Range held() const { return {max(grid_first, 0), min(count, grid_last + 1)}; }
+  __forceinline__ Range kept() const { return {halo, count - halo}; }
   __forceinline__ Margins margins(int plane) const {
     return {plane - grid_first, grid_last - plane};
   }
@@ -61,52 +83,102 @@ inline auto make_level() {
 
 class Stage {
 public:
-  __forceinline__ Stage(const Pass& pass, int index)
-      : seat_(pass, threadIdx.x % shape.team()),
+  __forceinline__ Stage(const Pass& pass, const Tile& tile, const Segment& segment, int index)
+      : seat_(pass, tile, threadIdx.x % shape.team()),
         index_(index),
-        levels_before_(min(index * shape.levels, pass.depth)),
-        active_levels_(min(pass.depth - levels_before_, shape.levels)) {}
+        lag_(min(index * levels, pass.depth) * reach_z),
+        active_levels_(min(pass.depth - index * levels, levels)) {
+    const bool may_be_plain = shape.has_plain_path && active_levels_ == levels;
+    plain_from_ = pinned(max(segment.grid_first + (levels + 1) * reach_z + 1, lag_ - burst + 1));
+    plain_to_ = pinned(may_be_plain ? segment.grid_last - reach_z - burst + 1 : -far);
+  }
 
   __forceinline__ void work(const Segment& segment, int step) {
-    const int plane = step - index_ - levels_before_ * reach_z;
-    if (plane < levels_before_ * reach_z) return;  // nothing of use has come this far yet
-    const auto [before, after] = segment.margins(plane);
-    if (before < -reach_z || after + active_levels_ * reach_z < 0)
-      return;  // wholly outside the grid
-    const Plane input = index_ == 0 ? input_plane(step) : handover_plane(index_ - 1, step - 1);
-    Cells cells = seat_.read(input);
-    const bool is_plain = shape.has_plain_path && active_levels_ == shape.levels &&
-                          before > (shape.levels + 1) * reach_z && after > reach_z;
-    if (is_plain) {
-      advance<false>(cells, input, segment, plane);
-    } else {
-      advance<true>(cells, input, segment, plane);
+    const int first = (step - index_) * burst - lag_;
+    const Plane input = index_ == 0 ? input_plane(step, 0) : handover_plane(index_ - 1, step - 1, 0);
+    const Plane output = handover_plane(index_, step, 0);
+    if (shape.has_plain_path && first >= plain_from_ && first < plain_to_) {
+#pragma unroll burst_unrolling
+      for (int i = 0; i < burst; ++i) {
+        if constexpr (shape.looks_ahead) {
+          advance_together({input.index + i}, {output.index + i}, first + i);
+        } else {
+          advance_in_turn<false>({input.index + i}, {output.index + i}, first + i, {});
+        }
+      }
+      return;
     }
-    seat_.write(handover_plane(index_, step), cells);
+#pragma unroll 1
+    for (int i = 0; i < burst; ++i) {
+      const Margins margins = segment.margins(first + i);
+      if (first + i < lag_) continue;  // nothing of use has come this far yet
+      if (margins.before < -reach_z || margins.after + max(active_levels_, 0) * reach_z < 0) continue;
+      advance_in_turn<true>({input.index + i}, {output.index + i}, first + i, margins);
+    }
   }
 
 private:
+  using OneLevel = decltype(make_level());
+
+  // Barrier 0 belongs to __syncthreads.
+  __forceinline__ void meet() const {
+    if constexpr (shape.stages == 1) {
+      __syncthreads();
+    } else {
+      asm volatile("bar.sync %0, %1;" ::"r"(index_ + 1), "n"(shape.team()) : "memory");
+    }
+  }
+
+  template <bool careful>
+  __forceinline__ Cells advance_level(int level, const Cells& cells, Plane input, int plane,
+                                      Margins margins) {
+    const Surround surround =
+        seat_.gather(cells, level == 0 ? input : exchange_plane(index_, level));
+    const int lag = level * reach_z;
+    const Cells source = shape.has_source ? seat_.read(source_plane(plane - lag)) : Cells{};
+    return levels_[level].advance<careful>(seat_, surround, source,
+                                           {margins.before - lag, margins.after + lag});
+  }
+
   // Without `careful`, this is one straight run of multiply-adds.
   template <bool careful>
-  __forceinline__ void advance(Cells& cells, Plane input, const Segment& segment, int plane) {
+  __forceinline__ void advance_in_turn(Plane input, Plane output, int plane, Margins margins) {
+    Cells cells = seat_.read(input);
 #pragma unroll
-    for (int level = 0; level < shape.levels; ++level, plane -= reach_z) {
+    for (int level = 0; level < levels; ++level) {
       if (careful && level >= active_levels_) continue;  // the last pass may be a short one
       if (reach_y > 0 && level > 0) {
-        seat_.publish(exchange_plane(level), cells);
-        __syncthreads();
+        seat_.publish(exchange_plane(index_, level), cells);
+        meet();
       }
-      const Surround surround = seat_.gather(cells, level == 0 ? input : exchange_plane(level));
-      const Cells source = shape.has_source ? seat_.read(source_plane(plane)) : Cells{};
-      cells = levels_[level].advance<careful>(seat_, surround, source, segment.margins(plane));
+      cells = advance_level<careful>(level, cells, input, plane, margins);
     }
+    seat_.write(output, cells);
+  }
+
+  // A star finishes a plane from the cells straight ahead alone. So every level's plane is known
+  // before any neighbour is needed, and one barrier serves them all.
+  __forceinline__ void advance_together(Plane input, Plane output, int plane) {
+    Cells cells[levels + 1]{seat_.read(input)};
+#pragma unroll
+    for (int level = 0; level < levels; ++level) {
+      if (reach_y > 0 && level > 0) seat_.publish(exchange_plane(index_, level), cells[level]);
+      cells[level + 1] = OneLevel(levels_[level]).advance<false>(seat_, Surround(cells[level]), {}, {});
+    }
+    seat_.write(output, cells[levels]);
+    if (reach_y > 0 && levels > 1) meet();
+    // Backwards, each level's new sums take the registers that the level after it has just freed.
+#pragma unroll
+    for (int level = levels - 1; level >= 0; --level)
+      advance_level<false>(level, cells[level], input, plane, {});
   }
 
   Seat seat_;
   int index_;
-  int levels_before_;
+  int lag_;  ///< the planes that earlier stages hold back
   int active_levels_;
-  decltype(make_level()) levels_[shape.levels];
+  int plain_from_, plain_to_;  ///< where a burst may start and meet neither end of the grid
+  OneLevel levels_[levels];
 };
 
 extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)
@@ -114,37 +186,43 @@ extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)
   const Tile tile = tile_of_block(pass);
   const Segment segment(pass, tile.segment);
   const Loader loader(pass, tile, from);
-  const Loader source_loader = shape.has_source ? Loader(pass, tile, source) : loader;
+  const SourceLoader source_loader(pass, tile, source);
   const Storer storer(pass, tile, to);
   // The shuffle tells the compiler that a warp's threads all belong to one stage.
-  Stage stage(pass, shape.stages == 1 ? 0 : __shfl_sync(~0U, threadIdx.x / shape.team(), 0));
-  fill_outside_rows(shape.input_planes() + shape.exchange_planes());
+  Stage stage(pass, tile, segment,
+              shape.stages == 1 ? 0 : __shfl_sync(~0U, threadIdx.x / shape.team(), 0));
+  fill_outside_rows(shape.marching_planes() - shape.source_planes());
 
-  const auto offset_of = [&](int plane) {
+  const auto offset_of = [&](int plane, int i) {
     const Int64 z = segment.origin + plane;
-    return (wraps ? resolve(Boundary::wrap, z, pass.z.extent) : z) * pass.z.stride;
+    if (wraps) return resolve(Boundary::wrap, z + i, pass.z.extent) * pass.z.stride;
+    return z * pass.z.stride + i * pass.z.stride;  // a burst shares the first product
   };
-  const auto fetch = [&](int plane) {
-    if (segment.holds(plane)) loader.load(input_plane(plane), offset_of(plane));
-    if (shape.has_source && segment.holds(plane + reach_z)) {
-      source_loader.load(source_plane(plane), offset_of(plane + reach_z));
+  const auto fetch = [&](int step) {
+    const int first = step * burst;
+    for_burst(first, segment.held(),
+              [&](int i) { loader.load(input_plane(step, i), offset_of(first, i)); });
+    if constexpr (shape.has_source) {
+      for_burst(first + reach_z, segment.held(), [&](int i) {
+        source_loader.load(source_plane(first + i), offset_of(first + reach_z, i));
+      });
     }
     close_batch();
   };
 
   kp::wait_for_previous_kernel();
 #pragma unroll 1
-  for (int plane = 0; plane < shape.planes_ahead; ++plane) fetch(plane);
+  for (int step = 0; step < shape.steps_ahead; ++step) fetch(step);
 #pragma unroll 1
   for (int step = 0;; ++step) {
-    wait_for_batches<shape.planes_ahead - 1>();
+    wait_for_batches<shape.steps_ahead - 1>();
     __syncthreads();  // this step's input has arrived, and the last step's planes are handed over
-    fetch(step + shape.planes_ahead);
-    const int finished = step - shape.stages - segment.halo;
-    if (finished >= segment.halo) {
-      storer.store(offset_of(finished), handover_plane(shape.stages - 1, step - 1));
-    }
-    if (finished == segment.count - segment.halo - 1) break;
+    fetch(step + shape.steps_ahead);
+    const int finished = (step - shape.stages) * burst - segment.halo;
+    for_burst(finished, segment.kept(), [&](int i) {
+      storer.store(offset_of(finished, i), handover_plane(shape.stages - 1, step - 1, i));
+    });
+    if (finished + burst >= segment.kept().end) break;
     stage.work(segment, step);
   }
   kp::let_next_kernel_start();

@@ -7,16 +7,6 @@
 
 namespace stencil {
 
-// Spelled out, or the compiler shares the product and pays for that in moves.
-template <class Value>
-__forceinline__ Value multiply_add(Value a, Value b, Value c) {
-  if constexpr (kp::is_integer<Stored>) {
-    return a * b + c;
-  } else {
-    return fma(a, b, c);
-  }
-}
-
 class PairedLevel {
 public:
   /// As Level::advance, without a source.
@@ -49,7 +39,7 @@ public:
         return boundary == Boundary::fixed && (on_rim | seat.keeps(0, c));
       };
       finished.at[0][c] = select(keeps(-1), partial_[c], partial_[c] + pairs[c + 1]);
-      partial_[c] = select(keeps(0), cell(c), pairs[c] + centre * cell(c));
+      partial_[c] = select(keeps(0), cell(c), multiply_add(centre, cell(c), pairs[c]));
     }
     return finished;
   }

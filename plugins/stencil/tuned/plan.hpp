@@ -5,13 +5,14 @@
 #include <memory>
 #include <string>
 
+#include "correlate/strips.hpp"
 #include "tuned/view.hpp"
 
 namespace stencil {
 
-enum class Kernel { direct, resident, march };
+enum class Kernel { direct, resident, march, strips };
 
-inline constexpr std::array kernel_names{"direct", "resident", "march"};
+inline constexpr std::array kernel_names{"direct", "resident", "march", "strips"};
 
 struct DirectShape {
   static constexpr int block_threads = 256;
@@ -25,6 +26,7 @@ struct DirectShape {
 struct Plan {
   Kernel kernel = Kernel::direct;
   DirectShape direct{};
+  std::shared_ptr<const correlate::Strips> strips{};
   std::shared_ptr<const View> view{};  ///< this and the next two are for the tiled kernels
   TileShape shape{};
   Pass pass{};
@@ -34,9 +36,11 @@ struct Plan {
 
   Int64 passes(Int64 iterations) const { return kp::ceil_div(iterations, pass.depth); }
   int threads() const {
+    if (strips) return correlate::Strips::threads;
     return kernel == Kernel::direct ? DirectShape::block_threads : shape.threads();
   }
   int shared_bytes() const {
+    if (strips) return static_cast<int>(correlate::shared_bytes(strips->tiling, shape.number_bytes));
     const int planes = kernel == Kernel::march      ? shape.marching_planes()
                        : kernel == Kernel::resident ? shape.resident_planes()
                                                     : 0;

@@ -80,6 +80,16 @@ __forceinline__ void store_global(Stored* to, const Number* from) {
   __stwb(reinterpret_cast<Word<Stored, count>*>(to), pack<count, Stored>(from));
 }
 
+/// Spelled out, so that a sum has the same bits in every copy of the code and in every tile shape.
+template <class Value>
+__forceinline__ Value multiply_add(Value a, Value b, Value c) {
+  if constexpr (kp::is_integer<Stored>) {
+    return a * b + c;
+  } else {
+    return fma(a, b, c);
+  }
+}
+
 /// Both values are ready, so no branch is needed.
 template <class Value>
 __forceinline__ Value select(bool condition, Value if_so, Value if_not) {

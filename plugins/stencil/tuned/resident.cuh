@@ -9,14 +9,14 @@ extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)
   const Tile tile = tile_of_block(pass);
   const Loader loader(pass, tile, from);
   const Storer storer(pass, tile, to);
-  const Seat seat(pass, threadIdx.x);
+  const Seat seat(pass, tile, threadIdx.x);
   Plane now{0};
   Plane next{shape.resident_planes() - 1};
   fill_outside_rows(shape.resident_planes());
 
   kp::wait_for_previous_kernel();
   loader.load(now, 0);
-  if constexpr (shape.has_source) Loader(pass, tile, source).load(next, 0);
+  if constexpr (shape.has_source) SourceLoader(pass, tile, source).load(next, 0);
   close_batch();
   wait_for_batches<0>();
   __syncthreads();

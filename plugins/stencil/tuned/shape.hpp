@@ -1,9 +1,8 @@
 // What the tiled kernels and their launcher agree on.
 //
-// A block works on a tile of the grid's two fastest axes, y and x. It treats the tile as a small
-// grid of its own and applies the boundary at the tile's edges. Where those are the grid's edges,
-// that is right. Elsewhere it spoils a radius of cells an iteration, so tiles overlap by a halo and
-// keep only their middles.
+// A block works on a tile of the grid's two fastest axes, y and x. What lies beyond the tile is
+// missing, which spoils a radius of cells an iteration, so tiles overlap by a halo and keep only
+// their middles. Along y a tile also loads an apron of rows, which saves its first iteration.
 #pragma once
 
 #include "grid.hpp"
@@ -27,6 +26,8 @@ struct TileShape {
   int groups = 1;       ///< threads down the tile
   int levels = 1;       ///< iterations that a thread has under way at once
   int stages = 1;       ///< teams of threads, each taking up where the one before left off
+  int burst = 1;        ///< planes that a stage takes between two barriers
+  int steps_ahead = 2;  ///< bursts on their way from global memory
   int load_vector = 1;  ///< cells in one access to global memory
   int store_vector = 1;
   int blocks = 1;  ///< to fit on a multiprocessor, which caps the registers
@@ -37,9 +38,8 @@ struct TileShape {
   bool has_source = false;
   bool has_plain_path = true;  ///< a second copy of the marching code, without the tests for z
 
-  bool is_paired = false;  ///< see paired_level.cuh
-
-  static constexpr int planes_ahead = 2;  ///< on their way from global memory
+  bool is_paired = false;    ///< see paired_level.cuh
+  bool looks_ahead = false;  ///< see Stage::advance_together
 
   constexpr int width() const { return lanes * columns; }
   constexpr int height() const { return groups * rows; }
@@ -48,17 +48,31 @@ struct TileShape {
   constexpr int packet() const { return packet_bytes / number_bytes; }
 
   // In shared memory a thread's columns fill an odd number of packets, so that neighbouring threads
-  // use different banks. Planes that serve halo rows end in one more row, which holds `cval`.
+  // use different banks. Planes that serve halo rows have the apron, and a last row for `cval`.
   constexpr int run() const { return (columns / packet() | 1) * packet(); }
   constexpr int row_pitch() const { return lanes * run(); }
-  constexpr int plane_size() const { return (height() + (reach_y > 0 ? 1 : 0)) * row_pitch(); }
+  constexpr int plane_size() const {
+    return (height() + (reach_y > 0 ? 2 * reach_y + 1 : 0)) * row_pitch();
+  }
+
+  // Copies to and from global memory. Stages share out the rows, or else each row.
+  constexpr int movers_across() const { return reach_y > 0 ? lanes : lanes * stages; }
+  constexpr int rows_moved(int apron) const {
+    return kp::ceil_div(height() + 2 * apron, threads() / movers_across());
+  }
+  constexpr int vectors_moved(int vector) const {
+    return kp::ceil_div(width(), movers_across() * vector);
+  }
 
   // The marching kernel's planes.
-  constexpr int input_planes() const { return planes_ahead + 1; }
-  constexpr int exchange_planes() const { return reach_y == 0 ? 0 : levels > 2 ? 2 : levels - 1; }
-  constexpr int handover_planes() const { return 2 * stages; }
+  constexpr int input_planes() const { return (steps_ahead + 1) * burst; }
+  constexpr int exchanges_a_stage() const {
+    return reach_y == 0 ? 0 : looks_ahead || levels <= 2 ? levels - 1 : 2;
+  }
+  constexpr int exchange_planes() const { return stages * exchanges_a_stage(); }
+  constexpr int handover_planes() const { return 2 * stages * burst; }
   constexpr int source_planes() const {
-    return has_source ? planes_ahead + stages + (stages * levels - 1) * reach_z : 0;
+    return has_source ? (steps_ahead + stages) * burst + (stages * levels - 1) * reach_z : 0;
   }
   constexpr int marching_planes() const {
     return input_planes() + exchange_planes() + handover_planes() + source_planes();

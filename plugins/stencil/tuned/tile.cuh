@@ -7,10 +7,16 @@ namespace stencil {
 
 inline constexpr bool wraps = boundary == Boundary::wrap;
 
+inline constexpr int far = 1 << 30;
+constexpr int at_most(Int64 count, int limit) {
+  return static_cast<int>(count < limit ? count : limit);
+}
+
 /// A tile along one axis.
 struct Stretch {
   Int64 origin;            ///< of its first cell, in the grid
   int keep_from, keep_to;  ///< the cells that it answers for, counted from the origin
+  int before, after;       ///< the grid's cells beyond each of its ends, or `far`
 };
 
 // Tiles stay inside the grid, so that the first and the last share an edge with it. Only when the
@@ -19,14 +25,13 @@ template <int reach>
 __forceinline__ Stretch stretch_of(const Cut& cut, unsigned index) {
   const Int64 start = Int64{index} * cut.pitch;
   if constexpr (wraps && reach > 0) {
-    const Int64 left = cut.extent - start;
-    return {start - cut.halo, cut.halo,
-            cut.halo + static_cast<int>(left < cut.pitch ? left : cut.pitch)};
+    return {start - cut.halo, cut.halo, cut.halo + at_most(cut.extent - start, cut.pitch), far, far};
   } else {
     const bool is_last = index == cut.count - 1;
     const Int64 origin = is_last ? cut.extent - cut.span : start;
     return {origin, index == 0 ? 0 : static_cast<int>(start - origin) + cut.halo,
-            is_last ? cut.span : cut.pitch + cut.halo};
+            is_last ? cut.span : cut.pitch + cut.halo, at_most(origin, far),
+            at_most(cut.extent - cut.span - origin, far)};
   }
 }
 
@@ -55,7 +60,7 @@ public:
   Slot() = default;
   __forceinline__ Slot(int row, int within_row) {
     extern __shared__ __align__(packet_bytes) Number planes[];
-    const Number* place = planes + row * shape.row_pitch() + within_row;
+    const Number* place = planes + (shape.reach_y + row) * shape.row_pitch() + within_row;
     address_ = pinned(static_cast<unsigned>(__cvta_generic_to_shared(place)));
   }
 
@@ -75,12 +80,12 @@ constexpr int place_of(unsigned column) {
 
 /// One thread's share of copying a plane. Neighbouring threads take neighbouring vectors, so global
 /// accesses coalesce however the cells are later divided for the arithmetic.
-template <class Cell, int vector, bool is_load>
+template <class Cell, int vector, bool is_load, int apron = 0>
 class Mover {
 public:
   __forceinline__ Mover(const Pass& pass, const Tile& tile, Cell* grid)
       : row_stride_(pass.y.stride) {
-    const int first_row = threadIdx.x / across * shape.rows;
+    const int first_row = static_cast<int>(threadIdx.x / across) * own_rows - apron;
     const int first_column = threadIdx.x % across * vector;
     const Int64 y = tile.y.origin + first_row;
     const Int64 x = tile.x.origin + first_column;
@@ -90,8 +95,8 @@ public:
     for_each_vector([&](int r, int i) {
       if (wraps_y) wrapped_rows_[r] = resolve(Boundary::wrap, y + r, pass.y.extent) * row_stride_;
       if (wraps_x) wrapped_columns_[i] = resolve(Boundary::wrap, x + i * step, pass.x.extent);
-      const bool wanted =
-          wants(pass.y, tile.y, first_row + r) & wants(pass.x, tile.x, first_column + i * step);
+      const bool wanted = wants(pass.y, tile.y, first_row + r, apron) &
+                          wants(pass.x, tile.x, first_column + i * step, 0);
       wanted_ |= unsigned{wanted} << (r * per_row + i);
     });
     wanted_ = pinned(wanted_);
@@ -106,7 +111,7 @@ public:
           start_copy<vector * sizeof(Cell), reads_ahead>(place(plane, r, i), from);
       });
     } else {
-      Word<Stored, vector> words[shape.rows][per_row];
+      Word<Stored, vector> words[own_rows][per_row];
       for_each_vector([&](int r, int i) {
         if (is_wanted(r, i)) words[r][i] = __ldca(as_words<vector>(address(offset, r, i)));
       });
@@ -119,8 +124,10 @@ public:
   }
 
   __forceinline__ void store(Int64 offset, Plane plane) const {
-    Number held[shape.rows][per_row][vector];
-    for_each_vector([&](int r, int i) { load_vector<vector>(held[r][i], place(plane, r, i)); });
+    Number held[own_rows][per_row][vector];
+    for_each_vector([&](int r, int i) {
+      if (covers_exactly || is_wanted(r, i)) load_vector<vector>(held[r][i], place(plane, r, i));
+    });
     for_each_vector([&](int r, int i) {
       Stored* to = address(offset, r, i);
       if (is_wanted(r, i)) store_global<vector>(to, held[r][i]);
@@ -128,23 +135,27 @@ public:
   }
 
 private:
-  static constexpr int across = shape.lanes * shape.stages;
+  static constexpr int across = shape.movers_across();
   static constexpr int step = across * vector;
-  static constexpr int per_row = kp::ceil_div(shape.width(), step);
+  static constexpr int own_rows = shape.rows_moved(apron);
+  static constexpr int per_row = shape.vectors_moved(vector);
+  static constexpr bool covers_exactly =
+      shape.threads() * own_rows * per_row * vector == shape.height() * shape.width();
   static constexpr bool wraps_y = is_load && wraps && shape.reach_y > 0;
   static constexpr bool wraps_x = is_load && wraps && shape.reach_x > 0;
   // A wide window's tile has short rows, and the tile alongside soon wants what follows them.
   static constexpr bool reads_ahead = shape.reach_y > 1;
-  static_assert(shape.rows * per_row <= 32, "one bit a vector");
+  static_assert(own_rows * per_row <= 32, "one bit a vector");
 
-  static __forceinline__ bool wants(const Cut& cut, const Stretch& stretch, int i) {
-    return is_load ? i < cut.span : (i >= stretch.keep_from) & (i < stretch.keep_to);
+  static __forceinline__ bool wants(const Cut& cut, const Stretch& stretch, int i, int beyond) {
+    if (!is_load) return (i >= stretch.keep_from) & (i < stretch.keep_to);
+    return (i >= -min(beyond, stretch.before)) & (i < cut.span + min(beyond, stretch.after));
   }
 
   template <class Body>
   static __forceinline__ void for_each_vector(Body body) {
 #pragma unroll
-    for (int r = 0; r < shape.rows; ++r) {
+    for (int r = 0; r < own_rows; ++r) {
 #pragma unroll
       for (int i = 0; i < per_row; ++i) body(r, i);
     }
@@ -164,19 +175,23 @@ private:
 
   Cell* first_;
   Int64 row_stride_;
-  Int64 wrapped_rows_[shape.rows];
+  Int64 wrapped_rows_[own_rows];
   Int64 wrapped_columns_[per_row];
   Slot slot_;
   unsigned wanted_ = 0;
 };
 
-using Loader = Mover<const Stored, shape.load_vector, true>;
+using Loader = Mover<const Stored, shape.load_vector, true, shape.reach_y>;
+using SourceLoader = Mover<const Stored, shape.load_vector, true>;
 using Storer = Mover<Stored, shape.store_vector, false>;
 
-/// Fills the last row of the first `count` planes, which stands for every row outside the grid.
+/// A plane's last row, which stands for every row outside the grid.
+inline constexpr int outside_row = shape.height() + shape.reach_y;
+
+/// In the first `count` planes.
 __forceinline__ void fill_outside_rows(int count) {
   if constexpr (shape.reach_y > 0 && boundary == Boundary::constant) {
-    const Slot row(shape.height(), 0);
+    const Slot row(outside_row, 0);
 #pragma unroll 1
     for (int i = threadIdx.x; i < shape.row_pitch(); i += shape.threads()) {
       for (int plane = 0; plane < count; ++plane) row.in({plane})[i] = cval();

@@ -144,6 +144,12 @@ bool View::is_even_cross() const {
          taps[1].offset[2] == 0;
 }
 
+bool View::ends_in_a_point() const {
+  return std::ranges::none_of(taps, [&](const Tap<double>& tap) {
+    return tap.offset[0] == z.radius && (tap.offset[1] != 0 || tap.offset[2] != 0);
+  });
+}
+
 std::vector<View> views_of(const Window& window, bool marching) {
   std::vector<View> views;
   std::vector<Dimension> rest = dimensions_of(window.grid);

@@ -20,6 +20,8 @@ struct View {
   Int64 operations() const;
   /// Whether the window is a centre and its four neighbours along z and x, which weigh the same.
   bool is_even_cross() const;
+  /// Whether the last slice reads nothing but the cell straight ahead.
+  bool ends_in_a_point() const;
 };
 
 /// With `marching`, the window's slowest axis becomes z; without, the window must lie in y and x.
