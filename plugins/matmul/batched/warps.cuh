@@ -7,7 +7,7 @@
 
 #include "batched/fragments.cuh"
 #ifndef KP_EMULATOR
-#include "hopper/mma.cuh"
+#include "ampere/ptx.cuh"
 #endif
 
 namespace matmul {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hopper/ptx.cuh"
-#include "hopper/schedule.cuh"
+#include "tuned/schedule.cuh"
 #include "tuned/job.cuh"
 #include "tuned/rescale.hpp"
 

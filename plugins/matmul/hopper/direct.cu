@@ -33,20 +33,4 @@ kp::Launcher prepare_direct(const Recipe& recipe) {
                                                  : prepare_width<float>(recipe);
 }
 
-kp::Launcher prepare_repair(const Recipe& recipe) {
-  const Tiling tiling(recipe.step.product, direct_rows, repair_width);
-  // It seldom has anything to do, so it starts no more blocks than fit at once.
-  const Int64 resident =
-      Int64{direct_resident_blocks(repair_width)} * recipe.device.multiprocessors;
-  const kp::Grid grid{.blocks = kp::blocks_for(std::min(tiling.count(), resident), 1),
-                      .threads = direct_threads,
-                      .pdl = true};
-  auto* const kernel =
-      with_epilogue(repair_tiles<float>, recipe, "hopper/direct.cuh", "repair_tiles<float>", grid);
-  return [=](const kp::Call& call) {
-    const Job<float> job = job_of<float>(call, recipe.step);
-    kp::launch(call, kernel, grid, job, tiling, rescaling_of(call, recipe.plan, job).doubts);
-  };
-}
-
 }  // namespace matmul

@@ -6,77 +6,12 @@
 // line. So a lane may take whichever neighbours load quickest: four of k, of up to four lines.
 #pragma once
 
-#include "hopper/mma.cuh"
+#include "ampere/ptx.cuh"
 #include "tiles.hpp"
 #include "tuned/chain.cuh"
-#include "tuned/rescale.hpp"
-#include "tuned/stager.cuh"
+#include "tuned/lane_reader.cuh"
 
 namespace matmul {
-
-/// A lane's share of one operand: `lines` neighbouring lines, by four of k.
-template <class T, int lines>
-class LaneReader {
-public:
-  struct Held {
-    Quad<T> quads[lines];
-  };
-
-  /// `corner` is the tile's first element. One of the strides is 1.
-  __device__ LaneReader(const T* corner, Int64 line_stride, Int64 k_stride, Int64 lines_left)
-      : across_(lines == 4 && k_stride != 1),
-        lines_left_(static_cast<int>(min(lines_left, Int64{direct_rows})) - first_line()),
-        first_(corner + first_line() * line_stride),
-        line_stride_(line_stride),
-        k_stride_(k_stride) {
-    const auto pitch = (across_ ? k_stride : line_stride) * sizeof(T);
-    in_quads_ = (across_ || k_stride == 1) && lines_left_ >= lines &&
-                (reinterpret_cast<std::size_t>(corner) | pitch) % alignof(Quad<T>) == 0;
-  }
-
-  /// Starts the loads from `k` on. Zeros stand for what lies past an edge.
-  __device__ Held fetch(Int64 k, Int64 k_end) const {
-    Held held;
-    const T* const from = first_ + k * k_stride_;
-    const Int64 hop = across_ ? k_stride_ : line_stride_;
-    if (in_quads_ && k + 4 <= k_end) {
-#pragma unroll
-      for (int i = 0; i < lines; ++i)
-        held.quads[i] = *reinterpret_cast<const Quad<T>*>(from + i * hop);
-      return held;
-    }
-    const int k_left = static_cast<int>(min(k_end - k, Int64{4}));
-#pragma unroll
-    for (int i = 0; i < lines; ++i) {
-      const int present = across_ ? (i < k_left ? lines_left_ : 0) : (i < lines_left_ ? k_left : 0);
-      const Int64 step = lines == 4 ? 1 : k_stride_;
-#pragma unroll
-      for (int j = 0; j < 4; ++j)
-        held.quads[i].values[j] = j < present ? from[i * hop + j * step] : 0;
-    }
-    return held;
-  }
-
-  /// The two values of a line that the first or the second mma takes.
-  __device__ void read(double (&values)[2], const Held& held, int line, int part) const {
-#pragma unroll
-    for (int i = 0; i < 2; ++i) {
-      const int k = part * 2 + i;
-      const T along = held.quads[line].values[k];
-      values[i] = across_ ? held.quads[k % lines].values[line] : along;
-    }
-  }
-
-private:
-  static __device__ int first_line() { return threadIdx.x % 32 / 4 * lines; }
-
-  bool across_;  ///< each quad holds four lines, not four of k
-  bool in_quads_;
-  int lines_left_;
-  const T* first_;
-  Int64 line_stride_;
-  Int64 k_stride_;
-};
 
 template <class T, int width>
 class DirectTile {
@@ -88,9 +23,9 @@ public:
 
   __device__ void multiply(const Job<T>& job, const Tile& tile, int slice) {
     const A a(job.a_of(tile.batch).data + tile.row * job.a.row, job.a.row, job.a.column,
-              job.m - tile.row);
+              job.m - tile.row, lane() / 4 * 4);
     const B b(job.b_of(tile.batch).data + tile.column * job.b.column, job.b.column, job.b.row,
-              job.n - tile.column);
+              job.n - tile.column, lane() / 4 * b_lines);
     const Int64 end = job.slice_start(slice) + job.slice_length(slice);
 #pragma unroll 1
     for (Int64 k = job.slice_start(slice) + warp() * 16 * in_flight; k < end;
@@ -146,11 +81,10 @@ private:
                              const typename B::Held& from_b, int part) {
     double rows[4][2];
 #pragma unroll
-    for (int line = 0; line < 4; ++line) a.read(rows[line], from_a, line, part);
+    for (int i = 0; i < 8; ++i) rows[i / 2][i % 2] = a.at(from_a, i / 2, part * 2 + i % 2);
 #pragma unroll
     for (int line = 0; line < b_lines; ++line) {
-      double column[2];
-      b.read(column, from_b, line, part);
+      const double column[] = {b.at(from_b, line, part * 2), b.at(from_b, line, part * 2 + 1)};
       ptx::mma(sums_[line][0], rows[0], rows[1], column);
       ptx::mma(sums_[line][1], rows[2], rows[3], column);
     }
@@ -169,33 +103,6 @@ __global__ void __launch_bounds__(direct_threads, direct_resident_blocks(width))
   DirectTile<T, width> worker;
   worker.multiply(job, tile, blockIdx.y);
   worker.write(Sink<T>(job, tile.batch, blockIdx.y), tile, shared);
-}
-
-inline constexpr int repair_width = 32;
-
-/// Recomputes the tiles that the float16 route could not vouch for. They are few, as a rule, and
-/// here sixteen warps share each of them.
-template <class T>
-__global__ void __launch_bounds__(direct_threads, direct_resident_blocks(repair_width))
-    repair_tiles(const __grid_constant__ Job<T> job, const Tiling tiling, const Doubts doubts) {
-  using Worker = DirectTile<T, repair_width>;
-  __shared__ typename Worker::Shared shared;
-  join_chain();
-  if (!doubts.any()) return;
-  for (Int64 first = blockIdx.x; first < tiling.count(); first += Int64{32} * gridDim.x) {
-    // The lanes look at the block's next 32 tiles at once.
-    const auto index_of = [&](int lane) { return first + Int64{lane} * gridDim.x; };
-    const Tile seen = tiling[min(index_of(threadIdx.x % 32), tiling.count() - 1)];
-    const bool is_marked =
-        index_of(threadIdx.x % 32) < tiling.count() && doubts.at(seen.batch, seen.row, seen.column);
-    for (unsigned marked = __ballot_sync(~0U, is_marked); marked != 0; marked &= marked - 1) {
-      const Tile tile = tiling[index_of(__ffs(marked) - 1)];
-      Worker worker;
-      worker.multiply(job, tile, all_of_k);
-      worker.write(Sink<T>(job, tile.batch, all_of_k), tile, shared);
-      __syncthreads();
-    }
-  }
 }
 
 }  // namespace matmul

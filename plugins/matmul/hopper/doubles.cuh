@@ -4,7 +4,6 @@
 #pragma once
 
 #include "hopper/arguments.cuh"
-#include "hopper/mma.cuh"
 #include "hopper/ring.cuh"
 
 namespace matmul {
@@ -130,14 +129,19 @@ private:
     constexpr int unrolled = has_epilogue ? 1 : column_groups;
 #pragma unroll unrolled
     for (int group = 0; group < column_groups; ++group) {
-      T left[4], right[4];
+      T pairs[4][2];
 #pragma unroll
-      for (int i = 0; i < column_groups * 4; ++i) {  // registers cannot be indexed at run time
-        if (i / 4 != group) continue;
-        left[i % 4] = T(sums[i / 4][i / 2 % 2][i % 2 * 2]);
-        right[i % 4] = T(sums[i / 4][i / 2 % 2][i % 2 * 2 + 1]);
+      for (int i = 0; i < column_groups * 8; ++i) {  // registers cannot be indexed at run time
+        if (i / 8 == group) pairs[i / 2 % 4][i % 2] = T(sums[i / 8][i / 4 % 2][i % 4]);
       }
-      sink.write_pairs(left, right, row, 8, first_column + group * 8);
+      const int column = first_column + group * 8;
+      if (job_.n % 2 == 0) {
+        sink.write_runs(pairs, [&](int i) { return int2{row + i * 8, column}; });
+        continue;
+      }
+#pragma unroll
+      for (int side = 0; side < 2; ++side)
+        sink.write({pairs[0][side], pairs[1][side], pairs[2][side], pairs[3][side]}, row, 8, column + side);
     }
   }
 

@@ -50,8 +50,8 @@ template <class Method>
 __device__ void produce(const Arguments<typename Method::Element>& arguments, RingOf<Method> ring) {
   const auto& job = arguments.job;
   arguments.schedule.for_each_task([&](const Task& task) {
-    const int a_matrix = task.batch == 0 ? 0 : job.offset(job.a, task.batch) / (job.m * job.k);
-    const int b_matrix = task.batch == 0 ? 0 : job.offset(job.b, task.batch) / (job.n * job.k);
+    const int a_matrix = job.matrix_of_a(task.batch);
+    const int b_matrix = job.matrix_of_b(task.batch);
     int k = static_cast<int>(job.slice_start(task.slice));
 #pragma unroll 1
     for (int steps = steps_of<Method>(job, task); steps > 0; --steps, k += Method::depth) {

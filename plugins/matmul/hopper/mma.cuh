@@ -1,4 +1,4 @@
-// The tensor cores' instructions.
+// wgmma, by which four warps drive Hopper's tensor cores from shared memory.
 #pragma once
 
 #include <kernelpipe/scalar.hpp>
@@ -105,51 +105,6 @@ __device__ void wgmma(float (&sums)[count], uint4 a, std::uint64_t b) {
   } else {
     WGMMA_FROM_REGISTERS("m64n128k16", 64, "{%64, %65, %66, %67}, %68");
   }
-}
-
-/// One warp's sums += a b in float64, for 16 rows, 8 columns and 8 of k. The sums lie as wgmma's.
-/// A lane brings two of k: of a for rows lane / 4 and 8 below it, and of b for column lane / 4.
-__device__ inline void mma(double (&sums)[4], const double (&upper)[2], const double (&lower)[2],
-                           const double (&b)[2]) {
-  asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64"
-      " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-      : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
-      : "d"(upper[0]), "d"(lower[0]), "d"(upper[1]), "d"(lower[1]), "d"(b[0]), "d"(b[1]));
-}
-
-/// The same for 16-bit floats and 16 of k, of which a lane brings four.
-#define MMA(types)                                                       \
-  asm("mma.sync.aligned.m16n8k16.row.col.f32." types                     \
-      ".f32"                                                             \
-      " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
-      : SUMS_4(0)                                                        \
-      : "r"(above.x), "r"(below.x), "r"(above.y), "r"(below.y), "r"(column.x), "r"(column.y))
-template <class T>
-__device__ void mma(float (&sums)[4], const T (&upper)[4], const T (&lower)[4], const T (&b)[4]) {
-  const auto pairs = [](const T(&values)[4]) {
-    return uint2{values[0].bits | unsigned{values[1].bits} << 16U,
-                 values[2].bits | unsigned{values[3].bits} << 16U};
-  };
-  const uint2 above = pairs(upper), below = pairs(lower), column = pairs(b);
-  // NOLINTNEXTLINE(bugprone-branch-clone): the instructions differ
-  if constexpr (std::is_same_v<T, kp::BFloat16>) {
-    MMA("bf16.bf16");
-  } else {
-    MMA("f16.f16");
-  }
-}
-
-/// Two floats, rounded to the nearest T, in one register.
-template <class T>
-__device__ unsigned pair_of(float first, float second) {
-  unsigned pair;
-  // NOLINTNEXTLINE(bugprone-branch-clone): the instructions differ
-  if constexpr (std::is_same_v<T, kp::BFloat16>) {
-    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
-  } else {
-    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
-  }
-  return pair;
 }
 
 }  // namespace matmul::ptx

@@ -1,20 +1,13 @@
 // Hopper's barriers and its Tensor Memory Accelerator (TMA), one instruction a function.
-// Shared memory is addressed by 32-bit offsets, as these instructions want it.
 #pragma once
 
 #ifndef __CUDACC_RTC__
 #include <cuda.h>
 #endif
 
-#include "standard.hpp"
+#include "ampere/ptx.cuh"
 
 namespace matmul::ptx {
-
-using Address = std::uint32_t;
-
-__device__ inline Address address_of(const void* shared) {
-  return static_cast<Address>(__cvta_generic_to_shared(shared));
-}
 
 // ---- Barriers in memory, which count arrivals and the bytes of copies ----
 
@@ -61,11 +54,7 @@ __device__ inline bool elect_one() {
 
 // ---- Hardware barriers ----
 
-__device__ inline void cluster_sync() {
-  asm volatile("barrier.cluster.arrive;\nbarrier.cluster.wait;" ::: "memory");
-}
-
-/// Cheaper, for it orders no memory.
+/// It orders no memory.
 __device__ inline void cluster_meet() {
   asm volatile("barrier.cluster.arrive.relaxed;\nbarrier.cluster.wait;" ::: "memory");
 }
@@ -130,18 +119,6 @@ __device__ inline float2 load_cached(const float2* from) {
 
 // ---- Shared memory ----
 
-__device__ inline float load_float(Address from) {
-  float value;
-  asm volatile("ld.shared.f32 %0, [%1];" : "=f"(value) : "r"(from) : "memory");
-  return value;
-}
-
-__device__ inline double load_double(Address from) {
-  double value;
-  asm volatile("ld.shared.f64 %0, [%1];" : "=d"(value) : "r"(from) : "memory");
-  return value;
-}
-
 __device__ inline uint4 load_packet(Address from) {
   uint4 bits;
   asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
@@ -155,27 +132,11 @@ __device__ inline void store_floats(Address to, float first, float second) {
   asm volatile("st.shared.v2.f32 [%0], {%1, %2};" ::"r"(to), "f"(first), "f"(second) : "memory");
 }
 
-/// Four 8 x 8 matrices of 16-bit values. Lane i gives the address of row i % 8 of matrix i / 8.
+/// The reverse of load_matrices.
 __device__ inline void store_matrices(Address row, uint4 pairs) {
   asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row),
                "r"(pairs.x), "r"(pairs.y), "r"(pairs.z), "r"(pairs.w)
                : "memory");
-}
-
-/// The reverse of store_matrices.
-__device__ inline uint4 load_matrices(Address row) {
-  uint4 pairs;
-  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-               : "=r"(pairs.x), "=r"(pairs.y), "=r"(pairs.z), "=r"(pairs.w)
-               : "r"(row)
-               : "memory");
-  return pairs;
-}
-
-/// Where the 128-byte swizzle puts a byte of a row: it permutes 16-byte pieces by the row's number,
-/// so that a column of pieces covers all the banks. Rows count from a multiple of 1024 bytes.
-__device__ inline Address swizzled(unsigned row, unsigned byte) {
-  return row * 128 + (byte ^ (row % 8 * 16));
 }
 
 // ---- Registers, which whole warpgroups can hand to each other ----

@@ -19,6 +19,13 @@ struct Job : Operands<T> {
   __device__ Int64 slice_length(int slice) const {
     return slice == all_of_k ? this->k : min(slices.depth, this->k - slice_start(slice));
   }
+  /// Which of an operand's matrices a batch takes.
+  __device__ int matrix_of_a(int batch) const {
+    return batch == 0 ? 0 : this->offset(this->a, batch) / (this->m * this->k);
+  }
+  __device__ int matrix_of_b(int batch) const {
+    return batch == 0 ? 0 : this->offset(this->b, batch) / (this->n * this->k);
+  }
   __device__ bool is_partial(int slice) const { return partials != nullptr && slice != all_of_k; }
 };
 
@@ -74,26 +81,37 @@ public:
     output_.write(finished, present, [&](int i) { return first + i * step; });
   }
 
-  /// As write(), for an even column and the next, which can often leave in one store.
-  template <int count>
-  __device__ void write_pairs(const T (&left)[count], const T (&right)[count], Int64 row,
-                              int row_step, Int64 column) const {
-    if (c_.data != nullptr || job_.n % 2 != 0) {
-      write(left, row, row_step, column);
-      return write(right, row, row_step, column + 1);
-    }
-    const auto present = [&](int i) { return column < job_.n && row + i * row_step < job_.m; };
-    const Int64 first = start_ + row * job_.n + column;
-    const auto index = [&](int i) { return first + i * row_step * job_.n; };
-    const T factor = is_partial_ ? 1 : job_.alpha;
-    Packet<T, 2> pairs[count];
+  /// Runs of `lanes` sums along a row, where that divides n. Run i starts at `place(i)`, a pair of
+  /// row and column.
+  template <int count, int lanes, class Place>
+  __device__ void write_runs(const kp::Compute<T> (&sums)[count][lanes], Place place) const {
+    using Sum = kp::Compute<T>;
+    const auto present = [&](int i) { return place(i).x < job_.m && place(i).y < job_.n; };
+    const auto index = [&](int i) { return start_ + place(i).x * job_.n + place(i).y; };
+    Packet<Sum, lanes> results[count];
 #pragma unroll
-    for (int i = 0; i < count; ++i) pairs[i] = {{factor * left[i], factor * right[i]}};
-    if (!is_partial_) return output_.write(pairs, present, index);
+    for (int i = 0; i < count * lanes; ++i)
+      results[i / lanes].values[i % lanes] = (is_partial_ ? 1 : job_.alpha) * sums[i / lanes][i % lanes];
+    if (is_partial_) {
 #pragma unroll
-    for (int i = 0; i < count; ++i) {
-      if (present(i)) pairs[i].store(job_.partials + index(i));
+      for (int i = 0; i < count; ++i) {
+        if (present(i)) results[i].store(job_.partials + index(i));
+      }
+      return;
     }
+    if (c_.data != nullptr) {
+#pragma unroll
+      for (int i = 0; i < count * lanes; ++i) {
+        const int2 at = place(i / lanes);
+        Sum& result = results[i / lanes].values[i % lanes];
+        result = multiply_add(job_.beta, present(i / lanes) ? c_.at(at.x, at.y + i % lanes) : 0, result);
+      }
+    }
+    Packet<T, lanes> finished[count];
+#pragma unroll
+    for (int i = 0; i < count * lanes; ++i)
+      finished[i / lanes].values[i % lanes] = kp::cast<T>(results[i / lanes].values[i % lanes]);
+    output_.write(finished, present, index);
   }
 
 private:

@@ -19,16 +19,21 @@ struct Recipe {
 
 // In plain.cu, for any GPU.
 kp::Launcher prepare_plain(const Recipe& recipe);
+kp::Launcher prepare_repair(const Recipe& recipe);
 kp::Launcher prepare_sum_slices(const Recipe& recipe);
 /// Writes alpha * sums + beta * c to the output. Sums of 16-bit floats are float32.
 void launch_finish(const kp::Call& call, std::byte* sums);
 /// Writes beta * c alone to the output.
 void launch_addend(const kp::Call& call, double beta);
 
-// In ../hopper.
+// In copies.cu.
 kp::Launcher prepare_copies(const Recipe& recipe, int part);
+
+// In ../ampere.
+kp::Launcher prepare_staged(const Recipe& recipe);
+
+// In ../hopper.
 kp::Launcher prepare_direct(const Recipe& recipe);
-kp::Launcher prepare_repair(const Recipe& recipe);
 kp::Launcher prepare_tensor_cores(const Recipe& recipe, int part);
 
 // In ../batched.

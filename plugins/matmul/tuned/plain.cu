@@ -3,6 +3,7 @@
 
 #include "tuned/launch.cuh"
 #include "tuned/register_tiled.cuh"
+#include "tuned/repair.cuh"
 #include "tuned/sum_slices.cuh"
 
 namespace matmul {
@@ -64,6 +65,21 @@ kp::Launcher prepare_plain(const Recipe& recipe) {
     if (kernel == Kernel::thin_tiles) return prepare_tiles<Kernel::thin_tiles, T>(recipe);
     return prepare_dots<T>(recipe);
   });
+}
+
+kp::Launcher prepare_repair(const Recipe& recipe) {
+  const Tiling squares(recipe.step.product, Doubts::side, Doubts::side);
+  // It seldom has anything to do, so it starts no more blocks than fit at once. With an odd number
+  // of them, a column of squares does not fall to the same few.
+  const kp::Grid grid{.blocks = static_cast<unsigned>(recipe.device.multiprocessors - 1) | 1U,
+                      .threads = repair_threads,
+                      .pdl = true};
+  auto* const kernel =
+      with_epilogue(repair_tiles<float>, recipe, "tuned/repair.cuh", "repair_tiles<float>", grid);
+  return [=](const kp::Call& call) {
+    const Job<float> job = job_of<float>(call, recipe.step);
+    kp::launch(call, kernel, grid, job, squares, rescaling_of(call, recipe.plan, job).doubts);
+  };
 }
 
 kp::Launcher prepare_sum_slices(const Recipe& recipe) {

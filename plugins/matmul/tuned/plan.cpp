@@ -7,6 +7,7 @@
 #include <climits>
 #include <cmath>
 
+#include "ampere/plan.hpp"
 #include "tuned/fitted.hpp"
 #include "tuned/rescale.hpp"
 #include "tuned/slicing.hpp"
@@ -19,7 +20,9 @@ constexpr Int64 thin_side = tile_shape(Kernel::thin_tiles, sizeof(float)).column
 class Planner {
 public:
   Planner(const Step& step, const kp::Problem& problem)
-      : product_(step.product),
+      : step_(step),
+        problem_(problem),
+        product_(step.product),
         dtype_(step.dtype),
         element_bytes_(step.element_bytes()),
         slicer_(step, problem),
@@ -39,6 +42,12 @@ public:
 
   Candidate choose() const {
     if (product_.k == 0 || product_.elements() == 0) return dots();
+    if (getenv("KP_TILE")) {
+      const bool planes = getenv("KP_PLANES");
+      Plan plan = planes ? with_copies(false, 1) : blank_;
+      if (!planes) plan.in_float64 = is_float64() || is_full_float32();
+      return staged::with_best_tile(plan, step_, problem_);
+    }
     const bool widens = is_float64() || (is_full_float32() && !suits_the_split());
     if (config_ == "kernel=direct" && direct_applies()) return direct();
     Candidate best = tensor_cores(widens);
@@ -72,6 +81,7 @@ private:
     if (along_k || wide_side() < 16) {
       const auto wanted = static_cast<std::size_t>(product_.k * element_bytes_ / 64);
       plan.team = std::clamp<Int64>(std::bit_floor(wanted), 1, dots_block_threads);
+      if (getenv("KP_TEAM")) plan.team = atoi(getenv("KP_TEAM"));
     }
     const Int64 threads = std::max<Int64>(product_.elements(), 1) * plan.team;
     const Int64 wanted =
@@ -253,6 +263,7 @@ private:
     for (plan.width = widest; plan.width >= 64; plan.width -= 64) {
       if (pinned != 0 && plan.width != std::min(pinned, widest)) continue;
       for (const auto& [rows, columns] : {std::pair{1, 1}, {2, 1}, {1, 2}}) {
+        if (getenv("KP_CLUSTER") && atoi(getenv("KP_CLUSTER")) != rows * 10 + columns) continue;
         plan.cluster_rows = rows;
         plan.cluster_columns = columns;
         const Int64 band_rows = Int64{rows} * tensor_tile_rows;
@@ -272,6 +283,8 @@ private:
     return best;
   }
 
+  const Step& step_;
+  const kp::Problem& problem_;
   Product product_;
   kp::DType dtype_;
   Int64 element_bytes_;

@@ -13,6 +13,7 @@ enum class Kernel : std::uint8_t {
   large_tiles,
   direct,
   tensor_cores,
+  staged,
   patches,
   warp_tiles,
 };
@@ -63,6 +64,25 @@ struct BatchedShape {
 inline constexpr int patch_threads = 256;
 inline constexpr int warp_tile_threads = 128;
 
+/// How the kernel in ../ampere divides its tile among warps, and k among its stages.
+struct StagedShape {
+  int rows = 0;
+  int columns = 0;
+  int warps_down = 1;
+  int warps_across = 1;
+  int teams = 1;  ///< of so many warps; each takes its own `step_bytes` of a stage
+  int stages = 3;
+
+  constexpr int threads() const { return warps_down * warps_across * teams * 32; }
+  /// An operand that runs across k is kept in whole rows of `step_bytes`.
+  constexpr int operand_bytes(int lines, bool along_k, int stored_bytes) const {
+    const int kept = along_k ? lines : kp::round_up(lines, step_bytes / stored_bytes);
+    return kept * step_bytes * teams;
+  }
+  /// The padding spreads a warp's sums over the banks.
+  constexpr int sums_pitch() const { return columns + 8; }
+};
+
 /// Pointers to the inputs and then the outputs of a group with an epilogue.
 struct GroupTensors {
   static constexpr int capacity = 16;
@@ -109,9 +129,11 @@ struct Plan {
   Slices slices{};
   int team = 1;  ///< dots: the threads that share an element
   BatchedShape batched{};
+  StagedShape staged{};
 
   // For the tensor cores.
-  int width = 0;            ///< a tile's columns
+  int height = tensor_tile_rows;  ///< of a tile
+  int width = 0;
   int planes = 0;           ///< float16 values that stand for each float32: 2, or 1 for tf32
   bool short_runs = false;  ///< see ThreeProducts
   bool in_float64 = false;  ///< on the float64 tensor cores, whatever the dtype
@@ -130,10 +152,12 @@ struct Plan {
 
   Int64 k_of_a_part() const { return factors[0].k; }
   bool uses_tensor_cores() const {
-    return kernel == Kernel::direct || kernel == Kernel::tensor_cores ||
+    return kernel == Kernel::direct || kernel == Kernel::tensor_cores || kernel == Kernel::staged ||
            kernel == Kernel::warp_tiles;
   }
   bool is_batched() const { return kernel == Kernel::patches || kernel == Kernel::warp_tiles; }
+  /// Whether the tensor cores find an operand's lines along k, in a copy or where it lies.
+  bool runs_along_k(int input) const { return planes > 0 || factors[input].along_k; }
   std::size_t next_offset() const { return kp::round_up(static_cast<Int64>(workspace_bytes), 256); }
   /// Adds to the workspace, and returns where.
   std::size_t reserve(Int64 bytes) {

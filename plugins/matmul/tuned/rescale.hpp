@@ -35,9 +35,8 @@ public:
         across_(kp::ceil_div(product.n, side)) {}
 
   KP_HOST_DEVICE bool any() const { return flags_[0]; }
-  KP_HOST_DEVICE bool at(Int64 batch, Int64 row, Int64 column) const {
-    return flags_[index(batch, row, column)];
-  }
+  /// Squares count in row-major order.
+  KP_HOST_DEVICE bool at(Int64 square) const { return flags_[1 + square]; }
   KP_HOST_DEVICE void mark(Int64 batch, Int64 row, Int64 column) const {
     flags_[0] = true;
     flags_[index(batch, row, column)] = true;

@@ -39,6 +39,9 @@ std::vector<std::function<kp::Launcher()>> stages_of(const Recipe& recipe) {
       stages.emplace_back(std::bind_front(prepare_copies, first, part));
       stages.emplace_back(std::bind_front(prepare_tensor_cores, first, part));
     }
+  } else if (plan.kernel == Kernel::staged) {
+    stages.emplace_back(std::bind_front(prepare_copies, first, 0));
+    stages.emplace_back(std::bind_front(prepare_staged, first));
   } else {
     stages.emplace_back(
         std::bind_front(plan.kernel == Kernel::direct ? prepare_direct : prepare_plain, first));

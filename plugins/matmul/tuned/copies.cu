@@ -2,7 +2,7 @@
 #include <bit>
 #include <kernelpipe/cuda.hpp>
 
-#include "hopper/split.cuh"
+#include "tuned/split.cuh"
 #include "tuned/launchers.hpp"
 
 namespace matmul {
@@ -79,7 +79,7 @@ unsigned power_of_two_for(Int64 items, Int64 each, unsigned least, unsigned most
 }
 
 template <int planes>
-void launch_split(const kp::Call& call, const SplitJob& job) {
+void launch_split(const kp::Call& call, const SplitJob& job, bool in_clusters) {
   const Factor& factor = job.factor;
   const bool aligned = factor.inner() % 4 == 0;
   if (factor.along_k) {
@@ -89,26 +89,30 @@ void launch_split(const kp::Call& call, const SplitJob& job) {
     kp::launch(call, aligned ? split_along<planes, true> : split_along<planes, false>,
                {.blocks = blocks, .threads = threads, .pdl = true}, job, static_cast<int>(team));
   } else {
-    // A cluster covers as much of k at a time as it has threads.
-    const unsigned cluster = power_of_two_for(factor.k, 256, 1, 8);
+    // A crew covers as much of k at a time as it has threads.
+    const unsigned cluster = in_clusters ? power_of_two_for(factor.k, 256, 1, 8) : 1;
     const unsigned threads =
         std::min<Int64>(kp::round_up(kp::ceil_div(factor.k, cluster), 32), split_threads);
     const unsigned strips = kp::blocks_for(factor.lines, strip_lines) * factor.matrices;
-    kp::launch(
-        call, aligned ? split_across<planes, true> : split_across<planes, false>,
-        {.blocks = strips * cluster, .threads = threads, .pdl = true, .cluster_blocks = cluster},
-        job);
+    kp::Grid grid{.blocks = strips * cluster, .threads = threads, .pdl = true};
+    auto* kernel = aligned ? split_across<planes, true, false> : split_across<planes, false, false>;
+    if (cluster > 1) {
+      grid.cluster_blocks = cluster;
+      kernel = aligned ? split_across<planes, true, true> : split_across<planes, false, true>;
+    }
+    kp::launch(call, kernel, grid, job);
   }
 }
 
 void launch_copies(const kp::Call& call, const Recipe& recipe, int part) {
   const Plan& plan = recipe.plan;
+  const bool in_clusters = plan.kernel == Kernel::tensor_cores;
   for (const int input : {0, 1}) {
     if (plan.copies[input].pitch == 0) continue;
     if (plan.planes == 2) {
-      launch_split<2>(call, split_job(call, recipe, input));
+      launch_split<2>(call, split_job(call, recipe, input), in_clusters);
     } else if (plan.planes == 1) {
-      launch_split<1>(call, split_job(call, recipe, input));
+      launch_split<1>(call, split_job(call, recipe, input), in_clusters);
     } else if (recipe.step.dtype == kp::DType::float64) {
       launch_pad<std::uint64_t>(call, recipe, input, part);
     } else if (recipe.step.dtype == kp::DType::float32) {

@@ -3,7 +3,7 @@
 // and memory is read once.
 #pragma once
 
-#include "hopper/mma.cuh"
+#include "ampere/ptx.cuh"
 #include "tuned/chain.cuh"
 #include "tuned/rescale.hpp"
 
@@ -130,8 +130,10 @@ __global__ void __launch_bounds__(split_threads, 2) split_along(const SplitJob j
                       fmaxf(fabsf(four.z), fabsf(four.w)));
     }
   }
-  // Magnitudes order as their bits do.
-  warp_largest[threadIdx.x / 32] = __int_as_float(__reduce_max_sync(~0U, __float_as_int(largest)));
+#pragma unroll
+  for (int lanes = 16; lanes > 0; lanes /= 2)
+    largest = fmaxf(largest, __shfl_xor_sync(~0U, largest, lanes));
+  if (threadIdx.x % 32 == 0) warp_largest[threadIdx.x / 32] = largest;
   __syncthreads();
 #pragma unroll 1
   for (int i = 0; i < team / 32; ++i) {
@@ -148,7 +150,8 @@ __global__ void __launch_bounds__(split_threads, 2) split_along(const SplitJob j
     for (int i = 0; i < quads_held; ++i) {
       const int at = start + (i * team + member) * 4;
       const float values[] = {held[i].x, held[i].y, held[i].z, held[i].w};
-      if (at < length) scaler.write<planes>(job, line, at, values);
+      // Zeros complete the last 16 bytes, which cp.async takes whole.
+      if (at < (length + 7) / 8 * 8) scaler.write<planes>(job, line, at, values);
     }
   }
   job.end();
@@ -156,21 +159,47 @@ __global__ void __launch_bounds__(split_threads, 2) split_along(const SplitJob j
 
 inline constexpr int strip_lines = 32;
 
-/// For lines that run across k. A cluster takes a strip of 32 lines, and a warp 32 of k at a time.
+/// The blocks that share a strip: a cluster, or where a GPU has none, one block.
+template <bool clustered>
+struct Crew {
+  static __device__ unsigned index() { return blockIdx.x; }
+  static __device__ unsigned size() { return 1; }
+  static __device__ unsigned rank() { return 0; }
+  static __device__ void sync() { __syncthreads(); }
+  static __device__ int read(int& shared, unsigned /*rank*/) { return shared; }
+};
+
+#if __CUDA_ARCH__ >= 900
+template <>
+struct Crew<true> {
+  static __device__ unsigned index() { return __clusterIdx().x; }
+  static __device__ unsigned size() { return __clusterSizeInBlocks(); }
+  static __device__ unsigned rank() { return __clusterRelativeBlockRank(); }
+  static __device__ void sync() {
+    asm volatile("barrier.cluster.arrive;\nbarrier.cluster.wait;" ::: "memory");
+  }
+  static __device__ int read(int& shared, unsigned rank) {
+    return *static_cast<int*>(__cluster_map_shared_rank(&shared, rank));
+  }
+};
+#endif
+
+/// For lines that run across k. A crew takes a strip of 32 lines, and a warp 32 of k at a time.
 /// A thread reads four lines by eight of k, and so transposes them in its registers.
-template <int planes, bool aligned>
+template <int planes, bool aligned, bool clustered>
 __global__ void __launch_bounds__(split_threads, 2) split_across(const SplitJob job) {
+  using Blocks = Crew<clustered>;
   __shared__ int block_largest[strip_lines];
   __shared__ float strip_largest[strip_lines];
   const int k = static_cast<int>(job.factor.k);
   const int lines = static_cast<int>(job.factor.lines);
   const unsigned strips = (lines + strip_lines - 1) / strip_lines;
-  const Int64 matrix = __clusterIdx().x / strips;
-  const int strip_start = __clusterIdx().x % strips * strip_lines;
+  const Int64 matrix = Blocks::index() / strips;
+  const int strip_start = Blocks::index() % strips * strip_lines;
   const int in_strip = threadIdx.x % 8 * 4;
   const int line = strip_start + in_strip;
-  const int first_k = (__clusterRelativeBlockRank() * blockDim.x + threadIdx.x) / 8 * 8;
-  const int span = __clusterSizeInBlocks() * blockDim.x;
+  const int first_k = (Blocks::rank() * blockDim.x + threadIdx.x) / 8 * 8;
+  const int span = Blocks::size() * blockDim.x;
   if (threadIdx.x < strip_lines) block_largest[threadIdx.x] = 0;
   __syncthreads();
   job.begin();
@@ -196,25 +225,25 @@ __global__ void __launch_bounds__(split_threads, 2) split_across(const SplitJob 
   for (int j = 0; j < 4; ++j) {
     largest[j] = fmaxf(largest[j], __shfl_xor_sync(~0U, largest[j], 8));
     largest[j] = fmaxf(largest[j], __shfl_xor_sync(~0U, largest[j], 16));
+    // Magnitudes order as their bits do.
     if (threadIdx.x % 32 < 8) atomicMax(&block_largest[in_strip + j], __float_as_int(largest[j]));
   }
 
-  ptx::cluster_sync();
+  Blocks::sync();
   if (threadIdx.x < strip_lines) {
     int bits = 0;
 #pragma unroll
     for (unsigned block = 0; block < 8; ++block) {
-      if (block >= __clusterSizeInBlocks()) break;
-      bits = max(bits,
-                 *static_cast<int*>(__cluster_map_shared_rank(&block_largest[threadIdx.x], block)));
+      if (block >= Blocks::size()) break;
+      bits = max(bits, Blocks::read(block_largest[threadIdx.x], block));
     }
     strip_largest[threadIdx.x] = __int_as_float(bits);
-    if (__clusterRelativeBlockRank() == 0 && strip_start + threadIdx.x < lines) {
+    if (Blocks::rank() == 0 && strip_start + threadIdx.x < lines) {
       job.scales[matrix * lines + strip_start + threadIdx.x] =
           Scaler(__int_as_float(bits)).record();
     }
   }
-  ptx::cluster_sync();  // the records exist, and nobody reads another block's memory any more
+  Blocks::sync();  // the records exist, and nobody reads another block's memory any more
 
 #pragma unroll 1
   for (int start = last; start >= 0; start -= span) {

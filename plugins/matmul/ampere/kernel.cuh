@@ -1,0 +1,215 @@
+// The staged kernel: tensor cores for every GPU from Ampere on. All threads keep a ring of stages
+// filling by cp.async, while each warp multiplies its part of the tile by mma.sync. A small tile
+// has too few parts, so there several teams of warps share k, and add their sums at the end.
+//
+// It is compiled for one tile: launch.cu defines Element, Stored, `planes`, `shape`, `a_side`,
+// `b_side` and `out_lanes`.
+#pragma once
+
+#include "ampere/methods.cuh"
+#include "tuned/chain.cuh"
+
+namespace matmul::staged {
+
+inline constexpr int warp_rows = shape.rows / shape.warps_down;
+inline constexpr int warp_columns = shape.columns / shape.warps_across;
+inline constexpr int stage_bytes = Panels<a_side>::bytes + Panels<b_side>::bytes;
+
+template <class Method>
+class Warp {
+public:
+  using Sum = typename Method::Sum;
+  using Shared = Sum[shape.teams][shape.rows][shape.sums_pitch()];
+
+  /// A stage is multiplied in so many rounds.
+  static constexpr int rounds = planes * team_depth / Fragment::depth / Method::fragments;
+
+  struct Operands {
+    Fragment a[warp_rows / 16][Method::fragments];
+    Fragment b[warp_columns / 16][Method::fragments];
+  };
+
+  __device__ Operands read(ptx::Address stage, int round) const {
+    Operands operands;
+    read(operands.b, b_, stage + Panels<a_side>::bytes, round);
+    read(operands.a, a_, stage, round);
+    return operands;
+  }
+
+  __device__ void multiply(const Operands& operands) {
+    Values b[warp_columns / 16];
+#pragma unroll
+    for (int j = 0; j < warp_columns / 16; ++j) convert(b[j], operands.b[j]);
+#pragma unroll
+    for (int i = 0; i < warp_rows / 16; ++i) {
+      Values a;
+      convert(a, operands.a[i]);
+#pragma unroll
+      for (int j = 0; j < warp_columns / 8; ++j) Method::multiply(sums_[i][j], a, b[j / 2], j % 2);
+    }
+  }
+
+  __device__ void hand_over(Shared& shared) const {
+    const int lane = threadIdx.x % 32;
+#pragma unroll
+    for (int i = 0; i < warp_rows / 8; ++i) {
+#pragma unroll
+      for (int j = 0; j < warp_columns / 8; ++j) {
+        const Sum* const pair = sums_[i / 2][j] + i % 2 * 2;
+        Sum* const to = &shared[team_][row_ + i * 8 + lane / 4][column_ + j * 8 + lane % 4 * 2];
+        *reinterpret_cast<Packet<Sum, 2>*>(to) = {{pair[0], pair[1]}};
+      }
+    }
+  }
+
+private:
+  using Values = typename Method::Value[Method::fragments][4];
+
+  template <int groups, class Own>
+  static __device__ void read(Fragment (&to)[groups][Method::fragments], const Own& reader, ptx::Address panels, int round) {
+#pragma unroll
+    for (int group = 0; group < groups; ++group) {
+#pragma unroll
+      for (int i = 0; i < Method::fragments; ++i) to[group][i] = reader.read(panels, group, round * Method::fragments + i);
+    }
+  }
+
+  static __device__ void convert(Values& values, const Fragment (&fragments)[Method::fragments]) {
+#pragma unroll
+    for (int i = 0; i < Method::fragments * 4; ++i) values[i / 4][i % 4] = Method::value_of(fragments[i / 4].words[i % 4]);
+  }
+
+  int row_ = threadIdx.x / 32 % shape.warps_down * warp_rows;
+  int column_ = threadIdx.x / 32 / shape.warps_down % shape.warps_across * warp_columns;
+  int team_ = threadIdx.x / 32 / (shape.warps_down * shape.warps_across) % shape.teams;
+  Reader<a_side, false, warp_rows> a_{row_, team_};
+  Reader<b_side, true, warp_columns> b_{column_, team_};
+  Sum sums_[warp_rows / 16][warp_columns / 8][4]{};
+};
+
+/// `start_stage(address)` starts the copies of the next stage.
+template <class Method, class StartStage>
+__device__ void multiply_stages(Warp<Method>& warp, int steps, StartStage start_stage) {
+  constexpr int rounds = Warp<Method>::rounds;
+  const ptx::Address first = ptx::address_of(kp::dynamic_shared<char>());
+  const ptx::Address last = first + (shape.stages - 1) * stage_bytes;
+  const auto refill = [&](ptx::Address stage, bool is_needed) {
+    if (is_needed) start_stage(stage);
+    ptx::close_batch();
+  };
+#pragma unroll 1
+  for (int i = 0; i < shape.stages; ++i) refill(first + i * stage_bytes, i < steps);
+  ptx::wait_for_batches<shape.stages - 1>();
+  __syncthreads();
+
+  // The next round's operands travel from shared memory while this one's are multiplied. A lone
+  // round has too many of them for that.
+  ptx::Address stage = first;
+  auto now = warp.read(stage, 0);
+#pragma unroll 1
+  for (; steps > 0; --steps) {
+#pragma unroll
+    for (int round = 1; round < rounds; ++round) {
+      const auto next = warp.read(stage, round);
+      warp.multiply(now);
+      now = next;
+    }
+    if (rounds == 1) warp.multiply(now);
+    ptx::wait_for_batches<shape.stages - 2>();
+    __syncthreads();  // the next stage has arrived, and everyone has read all of this one
+    const ptx::Address emptied = stage;
+    stage = stage == last ? first : stage + stage_bytes;
+    const auto next = warp.read(stage, 0);
+    refill(emptied, steps > shape.stages);
+    if (rounds > 1) warp.multiply(now);
+    now = next;
+  }
+}
+
+/// Adds the teams' sums in a fixed order, and writes them out in runs along the rows.
+template <class T, class Shared>
+__device__ void write_tile(const Arguments<T>& arguments, const Task& task, const Shared& shared) {
+  using Sum = decltype(+shared[0][0][0]);
+  constexpr int runs_across = shape.columns / out_lanes;
+  constexpr int runs = shape.rows * runs_across;
+  constexpr int together = std::min<int>(kp::ceil_div(runs, shape.threads()), 4);
+  constexpr bool is_scaled = !std::is_same_v<Stored, T>;
+  constexpr int nowhere = 1 << 30;
+  const Job<T>& job = arguments.job;
+  const Rescaling& rescaling = arguments.rescaling;
+  const Sink<T> sink(job, task.batch, task.slice);
+  const bool scales_back = is_scaled && !job.is_partial(task.slice);
+  const LineScale* const rows = scales_back ? rescaling.rows_of(job, task.batch) : nullptr;
+  const LineScale* const columns = scales_back ? rescaling.columns_of(job, task.batch) : nullptr;
+#pragma unroll 1
+  for (int first = threadIdx.x; first < runs; first += together * shape.threads()) {
+    kp::Compute<T> sums[together][out_lanes]{};
+    int2 places[together];
+#pragma unroll
+    for (int i = 0; i < together; ++i) {
+      const unsigned run = first + i * shape.threads();
+      const int row = min(run, runs - 1) / runs_across;
+      const int column = run % runs_across * out_lanes;
+      places[i] = {run < runs ? task.row + row : nowhere, task.column + column};
+      Packet<Sum, out_lanes> total{};
+#pragma unroll
+      for (int team = 0; team < shape.teams; ++team) {
+        const auto part = *reinterpret_cast<const Packet<Sum, out_lanes>*>(&shared[team][row][column]);
+#pragma unroll
+        for (int j = 0; j < out_lanes; ++j) total.values[j] = team == 0 ? part.values[j] : total.values[j] + part.values[j];
+      }
+#pragma unroll
+      for (int j = 0; j < out_lanes; ++j) sums[i][j] = total.values[j];
+    }
+    if constexpr (is_scaled) {
+#pragma unroll
+      for (int i = 0; i < together; ++i) {
+        const auto [row, column] = places[i];
+        if (!scales_back || row >= job.m || column >= job.n) continue;
+        bool trusted = true;
+#pragma unroll
+        for (int j = 0; j < out_lanes; ++j) trusted &= rescale(sums[i][j], rows[row], columns[column + j]);
+        if (!trusted) rescaling.doubts.mark(task.batch, row, column);
+      }
+    }
+    sink.write_runs(sums, [&](int i) { return places[i]; });
+  }
+}
+
+/// The L2 cache is coherent, so this may run while the previous kernel still writes.
+__device__ inline void prefetch(const Source& source) {
+  constexpr int line_bytes = 128;
+#pragma unroll 1
+  for (Int64 byte = (Int64{blockIdx.x} * shape.threads() + threadIdx.x) * line_bytes; byte < source.prefetched;
+       byte += Int64{gridDim.x} * shape.threads() * line_bytes) {
+    ptx::prefetch_to_l2(source.data + byte);
+  }
+}
+
+/// Each block has one task.
+template <class Method, int resident_blocks>
+__global__ void __launch_bounds__(shape.threads(), resident_blocks)
+    multiply(const __grid_constant__ Arguments<Element> arguments) {
+  const Job<Element>& job = arguments.job;
+  prefetch(arguments.a);
+  prefetch(arguments.b);
+  const Task task = arguments.schedule.task(blockIdx.x, 0);
+  const int k = static_cast<int>(job.slice_start(task.slice));
+  const int depth = static_cast<int>(job.slice_length(task.slice));
+  Loader<a_side> a(arguments.a, job.matrix_of_a(task.batch), task.row, job.m, k, depth);
+  Loader<b_side> b(arguments.b, job.matrix_of_b(task.batch), task.column, job.n, k, depth);
+  Warp<Method> warp;
+  join_chain();
+
+  multiply_stages(warp, (depth + stage_depth - 1) / stage_depth, [&](ptx::Address stage) {
+    a.start_stage(stage);
+    b.start_stage(stage + Panels<a_side>::bytes);
+  });
+  auto& shared = *kp::dynamic_shared<typename Warp<Method>::Shared>();
+  __syncthreads();
+  warp.hand_over(shared);
+  __syncthreads();
+  write_tile(arguments, task, shared);
+}
+
+}  // namespace matmul::staged
