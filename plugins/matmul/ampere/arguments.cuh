@@ -12,7 +12,6 @@ struct Source {
   const char* data;
   Int64 pitch;
   Int64 matrix_size;
-  Int64 plane_size;
   Int64 prefetched;  ///< all of it, or nothing
 };
 

@@ -21,31 +21,38 @@ public:
   using Sum = typename Method::Sum;
   using Shared = Sum[shape.teams][shape.rows][shape.sums_pitch()];
 
-  /// A stage is multiplied in so many rounds.
-  static constexpr int rounds = planes * team_depth / Fragment::depth / Method::fragments;
+  /// A stage is multiplied in rounds along k. If the Method takes all of its k at once, b's fragments
+  /// are held meanwhile, and the rounds go down a's rows.
+  static constexpr bool goes_down = Method::fragments * Fragment::depth == planes * team_depth;
+  static constexpr int rounds = goes_down ? warp_rows / 16 : team_depth / Fragment::depth;
+  static constexpr int rows_a_round = goes_down ? 1 : warp_rows / 16;
 
   struct Operands {
-    Fragment a[warp_rows / 16][Method::fragments];
+    Fragment a[rows_a_round][Method::fragments];
     Fragment b[warp_columns / 16][Method::fragments];
   };
 
+  __device__ void hold(ptx::Address stage) {
+    if (goes_down) read(held_, b_, stage + Panels<a_side>::bytes, 0, 0);
+  }
+
   __device__ Operands read(ptx::Address stage, int round) const {
     Operands operands;
-    read(operands.b, b_, stage + Panels<a_side>::bytes, round);
-    read(operands.a, a_, stage, round);
+    if (!goes_down) read(operands.b, b_, stage + Panels<a_side>::bytes, 0, round);
+    read(operands.a, a_, stage, goes_down ? round : 0, goes_down ? 0 : round);
     return operands;
   }
 
-  __device__ void multiply(const Operands& operands) {
+  __device__ void multiply(const Operands& operands, int round) {
     Values b[warp_columns / 16];
 #pragma unroll
-    for (int j = 0; j < warp_columns / 16; ++j) convert(b[j], operands.b[j]);
+    for (int j = 0; j < warp_columns / 16; ++j) convert(b[j], *(goes_down ? &held_[j] : &operands.b[j]));
 #pragma unroll
-    for (int i = 0; i < warp_rows / 16; ++i) {
+    for (int i = 0; i < rows_a_round; ++i) {
       Values a;
       convert(a, operands.a[i]);
 #pragma unroll
-      for (int j = 0; j < warp_columns / 8; ++j) Method::multiply(sums_[i][j], a, b[j / 2], j % 2);
+      for (int j = 0; j < warp_columns / 8; ++j) Method::multiply(sums_[goes_down ? round : i][j], a, b[j / 2], j % 2);
     }
   }
 
@@ -66,11 +73,11 @@ private:
   using Values = typename Method::Value[Method::fragments][4];
 
   template <int groups, class Own>
-  static __device__ void read(Fragment (&to)[groups][Method::fragments], const Own& reader, ptx::Address panels, int round) {
+  static __device__ void read(Fragment (&to)[groups][Method::fragments], const Own& reader, ptx::Address panels, int first_group, int part) {
 #pragma unroll
     for (int group = 0; group < groups; ++group) {
 #pragma unroll
-      for (int i = 0; i < Method::fragments; ++i) to[group][i] = reader.read(panels, group, round * Method::fragments + i);
+      for (int i = 0; i < Method::fragments; ++i) to[group][i] = reader.read(panels, first_group + group, part + i);
     }
   }
 
@@ -84,45 +91,61 @@ private:
   int team_ = threadIdx.x / 32 / (shape.warps_down * shape.warps_across) % shape.teams;
   Reader<a_side, false, warp_rows> a_{row_, team_};
   Reader<b_side, true, warp_columns> b_{column_, team_};
+  Fragment held_[warp_columns / 16][Method::fragments];
   Sum sums_[warp_rows / 16][warp_columns / 8][4]{};
 };
 
-/// `start_stage(address)` starts the copies of the next stage.
-template <class Method, class StartStage>
-__device__ void multiply_stages(Warp<Method>& warp, int steps, StartStage start_stage) {
+template <class Method>
+__device__ void multiply_stages(Warp<Method>& warp, Loader<a_side>& a, Loader<b_side>& b, int steps) {
   constexpr int rounds = Warp<Method>::rounds;
-  const ptx::Address first = ptx::address_of(kp::dynamic_shared<char>());
-  const ptx::Address last = first + (shape.stages - 1) * stage_bytes;
-  const auto refill = [&](ptx::Address stage, bool is_needed) {
-    if (is_needed) start_stage(stage);
+  // A burst of copies would hold up the warp's next mma, so each round starts a part of them. That
+  // leaves too little time for them to arrive if there are only two stages.
+  constexpr int parts = shape.stages > 2 && SPREAD ? rounds : 1;
+  const auto refill = [&](ptx::Address stage, bool is_needed, int part) {
+    a.start(stage, part, parts, is_needed);
+    b.start(stage + Panels<a_side>::bytes, parts - 1 - part, parts, is_needed);
+    if (part < parts - 1) return;
+    a.advance();
+    b.advance();
     ptx::close_batch();
   };
-#pragma unroll 1
-  for (int i = 0; i < shape.stages; ++i) refill(first + i * stage_bytes, i < steps);
-  ptx::wait_for_batches<shape.stages - 1>();
-  __syncthreads();
 
-  // The next round's operands travel from shared memory while this one's are multiplied. A lone
-  // round has too many of them for that.
+  const ptx::Address first = ptx::address_of(kp::dynamic_shared<char>());
+  const ptx::Address last = first + (shape.stages - 1) * stage_bytes;
+#pragma unroll 1
+  for (int i = 0; i < shape.stages - 1; ++i) {
+    if (i >= steps) {
+      ptx::close_batch();
+      continue;
+    }
+#pragma unroll
+    for (int part = 0; part < parts; ++part) refill(first + i * stage_bytes, true, part);
+  }
+  ptx::wait_for_batches<shape.stages - 2>();
+  __syncthreads();
   ptx::Address stage = first;
+  ptx::Address emptied = last;
+  warp.hold(stage);
   auto now = warp.read(stage, 0);
+  refill(emptied, steps >= shape.stages, 0);
+
+  // The next round's operands travel from shared memory while this one's are multiplied.
 #pragma unroll 1
   for (; steps > 0; --steps) {
 #pragma unroll
-    for (int round = 1; round < rounds; ++round) {
-      const auto next = warp.read(stage, round);
-      warp.multiply(now);
+    for (int round = 1; round <= rounds; ++round) {
+      if (round == rounds) {
+        ptx::wait_for_batches<shape.stages - 2>();
+        __syncthreads();  // the next stage has arrived, and everyone has read all of this one
+        emptied = stage;
+        stage = stage == last ? first : stage + stage_bytes;
+      }
+      const auto next = warp.read(stage, round % rounds);
+      if (round % rounds < parts) refill(emptied, steps >= shape.stages + round / rounds, round % rounds);
+      warp.multiply(now, round - 1);
       now = next;
     }
-    if (rounds == 1) warp.multiply(now);
-    ptx::wait_for_batches<shape.stages - 2>();
-    __syncthreads();  // the next stage has arrived, and everyone has read all of this one
-    const ptx::Address emptied = stage;
-    stage = stage == last ? first : stage + stage_bytes;
-    const auto next = warp.read(stage, 0);
-    refill(emptied, steps > shape.stages);
-    if (rounds > 1) warp.multiply(now);
-    now = next;
+    warp.hold(stage);
   }
 }
 
@@ -201,10 +224,7 @@ __global__ void __launch_bounds__(shape.threads(), resident_blocks)
   Warp<Method> warp;
   join_chain();
 
-  multiply_stages(warp, (depth + stage_depth - 1) / stage_depth, [&](ptx::Address stage) {
-    a.start_stage(stage);
-    b.start_stage(stage + Panels<a_side>::bytes);
-  });
+  multiply_stages(warp, a, b, (depth + stage_depth - 1) / stage_depth);
   auto& shared = *kp::dynamic_shared<typename Warp<Method>::Shared>();
   __syncthreads();
   warp.hand_over(shared);

@@ -40,12 +40,11 @@ public:
   __device__ Loader(const Source& source, Int64 matrix, int first_line, int lines, int first_k, int depth) {
     const int row = threadIdx.x / across;
     const int byte = threadIdx.x % across * side.copy_bytes;
-    const int plane = byte / (step_bytes / planes) % planes;
-    const int column = (byte - plane * step_bytes / planes) / sizeof(Stored);
+    const int column = (planes == 2 ? byte % (step_bytes / 2) : byte) / sizeof(Stored);
     const int line = first_line + (side.along_k ? row : column);
     const int k = first_k + (side.along_k ? column : row);
-    next_ = source.data + plane * source.plane_size + matrix * source.matrix_size +
-            (side.along_k ? line : k) * source.pitch + (side.along_k ? k : line) * Int64{sizeof(Stored)};
+    next_ = source.data + matrix * source.matrix_size +
+            (side.along_k ? line : k) * source.pitch + (side.along_k ? first_k * planes : first_line) * Int64{sizeof(Stored)} + byte;
     pitch_ = source.pitch;
     place_ = Layout::place(row, byte);
     lines_left_ = lines - line;
@@ -54,20 +53,25 @@ public:
     asm volatile("" : "+l"(next_), "+r"(place_), "+r"(lines_left_), "+r"(k_left_));
   }
 
-  /// Zeros stand for what lies past an edge.
-  __device__ void start_stage(ptx::Address panels) {
+  /// Starts one of so many `parts` of the copies. Zeros stand for what lies past an edge.
+  __device__ void start(ptx::Address panels, int part, int parts, bool is_needed) const {
+    int index = 0;
 #pragma unroll
     for (int row = 0; row < Layout::rows; row += down) {
 #pragma unroll
       for (int byte = 0; byte < Layout::row_bytes; byte += span) {
-        if (row + down > Layout::rows && row + threadIdx.x / across >= Layout::rows) continue;
-        if (byte + span > Layout::row_bytes && byte + threadIdx.x % across * side.copy_bytes >= Layout::row_bytes) continue;
+        if (index++ % parts != part) continue;
+        const bool in_tile = (row + down <= Layout::rows || row + threadIdx.x / across < Layout::rows) &&
+                             (byte + span <= Layout::row_bytes || byte + threadIdx.x % across * side.copy_bytes < Layout::row_bytes);
         const int column = byte / sizeof(Stored);
         const bool present = (side.along_k ? row : column) < lines_left_ && (side.along_k ? column : row) < k_left_;
-        ptx::start_copy<side.copy_bytes>(panels + Layout::moved(place_, row, byte), next_ + row * pitch_ + byte, present);
+        ptx::start_copy<side.copy_bytes>(panels + Layout::moved(place_, row, byte), next_ + row * pitch_ + byte, present, is_needed && in_tile);
       }
     }
-    next_ += stage_depth * (side.along_k ? Int64{sizeof(Stored)} : pitch_);
+  }
+
+  __device__ void advance() {
+    next_ += side.along_k ? Layout::row_bytes : stage_depth * pitch_;
     k_left_ -= stage_depth;
   }
 

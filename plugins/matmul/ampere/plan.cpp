@@ -18,7 +18,8 @@ int stage_bytes(const Step& step, const Plan& plan) {
 int registers(const Step& step, const Plan& plan) {
   const int rows = plan.staged.rows / plan.staged.warps_down;
   const int columns = plan.staged.columns / plan.staged.warps_across;
-  const int fragments = plan.planes == 2 ? 5 : plan.in_float64 ? (step.element_bytes() == 8 ? 4 : 3) : 2;
+  if (plan.planes == 2) return rows * columns / 32 + columns + 60;
+  const int fragments = plan.in_float64 ? (step.element_bytes() == 8 ? 4 : 3) : 2;
   return rows * columns / 32 * (plan.in_float64 ? 2 : 1) + (rows + columns) / 4 * fragments + 28;
 }
 

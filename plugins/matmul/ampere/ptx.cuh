@@ -16,13 +16,14 @@ __device__ inline Address address_of(const void* shared) {
 
 // ---- Copies from global to shared memory, which pass no register ----
 
-/// Writes zeros, and reads nothing, unless the source is `present`.
+/// Writes zeros, and reads nothing, unless the source is `present`. `wanted` spares a branch, which
+/// would keep the compiler from mixing the copy with the instructions round it.
 template <int bytes>
-__device__ void start_copy(Address to, const void* from, bool present) {
+__device__ void start_copy(Address to, const void* from, bool present, bool wanted) {
 #define COPY(cache)                                                                   \
-  asm volatile("{ .reg .pred absent; setp.eq.b32 absent, %3, 0;\n"                    \
-               "cp.async." cache ".shared.global.L2::128B [%0], [%1], %2, absent; }" ::"r"(to), \
-               "l"(from), "n"(bytes), "r"(int{present})                               \
+  asm volatile("{ .reg .pred absent, wanted; setp.eq.b32 absent, %3, 0; setp.ne.b32 wanted, %4, 0;\n"                    \
+               "@wanted cp.async." cache ".shared.global.L2::128B [%0], [%1], %2, absent; }" ::"r"(to), \
+               "l"(from), "n"(bytes), "r"(int{present}), "r"(int{wanted})                               \
                : "memory")
   // NOLINTNEXTLINE(bugprone-branch-clone): the instructions differ
   if constexpr (bytes == 16) {

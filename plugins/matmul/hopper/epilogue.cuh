@@ -42,6 +42,10 @@ private:
   static constexpr int box_columns = 128 / sizeof(T);
   static constexpr int box_words = box_bytes / 32 / 4;
 
+  // Where the boxes do not divide a tile, the last one overlaps the one before it.
+  static __device__ int start_of_box(int column) { return min(column, width - box_columns); }
+  static __device__ int first_word(int column) { return start_of_box(column) * box_words / box_columns; }
+
   __device__ const Job<T>& job() const { return arguments_.job; }
   static __device__ int lane() { return threadIdx.x % 32; }
 
@@ -65,9 +69,10 @@ private:
       const LineScale column = line(columns, task.column + lane() % 4 * 2 + i / 2 * 8 + i % 2, n);
       trusted &= rescale(sums[i / 2 * 4 + i % 2], upper, column);
       trusted &= rescale(sums[i / 2 * 4 + i % 2 + 2], lower, column);
+      if (i % 16 == 15) __syncwarp();  // or all the scales are loaded first, and spill
     }
-    const int column = task.column + lane() * Doubts::side;
-    if (!__all_sync(~0U, trusted) && lane() < width / Doubts::side && column < n) {
+    const int column = (task.column / Doubts::side + lane()) * Doubts::side;
+    if (!__all_sync(~0U, trusted) && column < min(task.column + width, n)) {
       rescaling.doubts.mark(task.batch, task.row, column);
     }
   }
@@ -129,11 +134,11 @@ private:
       ptx::await_store_reads<boxes_per_warp - 1>();
       __syncwarp();
       fill<T>(box,
-              [&](int i) { return word<T>(sums, column / box_columns * box_words + i, factor); });
+              [&](int i) { return word<T>(sums, first_word(column) + i, factor); });
       ptx::fence_for_tma();
       __syncwarp();
       if (lane() == 0) {
-        ptx::store_box(arguments_.out, {task.column + column, task.row, task.batch}, box);
+        ptx::store_box(arguments_.out, {task.column + start_of_box(column), task.row, task.batch}, box);
       }
     }
   }
@@ -143,9 +148,9 @@ private:
   __device__ void hand_boxes_over(const Sums& sums, const Task& task, float factor) const {
     constexpr int lanes = 16 / sizeof(T);
     // Rounding all the sums first frees their registers for the epilogue.
-    float words[width / box_columns * box_words];
+    float words[width * box_words / box_columns];
 #pragma unroll
-    for (int i = 0; i < width / box_columns * box_words; ++i) words[i] = word<T>(sums, i, factor);
+    for (int i = 0; i < width * box_words / box_columns; ++i) words[i] = word<T>(sums, i, factor);
     ptx::pin(words);
     const Output<T> output(job().out, job().tensors);
     const int row = task.row + lane() / 8;
@@ -155,7 +160,7 @@ private:
 #pragma unroll
       for (int i = 0; i < width; i += box_columns) {  // registers cannot be indexed at run time
         if (i == column)
-          fill<T>(outbox_, [&](int j) { return words[i / box_columns * box_words + j]; });
+          fill<T>(outbox_, [&](int j) { return words[first_word(i) + j]; });
       }
       __syncwarp();
       Packet<T, lanes> packets[warp_rows / 4];
@@ -165,10 +170,10 @@ private:
             ptx::load_packet(outbox_ + ptx::swizzled(i * 4 + lane() / 8, lane() % 8 * 16)));
       }
       __syncwarp();
-      const int own = column + lane() % 8 * lanes;
+      const int own = start_of_box(column) + lane() % 8 * lanes;
       const Int64 first = (task.batch * job().m + row) * job().n + task.column + own;
       output.write(
-          packets, [&](int i) { return own < end && row + i * 4 < job().m; },
+          packets, [&](int i) { return own >= column && own < end && row + i * 4 < job().m; },
           [&](int i) { return first + i * 4 * job().n; });
     }
   }

@@ -1,5 +1,5 @@
 // The one tensor-core kernel. A block stays on its multiprocessor and works through tiles of 128
-// rows. One producer thread has TMA fill a ring of stages, running ahead into the
+// rows. A producer warpgroup has TMA fill a ring of stages, running ahead into the
 // next tile, while two consumer warpgroups multiply. The Method says how they do.
 #pragma once
 
@@ -26,41 +26,50 @@ __device__ int steps_of(const Job<typename Method::Element>& job, const Task& ta
   return (static_cast<int>(job.slice_length(task.slice)) + Method::depth - 1) / Method::depth;
 }
 
-template <int lines, int planes>
-__device__ void load_tile(const Source& source, ptx::Address to, int matrix, int line, int k,
-                          ptx::Address barrier) {
-  const int first = source.sharers == 2 ? blockIdx.x % 2 * source.box_lines : 0;
-#pragma unroll 1
-  for (int offset = first; offset < lines; offset += source.sharers * source.box_lines) {
-#pragma unroll
-    for (int plane = 0; plane < planes; ++plane) {
-      const int z = plane * source.matrices + matrix;
-      const int3 at = source.along_k ? int3{k, line + offset, z} : int3{line + offset, k, z};
-      const ptx::Address box = to + (plane * lines + offset) * step_bytes;
-      if (source.sharers == 2) {
-        ptx::load_box_for_pair(box, source.map, at, barrier);
-      } else {
-        ptx::load_box(box, source.map, at, barrier);
-      }
-    }
-  }
-}
-
+// One warp is too slow to issue all of a narrow tile's loads in time, so four share them: two for
+// each operand, which take a plane each, or else every other box.
 template <class Method>
-__device__ void produce(const Arguments<typename Method::Element>& arguments, RingOf<Method> ring) {
+__device__ void produce(const Arguments<typename Method::Element>& arguments, RingOf<Method> ring,
+                        int producer) {
+  using Stages = RingOf<Method>;
   const auto& job = arguments.job;
+  const bool of_a = producer < 2;
+  const Source& source = of_a ? arguments.a : arguments.b;
+  const int lines = of_a ? tensor_tile_rows : Method::width;
+  const int plane = Method::planes == 2 ? producer % 2 : 0;
+  const bool is_shared = source.sharers == 2;
+  const int turn = (Method::planes == 2 ? 0 : producer % 2 * source.sharers) + blockIdx.x % 2 * is_shared;
+  const int first = turn * source.box_lines;
+  const int hop = 2 / Method::planes * source.sharers * source.box_lines;
+  const unsigned place = of_a ? plane * Stages::a_plane_bytes : Stages::b_offset + plane * Stages::b_plane_bytes;
+  const int2 along_line = source.along_k ? int2{1, 0} : int2{0, 1};
+  const int expected = Method::planes * step_bytes * (tensor_tile_rows + (arguments.b.along_k ? Method::width : kp::round_up(Method::width, Method::depth)));
+  if (first >= lines) return;
+
   arguments.schedule.for_each_task([&](const Task& task) {
-    const int a_matrix = job.matrix_of_a(task.batch);
-    const int b_matrix = job.matrix_of_b(task.batch);
-    int k = static_cast<int>(job.slice_start(task.slice));
+    const int line = (of_a ? task.row : task.column) + first;
+    const int k = static_cast<int>(job.slice_start(task.slice));
+    int3 at{source.along_k ? k : line, source.along_k ? line : k,
+            plane * source.matrices + (of_a ? job.matrix_of_a(task.batch) : job.matrix_of_b(task.batch))};
+    int steps = steps_of<Method>(job, task);
+    join_chain();
 #pragma unroll 1
-    for (int steps = steps_of<Method>(job, task); steps > 0; --steps, k += Method::depth) {
-      const ptx::Address full = ring.begin_filling();
-      load_tile<tensor_tile_rows, Method::planes>(arguments.a, ring.a(), a_matrix, task.row, k,
-                                                  full);
-      load_tile<Method::width, Method::planes>(arguments.b, ring.b(), b_matrix, task.column, k,
-                                               full);
-      ring.advance();
+    for (; steps > 0; --steps, ring.advance()) {
+      const ptx::Address full = ring.await_empty();
+      if (producer == 0 && ptx::elect_one()) ptx::barrier_arrive_expecting(full, expected);
+      int3 box_at = at;
+      int offset = first;
+#pragma unroll 1
+      do {
+        const ptx::Address box = ring.a() + place + offset * step_bytes;
+        if (ptx::elect_one()) {
+          is_shared ? ptx::load_box_for_pair(box, source.map, box_at, full) : ptx::load_box(box, source.map, box_at, full);
+        }
+        box_at.x += along_line.y * hop;
+        box_at.y += along_line.x * hop;
+      } while ((offset += hop) < lines);
+      at.x += along_line.x * Method::depth;
+      at.y += along_line.y * Method::depth;
     }
   });
 }
@@ -79,19 +88,19 @@ __global__ void __launch_bounds__(kernel_threads, 1) multiply_on_tensor_cores(
   }
   __syncthreads();
   ptx::cluster_meet();
-  join_chain();
 
   // The shuffle tells the compiler that the whole warp agrees.
   const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0) - warpgroup_threads / 32;
   if (warp < 0) {
     ptx::shrink_registers<40>();
-    if (warp == -1 && ptx::elect_one()) produce<Method>(arguments, ring);
-    __syncwarp();
+    produce<Method>(arguments, ring, warp + 4);
   } else {
     ptx::grow_registers<232>();
     Method method(arguments, warp, outboxes + warp * boxes_per_warp * box_bytes);
-    arguments.schedule.for_each_task(
-        [&](const Task& task) { method.run(task, steps_of<Method>(arguments.job, task), ring); });
+    arguments.schedule.for_each_task([&](const Task& task) {
+      join_chain();  // only now, so that the previous kernel hides the schedule's divisions
+      method.run(task, steps_of<Method>(arguments.job, task), ring);
+    });
     method.finish();
   }
   ptx::cluster_meet();  // the other block may still be signalling this one's barriers

@@ -44,16 +44,10 @@ __device__ void pin(float (&sums)[count]) {
 #define NAMES_32                                                                               \
   "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, " \
   "%20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
-#define NAMES_64                                                                               \
-  NAMES_32                                                                                     \
-  ", "                                                                                         \
-  "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, " \
-  "%50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define NAMES_96                                                                               \
-  NAMES_64                                                                                     \
-  ", "                                                                                         \
-  "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, " \
-  "%82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
+#define NAMES_48 NAMES_32 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"
+#define NAMES_64 NAMES_48 ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define NAMES_80 NAMES_64 ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79"
+#define NAMES_96 NAMES_80 ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
 #define NAMES_128                                                                              \
   NAMES_96                                                                                     \
   ", %96, %97, %98, %99, "                                                                     \
@@ -63,6 +57,8 @@ __device__ void pin(float (&sums)[count]) {
 #define SUMS_16(i) SUMS_4(i), SUMS_4((i) + 4), SUMS_4((i) + 8), SUMS_4((i) + 12)
 #define SUMS_32(i) SUMS_16(i), SUMS_16((i) + 16)
 #define SUMS_64(i) SUMS_32(i), SUMS_32((i) + 32)
+#define SUMS_48(i) SUMS_32(i), SUMS_16((i) + 32)
+#define SUMS_80(i) SUMS_64(i), SUMS_16((i) + 64)
 #define SUMS_96(i) SUMS_64(i), SUMS_32((i) + 64)
 #define SUMS_128(i) SUMS_64(i), SUMS_64((i) + 64)
 #define WGMMA(shape, types, count, operands, flag, transposes)                        \
@@ -74,6 +70,8 @@ __device__ void pin(float (&sums)[count]) {
                : "l"(a), "l"(b), "r"(int{add}), "n"(int{!a_along_k}), "n"(int{!b_along_k}))
 #define WGMMA_OF_ANY_WIDTH(types)                                                            \
   if constexpr (count == 32) WGMMA("m64n64k16", types, 32, "%32, %33", "%34", "%35, %36");   \
+  if constexpr (count == 48) WGMMA("m64n96k16", types, 48, "%48, %49", "%50", "%51, %52");   \
+  if constexpr (count == 80) WGMMA("m64n160k16", types, 80, "%80, %81", "%82", "%83, %84");  \
   if constexpr (count == 64) WGMMA("m64n128k16", types, 64, "%64, %65", "%66", "%67, %68");  \
   if constexpr (count == 96) WGMMA("m64n192k16", types, 96, "%96, %97", "%98", "%99, %100"); \
   if constexpr (count == 128) WGMMA("m64n256k16", types, 128, "%128, %129", "%130", "%131, %132")

@@ -71,6 +71,8 @@ kp::Launcher prepare(const Recipe& recipe, int part) {
 template <class T>
 kp::Launcher prepare_one_product(const Recipe& recipe, int part) {
   if (recipe.plan.width == 64) return prepare<OneProduct<T, 64>>(recipe, part);
+  if (recipe.plan.width == 96) return prepare<OneProduct<T, 96>>(recipe, part);
+  if (recipe.plan.width == 160) return prepare<OneProduct<T, 160>>(recipe, part);
   if (recipe.plan.width == 128) return prepare<OneProduct<T, 128>>(recipe, part);
   if (recipe.plan.width == 192) return prepare<OneProduct<T, 192>>(recipe, part);
   return prepare<OneProduct<T, 256>>(recipe, part);

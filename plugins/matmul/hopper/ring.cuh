@@ -15,7 +15,8 @@ template <int width, int planes>
 class Ring {
 public:
   static constexpr int a_plane_bytes = tensor_tile_rows * step_bytes;
-  static constexpr int b_plane_bytes = width * step_bytes;
+  static constexpr int b_plane_bytes = kp::round_up(width, 64) * step_bytes;  // whole boxes
+  static constexpr int b_offset = planes * a_plane_bytes;
   static constexpr int stage_bytes = planes * (a_plane_bytes + b_plane_bytes);
   static constexpr int stages = ring_bytes / stage_bytes;
   static constexpr int barrier_bytes = 2 * stages * 8;
@@ -35,7 +36,7 @@ public:
 
   __device__ int stage() const { return stage_; }
   __device__ ptx::Address a() const { return data_ + stage_ * stage_bytes; }
-  __device__ ptx::Address b() const { return a() + planes * a_plane_bytes; }
+  __device__ ptx::Address b() const { return a() + b_offset; }
 
   __device__ void advance() {
     if (++stage_ < stages) return;
@@ -43,10 +44,9 @@ public:
     parity_ ^= 1;
   }
 
-  /// For the producer. Returns the barrier that its loads must count on.
-  __device__ ptx::Address begin_filling() const {
+  /// For a producer. Returns the barrier that its loads must count on.
+  __device__ ptx::Address await_empty() const {
     ptx::barrier_wait(empty(stage_), parity_ ^ 1);
-    ptx::barrier_arrive_expecting(full(stage_), stage_bytes);
     return full(stage_);
   }
 

@@ -67,6 +67,7 @@ SplitJob split_job(const kp::Call& call, const Recipe& recipe, int input) {
           .from = recipe.step.data<float>(call, input),
           .to = reinterpret_cast<kp::Half*>(call.workspace() + copy.values),
           .pitch = copy.pitch,
+          .interleaves = plan.kernel == Kernel::staged && plan.planes == 2,
           .scales = reinterpret_cast<LineScale*>(call.workspace() + copy.scales),
           .tiny = plan.planes == 2 ? 0x1p-25F / share : 0x1p-14F,
           .floor_step = 0x1p-10F / share,
@@ -106,9 +107,9 @@ void launch_split(const kp::Call& call, const SplitJob& job, bool in_clusters) {
 
 void launch_copies(const kp::Call& call, const Recipe& recipe, int part) {
   const Plan& plan = recipe.plan;
-  const bool in_clusters = plan.kernel == Kernel::tensor_cores;
+  const bool in_clusters = plan.kernel == Kernel::tensor_cores && !getenv("KP_NOCLUSTER");
   for (const int input : {0, 1}) {
-    if (plan.copies[input].pitch == 0) continue;
+    if (plan.copies[input].pitch == 0 || (getenv("KP_NOCOPY") && atoi(getenv("KP_NOCOPY")) >> input & 1)) continue;
     if (plan.planes == 2) {
       launch_split<2>(call, split_job(call, recipe, input), in_clusters);
     } else if (plan.planes == 1) {

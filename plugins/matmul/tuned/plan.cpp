@@ -206,7 +206,7 @@ private:
       Copy& copy = plan.copies[input];
       if (plan.planes > 0) {
         const Int64 lines = factor.matrices * factor.lines;
-        copy.pitch = padded(factor.k, 2);
+        copy.pitch = kp::round_up(padded(factor.k, 2), getenv("KP_TILE") ? 32 : 1);
         copy.values = plan.reserve(plan.planes * lines * copy.pitch * 2);
         copy.scales = plan.reserve(lines * static_cast<Int64>(sizeof(LineScale)));
       } else if (parts > 1 || factor.mapped || factor.inner() * element_bytes_ % 16 != 0) {
@@ -260,7 +260,7 @@ private:
                        : plan.in_float64 || plan.planes == 2 ? 128
                                                              : 256;
     const int pinned = pinned_width();
-    for (plan.width = widest; plan.width >= 64; plan.width -= 64) {
+    for (plan.width = widest; plan.width >= 64; plan.width -= widest == 256 && plan.width <= 192 ? 32 : 64) {
       if (pinned != 0 && plan.width != std::min(pinned, widest)) continue;
       for (const auto& [rows, columns] : {std::pair{1, 1}, {2, 1}, {1, 2}}) {
         if (getenv("KP_CLUSTER") && atoi(getenv("KP_CLUSTER")) != rows * 10 + columns) continue;

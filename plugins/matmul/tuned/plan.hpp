@@ -39,6 +39,8 @@ constexpr TileShape tile_shape(Kernel kernel, std::size_t element_bytes) {
 inline constexpr int tensor_tile_rows = 128;
 /// How much of each row of a and column of b the tensor-core kernel takes a step.
 inline constexpr int step_bytes = 128;
+/// The staged kernel finds so many values of the high plane, and then of the low, in each step.
+inline constexpr int interleaved_run = step_bytes / 4;
 inline constexpr int dots_block_threads = 256;
 
 inline constexpr int direct_threads = 128;

@@ -14,6 +14,8 @@ struct SplitJob {
   const float* from;
   kp::Half* to;
   Int64 pitch;
+  /// Whether the planes take turns along a line, or lie one after the other.
+  bool interleaves;
   LineScale* scales;
   /// A scaled value under `tiny` may lose more than its share of the error bound. Each one raises
   /// its line's floor by `floor_step`.
@@ -23,7 +25,10 @@ struct SplitJob {
   std::byte* doubts;
   Int64 doubt_bytes;
 
-  __device__ Int64 plane_size() const { return factor.matrices * factor.lines * pitch; }
+  __device__ Int64 place_of(Int64 line, int k, int plane) const {
+    if (!interleaves) return (plane * factor.matrices * factor.lines + line) * pitch + k;
+    return 2 * line * pitch + k + (k / interleaved_run + plane) * interleaved_run;
+  }
 
   // The second kernel needs nothing from the first, so the two run side by side. It is admitted
   // only after the first has joined the chain, and must only not finish before the first does.
@@ -72,9 +77,8 @@ public:
       tiny_values += (values[i] != 0 && fabsf(first) < job.tiny) +
                      (values[i + 1] != 0 && fabsf(second) < job.tiny);
     }
-    kp::Half* const to = job.to + line * job.pitch + k;
-    *reinterpret_cast<Halves*>(to) = high;
-    if (planes == 2) *reinterpret_cast<Halves*>(to + job.plane_size()) = low;
+    *reinterpret_cast<Halves*>(job.to + job.place_of(line, k, 0)) = high;
+    if (planes == 2) *reinterpret_cast<Halves*>(job.to + job.place_of(line, k, 1)) = low;
     // Whole multiples of a power of two add exactly, so the order does not matter.
     if (tiny_values > 0) atomicAdd(&job.scales[line].floor, tiny_values * job.floor_step);
   }

@@ -12,7 +12,7 @@ namespace {
 
 constexpr unsigned tuned_flags = kp::loop_safe | kp::repeatable | kp::concurrent;
 constexpr std::array tuned_configs{"cores=plain", "kernel=direct", "kernel=patches", "kernel=warps",
-                                   "width=64",    "width=128",     "width=192",      "width=256"};
+                                   "width=64", "width=96", "width=160",   "width=128",     "width=192",      "width=256"};
 
 std::vector<const char*> configs_on(const kp::DeviceKind device) {
   if (device == kp::DeviceKind::emulator) return {"kernel=patches", "kernel=warps"};
@@ -47,7 +47,7 @@ std::vector<std::function<kp::Launcher()>> stages_of(const Recipe& recipe) {
         std::bind_front(plan.kernel == Kernel::direct ? prepare_direct : prepare_plain, first));
   }
   if (plan.slices.count > 1) stages.emplace_back(std::bind_front(prepare_sum_slices, recipe));
-  if (plan.planes > 0) stages.emplace_back(std::bind_front(prepare_repair, recipe));
+  if (plan.planes > 0 && !getenv("KP_NOREPAIR")) stages.emplace_back(std::bind_front(prepare_repair, recipe));
 #endif
   return stages;
 }

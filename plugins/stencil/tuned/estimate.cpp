@@ -87,7 +87,7 @@ double Estimator::code_size(const Plan& plan) const {
       static_cast<double>(plan.view->operations()) * (window_.dtype == kp::DType::int64 ? 3 : 1);
   const double level = operations * s.rows * s.columns + 2 * shuffles(plan);
   if (plan.kernel == Kernel::resident) return level;
-  const double images = is_folding(window_.grid.boundary)
+  const double images = is_folding(window_.grid.boundary) && !s.loads_images
                             ? 2.0 * s.reach_z * (s.reach_z + 1) * s.rows * s.columns
                             : 0;
   return s.levels * (level * (s.has_plain_path ? 2 : 1) + images);

@@ -10,6 +10,7 @@
 namespace stencil {
 
 inline constexpr int reach_z = shape.reach_z;
+inline constexpr bool adds_images = folds && !shape.loads_images;
 
 /// Planes between the arriving one and each end of the grid: negative when it lies outside.
 struct Margins {
@@ -50,7 +51,7 @@ public:
   template <bool near_an_end>
   __forceinline__ Cells advance(const Seat& seat, Surround surround, const Cells& source,
                                 Margins margins) {
-    if constexpr (near_an_end && (folds || boundary == Boundary::constant)) {
+    if constexpr (near_an_end && (adds_images || boundary == Boundary::constant)) {
       if (margins.before < 0 || margins.after < 0) blank(surround);
     }
     const Contribution plane(surround);
@@ -65,7 +66,7 @@ public:
       Cells& sum = sums[reach_z + k];
       const Cells before = sum;
       plane.add_to<-k>(sum);
-      if constexpr (near_an_end && folds && k != 0)
+      if constexpr (near_an_end && adds_images && k != 0)
         add_images<-k>(plane, k > 0 ? margins.before : margins.after, sums);
       if constexpr (boundary == Boundary::fixed && k <= 0) {
         // A kept cell's sum becomes its value as its own plane goes by, and then stays so.
@@ -101,7 +102,7 @@ private:
   template <int dz>
   static __forceinline__ void add_images(const Contribution& plane, int margin, Cells* sums) {
     constexpr int side = dz < 0 ? -1 : 1;
-    if (margin > reach_z) return;
+    if (margin < 0 || margin > reach_z) return;
     Cells share{};
     plane.add_to<dz>(share);
 #pragma unroll

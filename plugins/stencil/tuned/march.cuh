@@ -11,6 +11,7 @@ namespace stencil {
 
 inline constexpr int levels = shape.levels;
 inline constexpr int burst = shape.burst;
+inline constexpr bool is_endless = wraps || shape.loads_images;  // along z
 #ifndef UNROLL
 #define UNROLL 1
 #endif
@@ -37,19 +38,9 @@ constexpr Plane source_plane(int index) {
 
 struct Range {
   int first, end;
-};
 
-/// Calls `body(i)` for each plane `first + i` of a burst that lies in `range`. Most bursts do whole.
-template <class Body>
-__forceinline__ void for_burst(int first, Range range, Body body) {
-  if (first >= range.first && first + burst <= range.end) {
-#pragma unroll
-    for (int i = 0; i < burst; ++i) body(i);
-  } else if (burst > 1) {
-#pragma unroll 1
-    for (int i = max(range.first - first, 0); i < min(range.end - first, burst); ++i) body(i);
-  }
-}
+  __forceinline__ Range within(Range other) const { return {max(first, other.first), min(end, other.end)}; }
+};
 
 /// The planes that a block reads: its share of z, and a halo at each end. They are numbered from 0.
 struct Segment {
@@ -57,21 +48,38 @@ struct Segment {
     const Int64 start = Int64{index} * pass.z.pitch;
     origin = start - halo;
     count = at_most(pass.z.extent - start, pass.z.pitch) + 2 * halo;
-    grid_first = wraps ? -far : -at_most(origin, far);
-    grid_last = wraps ? far : at_most(pass.z.extent - 1 - origin, far);
+    inside = {-at_most(origin, far), at_most(pass.z.extent - origin, far)};
   }
 
-  __forceinline__ Range held() const { return {max(grid_first, 0), min(count, grid_last + 1)}; }
+  /// The planes between the ends at which levels apply the boundary.
+  __forceinline__ Range bounded() const { return is_endless ? Range{-far, far} : inside; }
+  __forceinline__ Range held() const { return bounded().within({0, count}); }
   __forceinline__ Range kept() const { return {halo, count - halo}; }
   __forceinline__ Margins margins(int plane) const {
-    return {plane - grid_first, grid_last - plane};
+    return {plane - bounded().first, bounded().end - 1 - plane};
   }
 
   Int64 origin;
   int halo;
   int count;
-  int grid_first, grid_last;  ///< the grid's ends, in this numbering
+  Range inside;  ///< the grid, in this numbering
 };
+
+/// Calls `body(i, offset)` for each plane `first + i` of a burst that lies in `range`, with its
+/// offset in memory. Most bursts lie there whole, and inside the grid, and need no more tests.
+template <bool may_leave_the_grid, class Body>
+__forceinline__ void for_burst(const Cut& z, const Segment& segment, int first, Range range, Body body) {
+  const Range easy = may_leave_the_grid ? range.within(segment.inside) : range;
+  const Int64 start = segment.origin + first;
+  if (first >= easy.first && first + burst <= easy.end) {
+#pragma unroll
+    for (int i = 0; i < burst; ++i) body(i, start * z.stride + i * z.stride);
+  } else if (burst > 1 || may_leave_the_grid) {
+#pragma unroll 1
+    for (int i = max(range.first - first, 0); i < min(range.end - first, burst); ++i)
+      body(i, (may_leave_the_grid ? resolve(boundary, start + i, z.extent) : start + i) * z.stride);
+  }
+}
 
 inline auto make_level() {
   if constexpr (shape.is_paired) {
@@ -89,8 +97,8 @@ public:
         lag_(min(index * levels, pass.depth) * reach_z),
         active_levels_(min(pass.depth - index * levels, levels)) {
     const bool may_be_plain = shape.has_plain_path && active_levels_ == levels;
-    plain_from_ = pinned(max(segment.grid_first + (levels + 1) * reach_z + 1, lag_ - burst + 1));
-    plain_to_ = pinned(may_be_plain ? segment.grid_last - reach_z - burst + 1 : -far);
+    plain_from_ = pinned(max(segment.bounded().first + (levels + 1) * reach_z + 1, lag_ - burst + 1));
+    plain_to_ = pinned(may_be_plain ? segment.bounded().end - reach_z - burst : -far);
   }
 
   __forceinline__ void work(const Segment& segment, int step) {
@@ -193,18 +201,13 @@ extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)
               shape.stages == 1 ? 0 : __shfl_sync(~0U, threadIdx.x / shape.team(), 0));
   fill_outside_rows(shape.marching_planes() - shape.source_planes());
 
-  const auto offset_of = [&](int plane, int i) {
-    const Int64 z = segment.origin + plane;
-    if (wraps) return resolve(Boundary::wrap, z + i, pass.z.extent) * pass.z.stride;
-    return z * pass.z.stride + i * pass.z.stride;  // a burst shares the first product
-  };
   const auto fetch = [&](int step) {
     const int first = step * burst;
-    for_burst(first, segment.held(),
-              [&](int i) { loader.load(input_plane(step, i), offset_of(first, i)); });
+    for_burst<is_endless>(pass.z, segment, first, segment.held(),
+              [&](int i, Int64 offset) { loader.load(input_plane(step, i), offset); });
     if constexpr (shape.has_source) {
-      for_burst(first + reach_z, segment.held(), [&](int i) {
-        source_loader.load(source_plane(first + i), offset_of(first + reach_z, i));
+      for_burst<is_endless>(pass.z, segment, first + reach_z, segment.held(), [&](int i, Int64 offset) {
+        source_loader.load(source_plane(first + i), offset);
       });
     }
     close_batch();
@@ -219,8 +222,8 @@ extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)
     __syncthreads();  // this step's input has arrived, and the last step's planes are handed over
     fetch(step + shape.steps_ahead);
     const int finished = (step - shape.stages) * burst - segment.halo;
-    for_burst(finished, segment.kept(), [&](int i) {
-      storer.store(offset_of(finished, i), handover_plane(shape.stages - 1, step - 1, i));
+    for_burst<false>(pass.z, segment, finished, segment.kept(), [&](int i, Int64 offset) {
+      storer.store(offset, handover_plane(shape.stages - 1, step - 1, i));
     });
     if (finished + burst >= segment.kept().end) break;
     stage.work(segment, step);

@@ -117,6 +117,13 @@ __forceinline__ Integer pinned(Integer value) {
   return __shfl_xor_sync(~0U, value, 0);
 }
 
+/// Keeps the compiler from folding a pointer's sum into each of the addresses made from it.
+template <class Element>
+__forceinline__ Element* opaque(Element* pointer) {
+  asm("" : "+l"(pointer));
+  return pointer;
+}
+
 /// Old GPUs, and cells that need converting, must go through registers instead.
 inline constexpr bool copies_async =
 #if __CUDA_ARCH__ >= 800

@@ -39,6 +39,9 @@ struct TileShape {
   bool has_plain_path = true;  ///< a second copy of the marching code, without the tests for z
 
   bool is_paired = false;    ///< see paired_level.cuh
+  /// For a wide window: one iteration a pass, which reads the images beyond the ends of z as it
+  /// reads any plane.
+  bool loads_images = false;
   bool looks_ahead = false;  ///< see Stage::advance_together
 
   constexpr int width() const { return lanes * columns; }

@@ -104,16 +104,17 @@ public:
 
   /// `offset` is the plane's z, times its stride.
   __forceinline__ void load(Plane plane, Int64 offset) const {
+    Cell* const start = opaque(first_ + offset);
     if constexpr (copies_async) {
       for_each_vector([&](int r, int i) {
-        const Stored* from = address(offset, r, i);
+        const Stored* from = address(start, r, i);
         if (is_wanted(r, i))
           start_copy<vector * sizeof(Cell), reads_ahead>(place(plane, r, i), from);
       });
     } else {
       Word<Stored, vector> words[own_rows][per_row];
       for_each_vector([&](int r, int i) {
-        if (is_wanted(r, i)) words[r][i] = __ldca(as_words<vector>(address(offset, r, i)));
+        if (is_wanted(r, i)) words[r][i] = __ldca(as_words<vector>(address(start, r, i)));
       });
       for_each_vector([&](int r, int i) {
         Number cells[vector];
@@ -124,12 +125,13 @@ public:
   }
 
   __forceinline__ void store(Int64 offset, Plane plane) const {
+    Cell* const start = opaque(first_ + offset);
     Number held[own_rows][per_row][vector];
     for_each_vector([&](int r, int i) {
       if (covers_exactly || is_wanted(r, i)) load_vector<vector>(held[r][i], place(plane, r, i));
     });
     for_each_vector([&](int r, int i) {
-      Stored* to = address(offset, r, i);
+      Stored* to = address(start, r, i);
       if (is_wanted(r, i)) store_global<vector>(to, held[r][i]);
     });
   }
@@ -168,8 +170,8 @@ private:
     return slot_.in(plane) + r * shape.row_pitch() + place_of(i * step);
   }
 
-  __forceinline__ Cell* address(Int64 offset, int r, int i) const {
-    Cell* row = first_ + offset + (wraps_y ? wrapped_rows_[r] : r * row_stride_);
+  __forceinline__ Cell* address(Cell* start, int r, int i) const {
+    Cell* row = start + (wraps_y ? wrapped_rows_[r] : r * row_stride_);
     return row + (wraps_x ? wrapped_columns_[i] : i * step);
   }
 
