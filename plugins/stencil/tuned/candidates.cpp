@@ -32,7 +32,7 @@ public:
       return slice.end_tap - slice.first_tap > most_slice_taps;
     };
     if (std::max({view.z.radius, view.y.radius, view.x.radius}) > most_reach ||
-        std::ranges::any_of(view.slices, is_too_long) || view.z.extent <= view.z.radius) {
+        std::ranges::any_of(view.slices, is_too_long) || view.z.extent <= view.z.radius || (kernel == Kernel::march && view.x.extent > most_blocks)) {
       return;
     }
     Plan plan{.kernel = kernel};
@@ -85,10 +85,9 @@ private:
   void try_marching(Plan plan) {
     TileShape& s = plan.shape;
     const bool is_line = s.reach_y == 0 && s.team() == 32;
-    for (const int stages : {1, 2, 3, 4, 8, 12}) {
+    for (const int stages : {1, 2, 3, 4, 6, 8, 12}) {
       s.stages = stages;
       if (s.threads() > 512 || (stages > 1 && !is_line && s.reach_y == 0)) break;
-      if (is_line && stages % 3 == 0 && s.lanes < 32) continue;
       for (s.levels = 1; s.levels <= 12 && s.levels * (stages - 1) < window_.iterations &&
                          (s.levels - 1) * stages < window_.iterations; ++s.levels) {
         if (s.loads_images && s.levels * stages > 1) break;
@@ -114,7 +113,7 @@ private:
     const int registers = static_cast<int>(kp::round_up(estimator_.registers(plan), 8));
     if (registers > most_thread_registers + 1 + (getenv("LOOSE") ? 16 : 0) ||
         plan.shared_bytes() > device_.shared_bytes_per_block ||
-        plan.shape.rows_moved(plan.shape.reach_y) * plan.shape.vectors_moved(plan.shape.load_vector) > 32 ||
+        plan.shape.rows_moved(plan.shape.reach_y) * plan.shape.columns / plan.shape.load_vector > 32 ||
         estimator_.code_size(plan) > most_instructions) {
       return false;
     }
@@ -156,6 +155,7 @@ private:
       const auto x = cut(plan.view->x, s.width(), s.columns, halo, s.load_vector);
       if (!x || x->pitch == std::exchange(last_pitch, x->pitch)) continue;
       plan.pass.x = *x;
+      s.has_inner_path = plan.kernel == Kernel::march && s.has_plain_path && s.reach_x > 0 && window_.grid.boundary != Boundary::wrap && x->count > 3;
       keep_best_segments(plan);
     }
   }

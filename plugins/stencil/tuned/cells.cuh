@@ -69,6 +69,13 @@ public:
     }
   }
 
+  /// The same seat in a tile that touches neither side of the grid. Its tests along x are constant.
+  __forceinline__ Seat between_the_sides() const {
+    Seat seat = *this;
+    seat.left_ = seat.right_ = far;
+    return seat;
+  }
+
   __forceinline__ Cells read(Plane plane) const {
     Cells cells;
 #pragma unroll
@@ -158,7 +165,7 @@ private:
   Slot halo_slots_[reach_y > 0 ? 2 * reach_y : 1];
 };
 
-/// Adds the taps of one slice of the window, each weight an immediate operand.
+/// Adds the taps of one slice of the window.
 template <int slice>
 __forceinline__ void add_taps(Cells& sums, const Surround& surround) {
   constexpr int first = slices[slice].first_tap;
@@ -166,9 +173,11 @@ __forceinline__ void add_taps(Cells& sums, const Surround& surround) {
 #pragma unroll
   for (int t = first; t < end; ++t) {
     const Tap<Number> tap = taps[t];
+    // An immediate operand has only 32 bits, and a longer one would take two more instructions.
+    const Number weight = sizeof(Number) == 8 && slices[2 * shape.reach_z].end_tap <= 16 ? tap_weights[t] : tap.weight;
     for_each_cell([&](int r, int c) {
       const Number cell = surround.at(r + tap.offset[1], c + tap.offset[2]);
-      sums.at[r][c] = multiply_add(tap.weight, cell, sums.at[r][c]);
+      sums.at[r][c] = multiply_add(weight, cell, sums.at[r][c]);
     });
   }
 }

@@ -26,7 +26,7 @@ public:
           s.store_vector, s.blocks, s.reach_z, s.reach_y, s.reach_x, s.colours}) {
       text_ << field << ", ";
     }
-    text_ << s.has_source << ", " << s.has_plain_path << ", " << s.is_paired << ", " << s.loads_images << ", " << s.looks_ahead << "};\n";
+    text_ << s.has_source << ", " << s.has_plain_path << ", " << s.has_inner_path << ", " << s.is_paired << ", " << s.loads_images << ", " << s.looks_ahead << "};\n";
     constant("corner_reach", view.corner_reach);
     text_ << "constexpr Tap<Number> taps[]{\n";
     for (const auto& [offset, weight] : view.taps) {
@@ -38,7 +38,9 @@ public:
       text_ << "{" << slice.first_tap << ", " << slice.end_tap << ", " << slice.pattern << ", ";
       number(slice.scale) << "},\n";
     }
-    text_ << "};\n";
+    text_ << "};\n__constant__ Number tap_weights[]{";
+    for (const Tap<double>& tap : view.taps) number(tap.weight) << ", ";
+    text_ << "0};\n";
   }
 
   void write_direct(const DirectShape& shape) {

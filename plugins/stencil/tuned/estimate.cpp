@@ -75,8 +75,8 @@ int Estimator::registers(const Plan& plan) const {
   const int numbers = sums + cells * (s.has_source ? 5 : 3) / 2 + halo +
                       (s.reach_y > 0 && !is_folding(window_.grid.boundary) ? 0 : spare);
   const int wrapped =
-      window_.grid.boundary == Boundary::wrap ? 2 * s.columns / (s.load_vector * s.stages) : 0;
-  const int per_level = (s.has_source ? 2 : 0) + (is_simple ? 0 : 2);
+      window_.grid.boundary == Boundary::wrap ? s.columns / s.load_vector : 0;
+  const int per_level = (s.has_source ? 2 : 0) + (is_simple ? 0 : 2) + s.number_bytes / 4;
   return numbers * s.number_bytes / 4 + s.levels * per_level + 2 * s.reach_y + 2 * s.rows +
          wrapped + 24;
 }
@@ -111,8 +111,8 @@ Estimator::Work Estimator::level_work(const Plan& plan) const {
 Estimator::Work Estimator::copy_work(const Plan& plan) const {
   const TileShape& s = plan.shape;
   const double cells = s.rows * s.columns;
-  const double loads = std::ceil(cells / s.stages / s.load_vector) * (s.has_source ? 2 : 1);
-  const double stores = std::ceil(cells / s.stages / s.store_vector);
+  const double loads = (cells / s.stages / s.load_vector) * (s.has_source ? 2 : 1);
+  const double stores = (cells / s.stages / s.store_vector);
   const double packets = cells / s.packet();
   return {(s.stages > 1 ? 70.0 : 50.0) / s.burst + 10 + 4 * loads + 5 * stores + 2 * packets,
           4 * packets * (2 + 2.5 / s.stages)};

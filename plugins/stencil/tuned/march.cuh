@@ -39,6 +39,7 @@ constexpr Plane source_plane(int index) {
 struct Range {
   int first, end;
 
+  __forceinline__ bool holds(int plane) const { return plane >= first && plane < end; }
   __forceinline__ Range within(Range other) const { return {max(first, other.first), min(end, other.end)}; }
 };
 
@@ -65,27 +66,21 @@ struct Segment {
   Range inside;  ///< the grid, in this numbering
 };
 
-/// Calls `body(i, offset)` for each plane `first + i` of a burst that lies in `range`, with its
-/// offset in memory. Most bursts lie there whole, and inside the grid, and need no more tests.
-template <bool may_leave_the_grid, class Body>
-__forceinline__ void for_burst(const Cut& z, const Segment& segment, int first, Range range, Body body) {
-  const Range easy = may_leave_the_grid ? range.within(segment.inside) : range;
-  const Int64 start = segment.origin + first;
-  if (first >= easy.first && first + burst <= easy.end) {
-#pragma unroll
-    for (int i = 0; i < burst; ++i) body(i, start * z.stride + i * z.stride);
-  } else if (burst > 1 || may_leave_the_grid) {
-#pragma unroll 1
-    for (int i = max(range.first - first, 0); i < min(range.end - first, burst); ++i)
-      body(i, (may_leave_the_grid ? resolve(boundary, start + i, z.extent) : start + i) * z.stride);
-  }
-}
+// Rare, and long with its division.
+__noinline__ Int64 image_plane(Int64 z, Int64 extent) { return resolve(boundary, z, extent); }
 
-inline auto make_level() {
-  if constexpr (shape.is_paired) {
-    return PairedLevel{};
-  } else {
-    return Level{};
+/// Calls `body(i, offset)` for each plane `first + i` of a burst that lies in `range` and is the
+/// `mover`'s to copy, with its offset in memory.
+template <bool may_leave_the_grid, class Body>
+__forceinline__ void for_burst(const Cut& z, const Segment& segment, int first, Range range, int mover, Body body) {
+  constexpr int movers = shape.threads() / shape.movers();
+#pragma unroll
+  for (int turn = 0; turn < burst; turn += movers) {
+    const int i = turn + mover;
+    if (i >= burst || !range.holds(first + i)) continue;
+    Int64 place = segment.origin + (first + i);
+    if (may_leave_the_grid && !segment.inside.holds(first + i)) place = image_plane(place, z.extent);
+    body(i, place * z.stride);
   }
 }
 
@@ -93,6 +88,7 @@ class Stage {
 public:
   __forceinline__ Stage(const Pass& pass, const Tile& tile, const Segment& segment, int index)
       : seat_(pass, tile, threadIdx.x % shape.team()),
+        is_inner_(tile.x.before > 0 && tile.x.after > 0),
         index_(index),
         lag_(min(index * levels, pass.depth) * reach_z),
         active_levels_(min(pass.depth - index * levels, levels)) {
@@ -106,13 +102,10 @@ public:
     const Plane input = index_ == 0 ? input_plane(step, 0) : handover_plane(index_ - 1, step - 1, 0);
     const Plane output = handover_plane(index_, step, 0);
     if (shape.has_plain_path && first >= plain_from_ && first < plain_to_) {
-#pragma unroll burst_unrolling
-      for (int i = 0; i < burst; ++i) {
-        if constexpr (shape.looks_ahead) {
-          advance_together({input.index + i}, {output.index + i}, first + i);
-        } else {
-          advance_in_turn<false>({input.index + i}, {output.index + i}, first + i, {});
-        }
+      if (shape.has_inner_path && is_inner_) {
+        advance_burst(seat_.between_the_sides(), input, output, first);
+      } else {
+        advance_burst(seat_, input, output, first);
       }
       return;
     }
@@ -121,12 +114,12 @@ public:
       const Margins margins = segment.margins(first + i);
       if (first + i < lag_) continue;  // nothing of use has come this far yet
       if (margins.before < -reach_z || margins.after + max(active_levels_, 0) * reach_z < 0) continue;
-      advance_in_turn<true>({input.index + i}, {output.index + i}, first + i, margins);
+      advance_in_turn<true>(seat_, {input.index + i}, {output.index + i}, first + i, margins);
     }
   }
 
 private:
-  using OneLevel = decltype(make_level());
+  using OneLevel = decltype(pick<shape.is_paired>(PairedLevel{}, Level{}));
 
   // Barrier 0 belongs to __syncthreads.
   __forceinline__ void meet() const {
@@ -137,51 +130,63 @@ private:
     }
   }
 
+  __forceinline__ void advance_burst(const Seat& seat, Plane input, Plane output, int first) {
+#pragma unroll burst_unrolling
+    for (int i = 0; i < burst; ++i) {
+      if constexpr (shape.looks_ahead) {
+        advance_together(seat, {input.index + i}, {output.index + i}, first + i);
+      } else {
+        advance_in_turn<false>(seat, {input.index + i}, {output.index + i}, first + i, {});
+      }
+    }
+  }
+
   template <bool careful>
-  __forceinline__ Cells advance_level(int level, const Cells& cells, Plane input, int plane,
+  __forceinline__ Cells advance_level(const Seat& seat, int level, const Cells& cells, Plane input, int plane,
                                       Margins margins) {
     const Surround surround =
-        seat_.gather(cells, level == 0 ? input : exchange_plane(index_, level));
+        seat.gather(cells, level == 0 ? input : exchange_plane(index_, level));
     const int lag = level * reach_z;
-    const Cells source = shape.has_source ? seat_.read(source_plane(plane - lag)) : Cells{};
-    return levels_[level].advance<careful>(seat_, surround, source,
+    const Cells source = shape.has_source ? seat.read(source_plane(plane - lag)) : Cells{};
+    return levels_[level].advance<careful>(seat, surround, source,
                                            {margins.before - lag, margins.after + lag});
   }
 
   // Without `careful`, this is one straight run of multiply-adds.
   template <bool careful>
-  __forceinline__ void advance_in_turn(Plane input, Plane output, int plane, Margins margins) {
-    Cells cells = seat_.read(input);
+  __forceinline__ void advance_in_turn(const Seat& seat, Plane input, Plane output, int plane, Margins margins) {
+    Cells cells = seat.read(input);
 #pragma unroll
     for (int level = 0; level < levels; ++level) {
       if (careful && level >= active_levels_) continue;  // the last pass may be a short one
       if (reach_y > 0 && level > 0) {
-        seat_.publish(exchange_plane(index_, level), cells);
+        seat.publish(exchange_plane(index_, level), cells);
         meet();
       }
-      cells = advance_level<careful>(level, cells, input, plane, margins);
+      cells = advance_level<careful>(seat, level, cells, input, plane, margins);
     }
-    seat_.write(output, cells);
+    seat.write(output, cells);
   }
 
   // A star finishes a plane from the cells straight ahead alone. So every level's plane is known
   // before any neighbour is needed, and one barrier serves them all.
-  __forceinline__ void advance_together(Plane input, Plane output, int plane) {
-    Cells cells[levels + 1]{seat_.read(input)};
+  __forceinline__ void advance_together(const Seat& seat, Plane input, Plane output, int plane) {
+    Cells cells[levels + 1]{seat.read(input)};
 #pragma unroll
     for (int level = 0; level < levels; ++level) {
-      if (reach_y > 0 && level > 0) seat_.publish(exchange_plane(index_, level), cells[level]);
-      cells[level + 1] = OneLevel(levels_[level]).advance<false>(seat_, Surround(cells[level]), {}, {});
+      if (reach_y > 0 && level > 0) seat.publish(exchange_plane(index_, level), cells[level]);
+      cells[level + 1] = OneLevel(levels_[level]).advance<false>(seat, Surround(cells[level]), {}, {});
     }
-    seat_.write(output, cells[levels]);
+    seat.write(output, cells[levels]);
     if (reach_y > 0 && levels > 1) meet();
     // Backwards, each level's new sums take the registers that the level after it has just freed.
 #pragma unroll
     for (int level = levels - 1; level >= 0; --level)
-      advance_level<false>(level, cells[level], input, plane, {});
+      advance_level<false>(seat, level, cells[level], input, plane, {});
   }
 
   Seat seat_;
+  bool is_inner_;
   int index_;
   int lag_;  ///< the planes that earlier stages hold back
   int active_levels_;
@@ -197,16 +202,19 @@ extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)
   const SourceLoader source_loader(pass, tile, source);
   const Storer storer(pass, tile, to);
   // The shuffle tells the compiler that a warp's threads all belong to one stage.
-  Stage stage(pass, tile, segment,
-              shape.stages == 1 ? 0 : __shfl_sync(~0U, threadIdx.x / shape.team(), 0));
+  const int index = shape.stages == 1 ? 0 : __shfl_sync(~0U, threadIdx.x / shape.team(), 0);
+  Stage stage(pass, tile, segment, index);
+  // The first stages load a burst's planes, and the last ones store them.
+  const int loading = reach_y > 0 ? 0 : index;
+  const int storing = reach_y > 0 ? 0 : shape.stages - 1 - index;
   fill_outside_rows(shape.marching_planes() - shape.source_planes());
 
   const auto fetch = [&](int step) {
     const int first = step * burst;
-    for_burst<is_endless>(pass.z, segment, first, segment.held(),
+    for_burst<is_endless>(pass.z, segment, first, segment.held(), loading,
               [&](int i, Int64 offset) { loader.load(input_plane(step, i), offset); });
     if constexpr (shape.has_source) {
-      for_burst<is_endless>(pass.z, segment, first + reach_z, segment.held(), [&](int i, Int64 offset) {
+      for_burst<is_endless>(pass.z, segment, first + reach_z, segment.held(), loading, [&](int i, Int64 offset) {
         source_loader.load(source_plane(first + i), offset);
       });
     }
@@ -222,7 +230,7 @@ extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)
     __syncthreads();  // this step's input has arrived, and the last step's planes are handed over
     fetch(step + shape.steps_ahead);
     const int finished = (step - shape.stages) * burst - segment.halo;
-    for_burst<false>(pass.z, segment, finished, segment.kept(), [&](int i, Int64 offset) {
+    for_burst<false>(pass.z, segment, finished, segment.kept(), storing, [&](int i, Int64 offset) {
       storer.store(offset, handover_plane(shape.stages - 1, step - 1, i));
     });
     if (finished + burst >= segment.kept().end) break;

@@ -28,6 +28,16 @@ __forceinline__ void for_each_constant(Body body) {
   }
 }
 
+/// Chooses between values of different types.
+template <bool condition, class Then, class Else>
+constexpr auto pick(Then if_so, Else if_not) {
+  if constexpr (condition) {
+    return if_so;
+  } else {
+    return if_not;
+  }
+}
+
 template <class Element, int count>
 struct Vector {
   Element at[count];

@@ -38,6 +38,7 @@ struct TileShape {
   bool has_source = false;
   bool has_plain_path = true;  ///< a second copy of the marching code, without the tests for z
 
+  bool has_inner_path = false;  ///< a third, without those for x either
   bool is_paired = false;    ///< see paired_level.cuh
   /// For a wide window: one iteration a pass, which reads the images beyond the ends of z as it
   /// reads any plane.
@@ -58,13 +59,10 @@ struct TileShape {
     return (height() + (reach_y > 0 ? 2 * reach_y + 1 : 0)) * row_pitch();
   }
 
-  // Copies to and from global memory. Stages share out the rows, or else each row.
-  constexpr int movers_across() const { return reach_y > 0 ? lanes : lanes * stages; }
+  // Copies to and from global memory. Stages share out a plane's rows, or else a burst's planes.
+  constexpr int movers() const { return reach_y > 0 ? threads() : team(); }
   constexpr int rows_moved(int apron) const {
-    return kp::ceil_div(height() + 2 * apron, threads() / movers_across());
-  }
-  constexpr int vectors_moved(int vector) const {
-    return kp::ceil_div(width(), movers_across() * vector);
+    return kp::ceil_div(height() + 2 * apron, movers() / lanes);
   }
 
   // The marching kernel's planes.

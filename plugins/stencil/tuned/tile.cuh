@@ -85,11 +85,11 @@ class Mover {
 public:
   __forceinline__ Mover(const Pass& pass, const Tile& tile, Cell* grid)
       : row_stride_(pass.y.stride) {
-    const int first_row = static_cast<int>(threadIdx.x / across) * own_rows - apron;
-    const int first_column = threadIdx.x % across * vector;
+    const int first_row = static_cast<int>(threadIdx.x % shape.movers() / shape.lanes) * own_rows - apron;
+    const int first_column = threadIdx.x % shape.lanes * vector;
     const Int64 y = tile.y.origin + first_row;
     const Int64 x = tile.x.origin + first_column;
-    slot_ = Slot(first_row, place_of(first_column % shape.width()));
+    slot_ = Slot(first_row, place_of(first_column));
     Cell* first = grid + tile.first_cell + (wraps_y ? 0 : y * row_stride_) + (wraps_x ? 0 : x);
     first_ = kp::bits_as<Cell*>(pinned(kp::bits_as<Int64>(first)));
     for_each_vector([&](int r, int i) {
@@ -137,12 +137,13 @@ public:
   }
 
 private:
-  static constexpr int across = shape.movers_across();
-  static constexpr int step = across * vector;
+  // Marching kernels are short of registers, and are never given rows of 2^31 cells.
+  using Column = decltype(pick<(shape.reach_z > 0)>(0, Int64{}));
+  static constexpr int step = shape.lanes * vector;
   static constexpr int own_rows = shape.rows_moved(apron);
-  static constexpr int per_row = shape.vectors_moved(vector);
+  static constexpr int per_row = shape.columns / vector;
   static constexpr bool covers_exactly =
-      shape.threads() * own_rows * per_row * vector == shape.height() * shape.width();
+      shape.movers() / shape.lanes * own_rows == shape.height();
   static constexpr bool wraps_y = is_load && wraps && shape.reach_y > 0;
   static constexpr bool wraps_x = is_load && wraps && shape.reach_x > 0;
   // A wide window's tile has short rows, and the tile alongside soon wants what follows them.
@@ -178,7 +179,7 @@ private:
   Cell* first_;
   Int64 row_stride_;
   Int64 wrapped_rows_[own_rows];
-  Int64 wrapped_columns_[per_row];
+  Column wrapped_columns_[per_row];
   Slot slot_;
   unsigned wanted_ = 0;
 };
