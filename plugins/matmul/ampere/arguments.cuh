@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tuned/job.cuh"
+#include "tuned/prefetch.cuh"
 #include "tuned/rescale.hpp"
 #include "tuned/schedule.cuh"
 
@@ -12,7 +13,6 @@ struct Source {
   const char* data;
   Int64 pitch;
   Int64 matrix_size;
-  Int64 prefetched;  ///< all of it, or nothing
 };
 
 template <class T>
@@ -22,6 +22,7 @@ struct Arguments {
   Job<T> job;
   Rescaling rescaling;
   Schedule schedule;
+  Prefetch prefetch;
 };
 
 /// The constants of one operand.

@@ -98,54 +98,41 @@ private:
 template <class Method>
 __device__ void multiply_stages(Warp<Method>& warp, Loader<a_side>& a, Loader<b_side>& b, int steps) {
   constexpr int rounds = Warp<Method>::rounds;
-  // A burst of copies would hold up the warp's next mma, so each round starts a part of them. That
-  // leaves too little time for them to arrive if there are only two stages.
-  constexpr int parts = shape.stages > 2 && SPREAD ? rounds : 1;
-  const auto refill = [&](ptx::Address stage, bool is_needed, int part) {
-    a.start(stage, part, parts, is_needed);
-    b.start(stage + Panels<a_side>::bytes, parts - 1 - part, parts, is_needed);
-    if (part < parts - 1) return;
-    a.advance();
-    b.advance();
+  const auto refill = [&](ptx::Address stage, bool is_needed) {
+    if (is_needed) {
+      a.start_stage(stage);
+      b.start_stage(stage + Panels<a_side>::bytes);
+    }
     ptx::close_batch();
   };
-
   const ptx::Address first = ptx::address_of(kp::dynamic_shared<char>());
   const ptx::Address last = first + (shape.stages - 1) * stage_bytes;
 #pragma unroll 1
-  for (int i = 0; i < shape.stages - 1; ++i) {
-    if (i >= steps) {
-      ptx::close_batch();
-      continue;
-    }
-#pragma unroll
-    for (int part = 0; part < parts; ++part) refill(first + i * stage_bytes, true, part);
-  }
-  ptx::wait_for_batches<shape.stages - 2>();
+  for (int i = 0; i < shape.stages; ++i) refill(first + i * stage_bytes, i < steps);
+  ptx::wait_for_batches<shape.stages - 1>();
   __syncthreads();
-  ptx::Address stage = first;
-  ptx::Address emptied = last;
-  warp.hold(stage);
-  auto now = warp.read(stage, 0);
-  refill(emptied, steps >= shape.stages, 0);
 
   // The next round's operands travel from shared memory while this one's are multiplied.
+  ptx::Address stage = first;
+  warp.hold(stage);
+  auto now = warp.read(stage, 0);
 #pragma unroll 1
   for (; steps > 0; --steps) {
 #pragma unroll
-    for (int round = 1; round <= rounds; ++round) {
-      if (round == rounds) {
-        ptx::wait_for_batches<shape.stages - 2>();
-        __syncthreads();  // the next stage has arrived, and everyone has read all of this one
-        emptied = stage;
-        stage = stage == last ? first : stage + stage_bytes;
-      }
-      const auto next = warp.read(stage, round % rounds);
-      if (round % rounds < parts) refill(emptied, steps >= shape.stages + round / rounds, round % rounds);
+    for (int round = 1; round < rounds; ++round) {
+      const auto next = warp.read(stage, round);
       warp.multiply(now, round - 1);
       now = next;
     }
+    ptx::wait_for_batches<shape.stages - 2>();
+    __syncthreads();  // the next stage has arrived, and everyone has read all of this one
+    const ptx::Address emptied = stage;
+    stage = stage == last ? first : stage + stage_bytes;
+    const auto next = warp.read(stage, 0);
+    refill(emptied, steps > shape.stages);
+    warp.multiply(now, rounds - 1);
     warp.hold(stage);
+    now = next;
   }
 }
 
@@ -199,23 +186,12 @@ __device__ void write_tile(const Arguments<T>& arguments, const Task& task, cons
   }
 }
 
-/// The L2 cache is coherent, so this may run while the previous kernel still writes.
-__device__ inline void prefetch(const Source& source) {
-  constexpr int line_bytes = 128;
-#pragma unroll 1
-  for (Int64 byte = (Int64{blockIdx.x} * shape.threads() + threadIdx.x) * line_bytes; byte < source.prefetched;
-       byte += Int64{gridDim.x} * shape.threads() * line_bytes) {
-    ptx::prefetch_to_l2(source.data + byte);
-  }
-}
-
 /// Each block has one task.
 template <class Method, int resident_blocks>
 __global__ void __launch_bounds__(shape.threads(), resident_blocks)
     multiply(const __grid_constant__ Arguments<Element> arguments) {
   const Job<Element>& job = arguments.job;
-  prefetch(arguments.a);
-  prefetch(arguments.b);
+  arguments.prefetch.start(job, threadIdx.x, shape.threads());
   const Task task = arguments.schedule.task(blockIdx.x, 0);
   const int k = static_cast<int>(job.slice_start(task.slice));
   const int depth = static_cast<int>(job.slice_length(task.slice));

@@ -15,8 +15,7 @@ Source source_of(const kp::Call& call, const Recipe& recipe, int input) {
   const Int64 pitch = (copy.pitch > 0 ? copy.pitch : factor.inner()) * stored_bytes(recipe.step, plan) * std::max(plan.planes, 1);
   const Int64 matrix = pitch * (plan.runs_along_k(input) ? factor.lines : factor.k);
   const std::byte* data = copy.pitch > 0 ? call.workspace() + copy.values : recipe.step.data<std::byte>(call, input);
-  const bool prefetches = plan.workspace_bytes == 0 && factor.matrices * matrix <= static_cast<Int64>(recipe.device.l2_bytes / 4) && !getenv("KP_NOPF");
-  return {reinterpret_cast<const char*>(data), pitch, matrix, prefetches ? factor.matrices * matrix : 0};
+  return {reinterpret_cast<const char*>(data), pitch, matrix};
 }
 
 std::string constants_of(const Recipe& recipe, const std::string& element) {
@@ -31,7 +30,7 @@ std::string constants_of(const Recipe& recipe, const std::string& element) {
   std::string shape;
   for (const int field : {s.rows, s.columns, s.warps_down, s.warps_across, s.teams, s.stages}) shape += to_string(field) + ", ";
   const Int64 out_lanes = std::gcd(recipe.step.product.n, plan.in_float64 ? 2 : 4);
-  return std::string(getenv("KP_BURST") ? "#define SPREAD 0\n" : "#define SPREAD 1\n") + "#include \"ampere/arguments.cuh\"\nnamespace matmul::staged {\nusing Element = " + element +
+  return "#include \"ampere/arguments.cuh\"\nnamespace matmul::staged {\nusing Element = " + element +
          ";\nusing Stored = " + (plan.planes > 0 ? "kp::Half" : element) +
          ";\nconstexpr int planes = " + to_string(std::max(plan.planes, 1)) +
          ";\nconstexpr StagedShape shape{" + shape + "};\nconstexpr Side a_side" + side(0, s.rows) +
@@ -60,7 +59,7 @@ kp::Launcher prepare(const Recipe& recipe) {
   return [=](const kp::Call& call) {
     const Job<T> job = job_of<T>(call, recipe);
     kp::launch(call, kernel, grid,
-               Arguments<T>{source_of(call, recipe, 0), source_of(call, recipe, 1), job, rescaling_of(call, recipe.plan, job), schedule});
+               Arguments<T>{source_of(call, recipe, 0), source_of(call, recipe, 1), job, rescaling_of(call, recipe.plan, job), schedule, prefetch_of(recipe)});
   };
 }
 

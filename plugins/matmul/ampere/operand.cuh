@@ -53,24 +53,19 @@ public:
     asm volatile("" : "+l"(next_), "+r"(place_), "+r"(lines_left_), "+r"(k_left_));
   }
 
-  /// Starts one of so many `parts` of the copies. Zeros stand for what lies past an edge.
-  __device__ void start(ptx::Address panels, int part, int parts, bool is_needed) const {
-    int index = 0;
+  /// Zeros stand for what lies past an edge.
+  __device__ void start_stage(ptx::Address panels) {
 #pragma unroll
     for (int row = 0; row < Layout::rows; row += down) {
 #pragma unroll
       for (int byte = 0; byte < Layout::row_bytes; byte += span) {
-        if (index++ % parts != part) continue;
         const bool in_tile = (row + down <= Layout::rows || row + threadIdx.x / across < Layout::rows) &&
                              (byte + span <= Layout::row_bytes || byte + threadIdx.x % across * side.copy_bytes < Layout::row_bytes);
         const int column = byte / sizeof(Stored);
         const bool present = (side.along_k ? row : column) < lines_left_ && (side.along_k ? column : row) < k_left_;
-        ptx::start_copy<side.copy_bytes>(panels + Layout::moved(place_, row, byte), next_ + row * pitch_ + byte, present, is_needed && in_tile);
+        if (in_tile) ptx::start_copy<side.copy_bytes>(panels + Layout::moved(place_, row, byte), next_ + row * pitch_ + byte, present);
       }
     }
-  }
-
-  __device__ void advance() {
     next_ += side.along_k ? Layout::row_bytes : stage_depth * pitch_;
     k_left_ -= stage_depth;
   }

@@ -16,14 +16,13 @@ __device__ inline Address address_of(const void* shared) {
 
 // ---- Copies from global to shared memory, which pass no register ----
 
-/// Writes zeros, and reads nothing, unless the source is `present`. `wanted` spares a branch, which
-/// would keep the compiler from mixing the copy with the instructions round it.
+/// Writes zeros, and reads nothing, unless the source is `present`.
 template <int bytes>
-__device__ void start_copy(Address to, const void* from, bool present, bool wanted) {
+__device__ void start_copy(Address to, const void* from, bool present) {
 #define COPY(cache)                                                                   \
-  asm volatile("{ .reg .pred absent, wanted; setp.eq.b32 absent, %3, 0; setp.ne.b32 wanted, %4, 0;\n"                    \
-               "@wanted cp.async." cache ".shared.global.L2::128B [%0], [%1], %2, absent; }" ::"r"(to), \
-               "l"(from), "n"(bytes), "r"(int{present}), "r"(int{wanted})                               \
+  asm volatile("{ .reg .pred absent; setp.eq.b32 absent, %3, 0;\n"                    \
+               "cp.async." cache ".shared.global.L2::128B [%0], [%1], %2, absent; }" ::"r"(to), \
+               "l"(from), "n"(bytes), "r"(int{present})                               \
                : "memory")
   // NOLINTNEXTLINE(bugprone-branch-clone): the instructions differ
   if constexpr (bytes == 16) {
@@ -40,10 +39,6 @@ __device__ inline void close_batch() { asm volatile("cp.async.commit_group;" :::
 template <int still_in_flight>
 __device__ void wait_for_batches() {
   asm volatile("cp.async.wait_group %0;" ::"n"(still_in_flight) : "memory");
-}
-
-__device__ inline void prefetch_to_l2(const void* line) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(line));
 }
 
 // ---- Shared memory ----

@@ -4,6 +4,7 @@
 #include "hopper/ptx.cuh"
 #include "tuned/schedule.cuh"
 #include "tuned/job.cuh"
+#include "tuned/prefetch.cuh"
 #include "tuned/rescale.hpp"
 
 namespace matmul {
@@ -33,6 +34,7 @@ struct Arguments {
   Job<T> job;
   Rescaling rescaling;
   Schedule schedule;
+  Prefetch prefetch;
 };
 
 }  // namespace matmul

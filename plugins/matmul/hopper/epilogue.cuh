@@ -15,6 +15,18 @@ public:
   __device__ Epilogue(const Arguments<T>& arguments, int warp, ptx::Address outbox)
       : arguments_(arguments), first_row_(warp * warp_rows), outbox_(outbox) {}
 
+  /// Has the scales that write() needs waiting in the L1 cache.
+  __device__ void look_ahead(const Task& task) const {
+    if constexpr (std::is_same_v<T, float>) {
+      constexpr int in_a_sector = 32 / sizeof(LineScale);
+      const Rescaling& rescaling = arguments_.rescaling;
+      const int row = task.row + first_row_ + lane() % warp_rows;
+      const int column = task.column + (first_row_ / warp_rows % 2 * 32 + lane()) * in_a_sector;
+      if (row < job().m) ptx::prefetch_to_l1(rescaling.rows_of(job(), task.batch) + row);
+      if (column < min(Int64{task.column + width}, job().n)) ptx::prefetch_to_l1(rescaling.columns_of(job(), task.batch) + column);
+    }
+  }
+
   __device__ void write(Sums& sums, Task task) {
     task.row += first_row_;
     if (task.row >= job().m || task.column >= job().n) return;

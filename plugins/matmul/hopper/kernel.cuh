@@ -85,6 +85,8 @@ __global__ void __launch_bounds__(kernel_threads, 1) multiply_on_tensor_cores(
     ptx::prefetch_map(arguments.a.map);
     ptx::prefetch_map(arguments.b.map);
     ring.initialise();
+  } else if (threadIdx.x >= warpgroup_threads) {
+    arguments.prefetch.start(arguments.job, threadIdx.x - warpgroup_threads, consumer_warps * 32);
   }
   __syncthreads();
   ptx::cluster_meet();

@@ -43,7 +43,8 @@ Arguments<T> arguments_of(const kp::Call& call, const Recipe& recipe, int part, 
           recipe.plan.short_runs,
           job,
           rescaling_of(call, recipe.plan, job),
-          Schedule(job, recipe.plan)};
+          Schedule(job, recipe.plan),
+          prefetch_of(recipe)};
 }
 
 template <class Method>

@@ -22,6 +22,7 @@ public:
         epilogue_(arguments, warp, outbox) {}
 
   __device__ void run(const Task& task, int steps, Ring<width, planes>& ring) {
+    epilogue_.look_ahead(task);
     // The operands' layouts are part of the instruction. Copies of float32 all run along k.
     float sums[width / 2];
     if constexpr (has_epilogue) {

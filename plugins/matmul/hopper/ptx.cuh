@@ -110,6 +110,10 @@ __device__ void await_store_reads() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(pending) : "memory");
 }
 
+__device__ inline void prefetch_to_l1(const void* global) {
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(global));
+}
+
 /// From global memory, through the L1 cache.
 __device__ inline float2 load_cached(const float2* from) {
   float2 value;

@@ -26,6 +26,7 @@ public:
   }
 
   __device__ void run(const Task& task, int steps, Ring<width, planes>& ring) {
+    epilogue_.look_ahead(task);
     Sums sums{};
     // Shorter runs truncate less, but there are more of them to add.
     if (short_runs_) {

@@ -70,9 +70,7 @@ SplitJob split_job(const kp::Call& call, const Recipe& recipe, int input) {
           .interleaves = plan.kernel == Kernel::staged && plan.planes == 2,
           .scales = reinterpret_cast<LineScale*>(call.workspace() + copy.scales),
           .tiny = plan.planes == 2 ? 0x1p-25F / share : 0x1p-14F,
-          .floor_step = 0x1p-10F / share,
-          .doubts = input == 0 ? call.workspace() + plan.doubts : nullptr,
-          .doubt_bytes = Doubts::bytes(recipe.step.product)};
+          .floor_step = 0x1p-10F / share};
 }
 
 unsigned power_of_two_for(Int64 items, Int64 each, unsigned least, unsigned most) {
@@ -80,41 +78,36 @@ unsigned power_of_two_for(Int64 items, Int64 each, unsigned least, unsigned most
 }
 
 template <int planes>
-void launch_split(const kp::Call& call, const SplitJob& job, bool in_clusters) {
-  const Factor& factor = job.factor;
-  const bool aligned = factor.inner() % 4 == 0;
-  if (factor.along_k) {
-    const unsigned team = power_of_two_for(factor.k, quads_held * 4, 32, split_threads);
-    const unsigned threads = std::max(team, 128U);
-    const unsigned blocks = kp::blocks_for(factor.matrices * factor.lines, threads / team);
-    kp::launch(call, aligned ? split_along<planes, true> : split_along<planes, false>,
-               {.blocks = blocks, .threads = threads, .pdl = true}, job, static_cast<int>(team));
-  } else {
-    // A crew covers as much of k at a time as it has threads.
-    const unsigned cluster = in_clusters ? power_of_two_for(factor.k, 256, 1, 8) : 1;
-    const unsigned threads =
-        std::min<Int64>(kp::round_up(kp::ceil_div(factor.k, cluster), 32), split_threads);
-    const unsigned strips = kp::blocks_for(factor.lines, strip_lines) * factor.matrices;
-    kp::Grid grid{.blocks = strips * cluster, .threads = threads, .pdl = true};
-    auto* kernel = aligned ? split_across<planes, true, false> : split_across<planes, false, false>;
-    if (cluster > 1) {
-      grid.cluster_blocks = cluster;
-      kernel = aligned ? split_across<planes, true, true> : split_across<planes, false, true>;
-    }
-    kp::launch(call, kernel, grid, job);
-  }
+void launch_split(const kp::Call& call, const Recipe& recipe) {
+  const Plan& plan = recipe.plan;
+  const Int64 k = plan.k_of_a_part();
+  // A crew covers as much of k at a time as it has threads.
+  const bool has_clusters = plan.kernel == Kernel::tensor_cores && !getenv("KP_NOCLUSTER");
+  const bool has_crews = !plan.factors[0].along_k || !plan.factors[1].along_k;
+  const unsigned team = power_of_two_for(k, quads_held * 4, 32, split_threads);
+  const unsigned for_crews = has_clusters && k > 256 && k <= 2048 ? 256 : power_of_two_for(k, 1, 128, split_threads);
+  const unsigned threads = std::max(team, has_crews ? for_crews : 128);
+  const unsigned crew = has_crews && has_clusters ? std::min(kp::blocks_for(k, threads), 8U) : 1;
+  const auto blocks = [&](const Factor& factor) -> unsigned {
+    if (factor.along_k) return kp::blocks_for(factor.matrices * factor.lines, threads / team * crew) * crew;
+    return kp::blocks_for(factor.lines, strip_lines) * factor.matrices * crew;
+  };
+  const SplitJobs jobs{{split_job(call, recipe, 0), split_job(call, recipe, 1)},
+                       blocks(plan.factors[0]),
+                       static_cast<int>(team),
+                       call.workspace() + plan.doubts,
+                       Doubts::bytes(recipe.step.product)};
+  kp::launch(call, crew > 1 ? split_operands<planes, true> : split_operands<planes, false>,
+             {.blocks = jobs.blocks_for_a + blocks(plan.factors[1]), .threads = threads, .pdl = true, .cluster_blocks = crew > 1 ? crew : 0}, jobs);
 }
 
 void launch_copies(const kp::Call& call, const Recipe& recipe, int part) {
   const Plan& plan = recipe.plan;
-  const bool in_clusters = plan.kernel == Kernel::tensor_cores && !getenv("KP_NOCLUSTER");
+  if (getenv("KP_NOCOPY")) return;
+  if (plan.planes > 0) return plan.planes == 2 ? launch_split<2>(call, recipe) : launch_split<1>(call, recipe);
   for (const int input : {0, 1}) {
-    if (plan.copies[input].pitch == 0 || (getenv("KP_NOCOPY") && atoi(getenv("KP_NOCOPY")) >> input & 1)) continue;
-    if (plan.planes == 2) {
-      launch_split<2>(call, split_job(call, recipe, input), in_clusters);
-    } else if (plan.planes == 1) {
-      launch_split<1>(call, split_job(call, recipe, input), in_clusters);
-    } else if (recipe.step.dtype == kp::DType::float64) {
+    if (plan.copies[input].pitch == 0) continue;
+    if (recipe.step.dtype == kp::DType::float64) {
       launch_pad<std::uint64_t>(call, recipe, input, part);
     } else if (recipe.step.dtype == kp::DType::float32) {
       launch_pad<std::uint32_t>(call, recipe, input, part);

@@ -25,17 +25,22 @@ public:
                 (reinterpret_cast<std::size_t>(corner) | pitch) % alignof(Quad<T>) == 0;
   }
 
-  /// Starts the loads from `k` on. Zeros stand for what lies past an edge.
+  __device__ bool is_in_quads() const { return in_quads_; }
+
+  /// Starts the loads from `k` on, where they are in quads and meet no edge.
+  __device__ Held fetch_quads(Int64 k) const {
+    Held held;
+#pragma unroll
+    for (int i = 0; i < lines; ++i)
+      held.quads[i] = *reinterpret_cast<const Quad<T>*>(first_ + k * k_stride_ + i * hop());
+    return held;
+  }
+
+  /// Zeros stand for what lies past an edge.
   __device__ Held fetch(Int64 k, Int64 k_end) const {
+    if (in_quads_ && k + 4 <= k_end) return fetch_quads(k);
     Held held;
     const T* const from = first_ + k * k_stride_;
-    const Int64 hop = across_ ? k_stride_ : line_stride_;
-    if (in_quads_ && k + 4 <= k_end) {
-#pragma unroll
-      for (int i = 0; i < lines; ++i)
-        held.quads[i] = *reinterpret_cast<const Quad<T>*>(from + i * hop);
-      return held;
-    }
     const int k_left = static_cast<int>(min(k_end - k, Int64{4}));
 #pragma unroll
     for (int i = 0; i < lines; ++i) {
@@ -43,7 +48,7 @@ public:
       const Int64 step = lines == 4 ? 1 : k_stride_;
 #pragma unroll
       for (int j = 0; j < 4; ++j)
-        held.quads[i].values[j] = j < present ? from[i * hop + j * step] : 0;
+        held.quads[i].values[j] = j < present ? from[i * hop() + j * step] : 0;
     }
     return held;
   }
@@ -54,6 +59,8 @@ public:
   }
 
 private:
+  __device__ Int64 hop() const { return across_ ? k_stride_ : line_stride_; }
+
   bool across_;  ///< each quad holds four lines, not four of k
   bool in_quads_;
   int lines_left_;

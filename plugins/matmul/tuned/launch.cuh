@@ -5,6 +5,7 @@
 
 #include "tuned/job.cuh"
 #include "tuned/launchers.hpp"
+#include "tuned/prefetch.cuh"
 #include "tuned/rescale.hpp"
 
 namespace matmul {
@@ -59,6 +60,15 @@ Job<T> tall(Job<T> job) {
   std::swap(job.a_data, job.b_data);
   std::swap(job.out_row_stride, job.out_column_stride);
   return job;
+}
+
+/// Of the operands that are read where they lie.
+inline Prefetch prefetch_of(const Recipe& recipe) {
+  const auto bytes = [&](int input) {
+    const auto all = static_cast<std::size_t>(recipe.step.inputs[input].size * recipe.step.element_bytes());
+    return recipe.plan.copies[input].pitch == 0 && all <= recipe.device.l2_bytes / 8 && !getenv("KP_NOPF") ? static_cast<unsigned>(all) : 0;
+  };
+  return {bytes(0), bytes(1)};
 }
 
 inline Rescaling rescaling_of(const kp::Call& call, const Plan& plan, const Product& product) {

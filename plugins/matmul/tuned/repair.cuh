@@ -27,18 +27,29 @@ public:
     };
     const Reader a[] = {rows(0), rows(8)};
     const Reader b[] = {columns(0), columns(8)};
-#pragma unroll 1
-    for (Int64 k = threadIdx.x / 4 * 4; k < job.k; k += repair_threads) {
-      const Reader::Held from_a[] = {a[0].fetch(k, job.k), a[1].fetch(k, job.k)};
-      const Reader::Held from_b[] = {b[0].fetch(k, job.k), b[1].fetch(k, job.k)};
+    const auto add = [&](const Reader::Held (&from)[4]) {
 #pragma unroll
       for (int term = 0; term < 4; ++term) {
 #pragma unroll
         for (int i = 0; i < 64; ++i) {
-          sums_[i] = fmaf(a[i / 32].at(from_a[i / 32], i / 8 % 4, term), b[i / 4 % 2].at(from_b[i / 4 % 2], i % 4, term), sums_[i]);
+          sums_[i] = fmaf(a[0].at(from[i / 32], i / 8 % 4, term), b[0].at(from[2 + i / 4 % 2], i % 4, term), sums_[i]);
         }
       }
+    };
+    Int64 k = threadIdx.x / 4 * 4;
+    // The time goes on waiting for memory, so as much as fits is asked for at once.
+    if (a[1].is_in_quads() && b[1].is_in_quads()) {
+#pragma unroll 1
+      for (Int64 next = k + repair_threads; next + 4 <= job.k; k = next + repair_threads, next = k + repair_threads) {
+        const Reader::Held first[] = {a[0].fetch_quads(k), a[1].fetch_quads(k), b[0].fetch_quads(k), b[1].fetch_quads(k)};
+        const Reader::Held second[] = {a[0].fetch_quads(next), a[1].fetch_quads(next), b[0].fetch_quads(next), b[1].fetch_quads(next)};
+        add(first);
+        add(second);
+      }
     }
+#pragma unroll 1
+    for (; k < job.k; k += repair_threads)
+      add({a[0].fetch(k, job.k), a[1].fetch(k, job.k), b[0].fetch(k, job.k), b[1].fetch(k, job.k)});
   }
 
   __device__ void write(const Sink<float>& sink, const Tile& tile, Shared& shared) {

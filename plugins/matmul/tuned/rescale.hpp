@@ -68,10 +68,10 @@ struct Rescaling {
   Doubts doubts{};
 
   KP_HOST_DEVICE const LineScale* rows_of(const Product& product, Int64 batch) const {
-    return rows + product.offset(product.a, batch) / product.k;
+    return batch == 0 ? rows : rows + product.offset(product.a, batch) / product.k;
   }
   KP_HOST_DEVICE const LineScale* columns_of(const Product& product, Int64 batch) const {
-    return columns + product.offset(product.b, batch) / product.k;
+    return batch == 0 ? columns : columns + product.offset(product.b, batch) / product.k;
   }
 };
 

@@ -21,28 +21,10 @@ struct SplitJob {
   /// its line's floor by `floor_step`.
   float tiny;
   float floor_step;
-  /// The first of the two operands' kernels clears the doubts; null for the second.
-  std::byte* doubts;
-  Int64 doubt_bytes;
 
   __device__ Int64 place_of(Int64 line, int k, int plane) const {
     if (!interleaves) return (plane * factor.matrices * factor.lines + line) * pitch + k;
     return 2 * line * pitch + k + (k / interleaved_run + plane) * interleaved_run;
-  }
-
-  // The second kernel needs nothing from the first, so the two run side by side. It is admitted
-  // only after the first has joined the chain, and must only not finish before the first does.
-  __device__ void begin() const {
-    if (doubts == nullptr) return kp::let_next_kernel_start();
-    join_chain();
-    const Int64 threads = Int64{gridDim.x} * blockDim.x;
-#pragma unroll 1
-    for (Int64 i = Int64{blockIdx.x} * blockDim.x + threadIdx.x; i < doubt_bytes; i += threads) {
-      doubts[i] = std::byte{0};
-    }
-  }
-  __device__ void end() const {
-    if (doubts == nullptr && blockIdx.x == gridDim.x - 1) kp::wait_for_previous_kernel();
   }
 };
 
@@ -105,15 +87,15 @@ inline constexpr int quads_held = 8;
 
 /// For lines that run along k. A team of threads, whole warps, takes each line.
 template <int planes, bool aligned>
-__global__ void __launch_bounds__(split_threads, 2) split_along(const SplitJob job, int team) {
+__device__ void split_along(const SplitJob& job, unsigned block, int team) {
   __shared__ float warp_largest[split_threads / 32];
   const int k = static_cast<int>(job.factor.k);
   const int member = threadIdx.x % team;
-  const Int64 line = Int64{blockIdx.x} * (blockDim.x / team) + threadIdx.x / team;
+  const Int64 line = Int64{block} * (blockDim.x / team) + threadIdx.x / team;
   const int length = line < job.factor.matrices * job.factor.lines ? k : 0;
   const int span = team * quads_held * 4;
   const float* const from = job.from + line * k;
-  job.begin();
+  join_chain();
 
   float4 held[quads_held];
   const auto load = [&](int start) {
@@ -158,7 +140,6 @@ __global__ void __launch_bounds__(split_threads, 2) split_along(const SplitJob j
       if (at < (length + 7) / 8 * 8) scaler.write<planes>(job, line, at, values);
     }
   }
-  job.end();
 }
 
 inline constexpr int strip_lines = 32;
@@ -166,7 +147,6 @@ inline constexpr int strip_lines = 32;
 /// The blocks that share a strip: a cluster, or where a GPU has none, one block.
 template <bool clustered>
 struct Crew {
-  static __device__ unsigned index() { return blockIdx.x; }
   static __device__ unsigned size() { return 1; }
   static __device__ unsigned rank() { return 0; }
   static __device__ void sync() { __syncthreads(); }
@@ -176,7 +156,6 @@ struct Crew {
 #if __CUDA_ARCH__ >= 900
 template <>
 struct Crew<true> {
-  static __device__ unsigned index() { return __clusterIdx().x; }
   static __device__ unsigned size() { return __clusterSizeInBlocks(); }
   static __device__ unsigned rank() { return __clusterRelativeBlockRank(); }
   static __device__ void sync() {
@@ -191,22 +170,22 @@ struct Crew<true> {
 /// For lines that run across k. A crew takes a strip of 32 lines, and a warp 32 of k at a time.
 /// A thread reads four lines by eight of k, and so transposes them in its registers.
 template <int planes, bool aligned, bool clustered>
-__global__ void __launch_bounds__(split_threads, 2) split_across(const SplitJob job) {
+__device__ void split_across(const SplitJob& job, unsigned block) {
   using Blocks = Crew<clustered>;
   __shared__ int block_largest[strip_lines];
   __shared__ float strip_largest[strip_lines];
   const int k = static_cast<int>(job.factor.k);
   const int lines = static_cast<int>(job.factor.lines);
   const unsigned strips = (lines + strip_lines - 1) / strip_lines;
-  const Int64 matrix = Blocks::index() / strips;
-  const int strip_start = Blocks::index() % strips * strip_lines;
+  const Int64 matrix = block / Blocks::size() / strips;
+  const int strip_start = block / Blocks::size() % strips * strip_lines;
   const int in_strip = threadIdx.x % 8 * 4;
   const int line = strip_start + in_strip;
   const int first_k = (Blocks::rank() * blockDim.x + threadIdx.x) / 8 * 8;
   const int span = Blocks::size() * blockDim.x;
   if (threadIdx.x < strip_lines) block_largest[threadIdx.x] = 0;
   __syncthreads();
-  job.begin();
+  join_chain();
 
   float held[4][8];
   const auto load = [&](int start) {
@@ -237,9 +216,9 @@ __global__ void __launch_bounds__(split_threads, 2) split_across(const SplitJob 
   if (threadIdx.x < strip_lines) {
     int bits = 0;
 #pragma unroll
-    for (unsigned block = 0; block < 8; ++block) {
-      if (block >= Blocks::size()) break;
-      bits = max(bits, Blocks::read(block_largest[threadIdx.x], block));
+    for (unsigned rank = 0; rank < 8; ++rank) {
+      if (rank >= Blocks::size()) break;
+      bits = max(bits, Blocks::read(block_largest[threadIdx.x], rank));
     }
     strip_largest[threadIdx.x] = __int_as_float(bits);
     if (Blocks::rank() == 0 && strip_start + threadIdx.x < lines) {
@@ -259,7 +238,32 @@ __global__ void __launch_bounds__(split_threads, 2) split_across(const SplitJob 
           .write<planes>(job, matrix * lines + line + j, start + first_k, held[j]);
     }
   }
-  job.end();
+}
+
+struct SplitJobs {
+  SplitJob of[2];
+  unsigned blocks_for_a;  ///< whole crews
+  int team;
+  std::byte* doubts;  ///< to be cleared
+  Int64 doubt_bytes;
+};
+
+/// Both operands share one launch, since for a small product launches are most of the time.
+template <int planes, bool clustered>
+__global__ void __launch_bounds__(split_threads, 2) split_operands(const __grid_constant__ SplitJobs jobs) {
+  const bool of_a = blockIdx.x < jobs.blocks_for_a;
+  const SplitJob& job = jobs.of[of_a ? 0 : 1];
+  const unsigned block = blockIdx.x - (of_a ? 0 : jobs.blocks_for_a);
+  const bool aligned = job.factor.inner() % 4 == 0;
+  if (job.factor.along_k) {
+    aligned ? split_along<planes, true>(job, block, jobs.team) : split_along<planes, false>(job, block, jobs.team);
+  } else {
+    aligned ? split_across<planes, true, clustered>(job, block) : split_across<planes, false, clustered>(job, block);
+  }
+  const Int64 threads = Int64{gridDim.x} * blockDim.x;
+#pragma unroll 1
+  for (Int64 i = Int64{blockIdx.x} * blockDim.x + threadIdx.x; i < jobs.doubt_bytes; i += threads)
+    jobs.doubts[i] = std::byte{0};
 }
 
 }  // namespace matmul

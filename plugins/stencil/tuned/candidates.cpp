@@ -111,7 +111,7 @@ private:
   bool fit_on_device(Plan& plan) const {
     constexpr int reserved_shared_bytes = 1024;
     const int registers = static_cast<int>(kp::round_up(estimator_.registers(plan), 8));
-    if (registers > most_thread_registers + 1 + (getenv("LOOSE") ? 16 : 0) ||
+    if (registers > most_thread_registers + 1 + (getenv("LOOSE") ? 64 : 0) ||
         plan.shared_bytes() > device_.shared_bytes_per_block ||
         plan.shape.rows_moved(plan.shape.reach_y) * plan.shape.columns / plan.shape.load_vector > 32 ||
         estimator_.code_size(plan) > most_instructions) {
