@@ -51,6 +51,10 @@ struct Window {
   std::size_t grid_bytes() const { return grid.cells * kp::size_of(dtype); }
 };
 
+/// Within so many iterations, `tuned` may hold the cells scaled down, by no more than this.
+inline constexpr int longest_scaling_period = 4;
+inline double least_scale(kp::DType dtype) { return dtype == kp::DType::float64 ? 0x1p-48 : 0x1p-16; }
+
 /// Throws a Refusal that names the parameter at fault.
 Window window_of(const kp::Problem& problem);
 

@@ -46,6 +46,7 @@ public:
                   .is_paired = view.is_even_cross() && !window_.has_source &&
                                window_.grid.boundary != Boundary::mirror,
                   .loads_images = is_folding(window_.grid.boundary) && view.z.radius >= wide_reach};
+    period_ = view.scaling_period(window_);
     plan.pass.sheets = view.sheets;
     plan.view = std::make_shared<const View>(std::move(view));
     try_tiles(plan);
@@ -91,6 +92,7 @@ private:
       for (s.levels = 1; s.levels <= 12 && s.levels * (stages - 1) < window_.iterations &&
                          (s.levels - 1) * stages < window_.iterations; ++s.levels) {
         if (s.loads_images && s.levels * stages > 1) break;
+        s.period = getenv("NOSCALE") ? 1 : std::gcd(s.levels, period_);
         for (const int burst : {1, 2, 3, 4}) {
           s.burst = burst;
           if (burst > 1 && !is_line) break;
@@ -111,7 +113,7 @@ private:
   bool fit_on_device(Plan& plan) const {
     constexpr int reserved_shared_bytes = 1024;
     const int registers = static_cast<int>(kp::round_up(estimator_.registers(plan), 8));
-    if (registers > most_thread_registers + 1 + (getenv("LOOSE") ? 64 : 0) ||
+    if (registers > most_thread_registers + 1 + (getenv("LOOSE") ? 24 : 0) ||
         plan.shared_bytes() > device_.shared_bytes_per_block ||
         plan.shape.rows_moved(plan.shape.reach_y) * plan.shape.columns / plan.shape.load_vector > 32 ||
         estimator_.code_size(plan) > most_instructions) {
@@ -189,6 +191,7 @@ private:
   const Window& window_;
   const kp_device& device_;
   Estimator estimator_;
+  int period_ = 1;  ///< the longest for the view in hand
   std::vector<Plan>& plans_;
 };
 

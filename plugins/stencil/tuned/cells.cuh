@@ -165,19 +165,35 @@ private:
   Slot halo_slots_[reach_y > 0 ? 2 * reach_y : 1];
 };
 
-/// Adds the taps of one slice of the window.
-template <int slice>
-__forceinline__ void add_taps(Cells& sums, const Surround& surround) {
+/// Which of the two sets of weights a level takes.
+struct Weights {
+  int first = 0;
+
+  static constexpr Weights of_level(int level) { return {level % shape.period == 0 ? 0 : tap_count}; }
+
+  // An immediate operand has only 32 bits, and a longer one would take two more instructions. From
+  // constant memory, as many as the uniform registers hold cost nothing.
+  __forceinline__ Number operator[](int tap) const {
+    constexpr bool are_held = sizeof(Number) == 8 && tap_count * (shape.period > 1 ? 2 : 1) <= 27;
+    return are_held && taps[first + tap].weight != 1 ? tap_weights[first + tap] : taps[first + tap].weight;
+  }
+
+  __forceinline__ Number times(int tap, Number cell) const {
+    return taps[first + tap].weight == 1 ? cell : multiply_add((*this)[tap], cell, Number{});
+  }
+};
+
+/// Adds the taps of one slice of the window; or with `starts`, replaces the sums by them.
+template <int slice, bool starts = false>
+__forceinline__ void add_taps(Cells& sums, const Surround& surround, Weights weights = {}) {
   constexpr int first = slices[slice].first_tap;
   constexpr int end = slices[slice].end_tap;
 #pragma unroll
   for (int t = first; t < end; ++t) {
     const Tap<Number> tap = taps[t];
-    // An immediate operand has only 32 bits, and a longer one would take two more instructions.
-    const Number weight = sizeof(Number) == 8 && slices[2 * shape.reach_z].end_tap <= 16 ? tap_weights[t] : tap.weight;
     for_each_cell([&](int r, int c) {
       const Number cell = surround.at(r + tap.offset[1], c + tap.offset[2]);
-      sums.at[r][c] = multiply_add(weight, cell, sums.at[r][c]);
+      sums.at[r][c] = starts && t == first ? weights.times(t, cell) : multiply_add(weights[t], cell, sums.at[r][c]);
     });
   }
 }

@@ -22,14 +22,29 @@ public:
   void write_tiled(const View& view, const TileShape& s) {
     text_ << "constexpr TileShape shape{";
     for (const int field :
-         {s.number_bytes, s.columns, s.rows, s.lanes, s.groups, s.levels, s.stages, s.burst, s.steps_ahead, s.load_vector,
+         {s.number_bytes, s.columns, s.rows, s.lanes, s.groups, s.levels, s.stages, s.burst, s.steps_ahead, s.period, s.load_vector,
           s.store_vector, s.blocks, s.reach_z, s.reach_y, s.reach_x, s.colours}) {
       text_ << field << ", ";
     }
     text_ << s.has_source << ", " << s.has_plain_path << ", " << s.has_inner_path << ", " << s.is_paired << ", " << s.loads_images << ", " << s.looks_ahead << "};\n";
     constant("corner_reach", view.corner_reach);
-    text_ << "constexpr Tap<Number> taps[]{\n";
-    for (const auto& [offset, weight] : view.taps) {
+    constant("tap_count", static_cast<int>(view.taps.size()));
+    // For the first level of a period, and then for the others.
+    std::vector<Tap<double>> taps = view.taps;
+    if (s.period > 1) {
+      const double unit = view.taps[0].weight;
+      for (Tap<double>& tap : taps) tap.weight *= std::pow(unit, s.period - 1);
+      for (Tap<double> tap : view.taps) {
+        tap.weight /= unit;
+        taps.push_back(tap);
+      }
+    }
+    text_ << "constexpr Number unscaled[]{1";  // by the levels that a period still lacks
+    for (int i = 1; i < s.period; ++i) text_ << ", ", number(std::pow(view.taps[0].weight, -i));
+    text_ << "};\n__constant__ Number tap_weights[]{";
+    for (const Tap<double>& tap : taps) number(tap.weight) << ", ";
+    text_ << "0};\nconstexpr Tap<Number> taps[]{\n";
+    for (const auto& [offset, weight] : taps) {
       text_ << "{{" << offset[0] << ", " << offset[1] << ", " << offset[2] << "}, ";
       number(weight) << "},\n";
     }
@@ -38,9 +53,7 @@ public:
       text_ << "{" << slice.first_tap << ", " << slice.end_tap << ", " << slice.pattern << ", ";
       number(slice.scale) << "},\n";
     }
-    text_ << "};\n__constant__ Number tap_weights[]{";
-    for (const Tap<double>& tap : view.taps) number(tap.weight) << ", ";
-    text_ << "0};\n";
+    text_ << "};\n";
   }
 
   void write_direct(const DirectShape& shape) {

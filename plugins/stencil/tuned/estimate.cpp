@@ -99,9 +99,8 @@ Estimator::Work Estimator::level_work(const Plan& plan) const {
   const int shared_rows = 2 * s.reach_y + std::min(2 * s.reach_y, s.rows) +
                           (s.has_source && plan.kernel == Kernel::march ? s.rows : 0);
   const double packets = 1.0 * shared_rows * s.columns / s.packet();
-  const double operations = s.is_paired
-                                ? 4 * s.columns + 2
-                                : static_cast<double>(plan.view->operations()) * s.rows * s.columns;
+  const double each = s.is_paired ? 4 + 1.0 / s.columns : static_cast<double>(plan.view->operations());
+  const double operations = (each - 1 + 1.0 / s.period) * s.rows * s.columns;
   const double others = 2 * shuffles(plan) * words + 4 * packets + 2;
   return {std::max(operations * slots_per_operation_,
                    operations * std::min(slots_per_operation_, 1.5) + others),

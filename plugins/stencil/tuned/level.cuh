@@ -20,18 +20,21 @@ struct Margins {
 /// What one plane contributes through each slice. Slice `reach_z + dz` holds the taps at offset dz.
 class Contribution {
 public:
-  __forceinline__ explicit Contribution(const Surround& surround) : surround_(surround) {
+  __forceinline__ Contribution(const Surround& surround, Weights weights) : surround_(surround), weights_(weights) {
     for_each_constant<0, 2 * reach_z + 1>([&](auto index) {
       constexpr int slice = index.value;
-      if constexpr (slices[slice].pattern == slice) add_taps<slice>(patterns_[slice], surround_);
+      if constexpr (slices[slice].pattern == slice) add_taps<slice, true>(patterns_[slice], surround_, weights);
     });
   }
 
-  template <int dz>
+  /// With `starts`, the sums are zero so far.
+  template <int dz, bool starts = false>
   __forceinline__ void add_to(Cells& sums) const {
     constexpr Slice<Number> slice = slices[reach_z + dz];
     if constexpr (slice.pattern < 0) {
-      add_taps<reach_z + dz>(sums, surround_);
+      add_taps<reach_z + dz, starts>(sums, surround_, weights_);
+    } else if constexpr (starts && slice.scale == 1) {
+      sums = patterns_[slice.pattern];
     } else {
       for_each_cell([&, slice](int r, int c) {
         sums.at[r][c] = multiply_add(slice.scale, patterns_[slice.pattern].at[r][c], sums.at[r][c]);
@@ -41,6 +44,7 @@ public:
 
 private:
   const Surround& surround_;
+  Weights weights_;
   Cells patterns_[2 * reach_z + 1]{};
 };
 
@@ -50,11 +54,11 @@ public:
   /// z + reach_z. The ends of the grid are handled only when `near_an_end` is set.
   template <bool near_an_end>
   __forceinline__ Cells advance(const Seat& seat, Surround surround, const Cells& source,
-                                Margins margins) {
+                                Margins margins, Weights weights) {
     if constexpr (near_an_end && (adds_images || boundary == Boundary::constant)) {
       if (margins.before < 0 || margins.after < 0) blank(surround);
     }
-    const Contribution plane(surround);
+    const Contribution plane(surround, weights);
 
     Cells sums[2 * reach_z + 1];  // sums[reach_z + k] is output plane z + k
 #pragma unroll
@@ -65,7 +69,7 @@ public:
       constexpr int k = index.value;
       Cells& sum = sums[reach_z + k];
       const Cells before = sum;
-      plane.add_to<-k>(sum);
+      plane.add_to<-k, k == reach_z && !shape.has_source>(sum);
       if constexpr (near_an_end && adds_images && k != 0)
         add_images<-k>(plane, k > 0 ? margins.before : margins.after, sums);
       if constexpr (boundary == Boundary::fixed && k <= 0) {

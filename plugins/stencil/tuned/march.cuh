@@ -149,7 +149,7 @@ private:
     const int lag = level * reach_z;
     const Cells source = shape.has_source ? seat.read(source_plane(plane - lag)) : Cells{};
     return levels_[level].advance<careful>(seat, surround, source,
-                                           {margins.before - lag, margins.after + lag});
+                                           {margins.before - lag, margins.after + lag}, Weights::of_level(level));
   }
 
   // Without `careful`, this is one straight run of multiply-adds.
@@ -165,6 +165,13 @@ private:
       }
       cells = advance_level<careful>(seat, level, cells, input, plane, margins);
     }
+    if (careful && shape.period > 1 && active_levels_ > 0) {
+#pragma unroll
+      for (int lacking = 1; lacking < shape.period; ++lacking) {
+        if ((active_levels_ + lacking) % shape.period == 0)
+          for_each_cell([&](int r, int c) { cells.at[r][c] *= Number{unscaled[lacking]}; });
+      }
+    }
     seat.write(output, cells);
   }
 
@@ -175,7 +182,7 @@ private:
 #pragma unroll
     for (int level = 0; level < levels; ++level) {
       if (reach_y > 0 && level > 0) seat.publish(exchange_plane(index_, level), cells[level]);
-      cells[level + 1] = OneLevel(levels_[level]).advance<false>(seat, Surround(cells[level]), {}, {});
+      cells[level + 1] = OneLevel(levels_[level]).advance<false>(seat, Surround(cells[level]), {}, {}, Weights::of_level(level));
     }
     seat.write(output, cells[levels]);
     if (reach_y > 0 && levels > 1) meet();

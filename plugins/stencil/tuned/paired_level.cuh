@@ -12,16 +12,16 @@ public:
   /// As Level::advance, without a source.
   template <bool near_an_end>
   __forceinline__ Cells advance(const Seat& seat, const Surround& surround, const Cells&,
-                                Margins margins) {
-    const Number neighbour = taps[0].weight;
-    const Number centre = taps[slices[reach_z].first_tap].weight;
+                                Margins margins, Weights weights) {
+    const Number neighbour = weights[0];
+    const Number centre = weights[slices[reach_z].first_tap];
     const bool is_outside = near_an_end && (margins.before < 0 || margins.after < 0);
     const auto cell = [&](int c) { return select(is_outside, cval(), surround.at(0, c)); };
 
     Number pairs[columns + 1];
 #pragma unroll
     for (int c = columns; c >= 0; --c) {
-      const Number weighed = neighbour * cell(c);
+      const Number weighed = weights.times(0, cell(c));
       pairs[c] = multiply_add(neighbour, cell(c - 1), north_[c]);
       if constexpr (near_an_end && folds) {
         // The row beyond each end repeats the one at that end.

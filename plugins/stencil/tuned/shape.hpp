@@ -28,6 +28,7 @@ struct TileShape {
   int stages = 1;       ///< teams of threads, each taking up where the one before left off
   int burst = 1;        ///< planes that a stage takes between two barriers
   int steps_ahead = 2;  ///< bursts on their way from global memory
+  int period = 1;       ///< levels that share one scaling; see View::scaling_period
   int load_vector = 1;  ///< cells in one access to global memory
   int store_vector = 1;
   int blocks = 1;  ///< to fit on a multiprocessor, which caps the registers

@@ -111,6 +111,12 @@ void slice_taps(const Window& window, const std::array<int, 3>& slots, View& vie
     view.slices.push_back({first, end, -1, 1});
   }
   share_patterns(view, window.dtype);
+  // The first tap's weight scales the others, so it is the largest of its slice.
+  if (view.slices[0].pattern < 0) {
+    const std::span first(view.taps.data(), view.slices[0].end_tap);
+    const auto largest = std::ranges::max_element(first, {}, [](auto& tap) { return std::abs(tap.weight); });
+    if (!first.empty()) std::rotate(first.begin(), largest, largest + 1);
+  }
 }
 
 std::optional<View> view_with(const Window& window, bool marching, Dimension x, int colours,
@@ -142,6 +148,20 @@ bool View::is_even_cross() const {
   return taps.size() == 5 && z.radius == 1 && y.radius == 0 && x.radius == 1 &&
          std::ranges::count_if(taps, is_neighbour) == 4 && taps[1].offset[0] == 0 &&
          taps[1].offset[2] == 0;
+}
+
+int View::scaling_period(const Window& window) const {
+  const auto is_moderate = [](const Tap<double>& tap) { return std::abs(std::log2(std::abs(tap.weight))) < 60; };
+  // Values that enter between two iterations would have to be scaled too.
+  const bool is_fed = window.has_source || window.grid.boundary == Boundary::fixed ||
+                      (window.grid.boundary == Boundary::constant && window.cval != 0);
+  if (!kp::is_float(window.dtype) || is_fed || slices[0].pattern >= 0 || slices[0].end_tap == 0 ||
+      !std::ranges::all_of(taps, is_moderate) || std::abs(taps[0].weight) > 1) {
+    return 1;
+  }
+  int period = longest_scaling_period;
+  while (std::pow(std::abs(taps[0].weight), period - 1) < least_scale(window.dtype)) period /= 2;
+  return period;
 }
 
 bool View::ends_in_a_point() const {

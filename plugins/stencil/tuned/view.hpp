@@ -20,6 +20,11 @@ struct View {
   Int64 operations() const;
   /// Whether the window is a centre and its four neighbours along z and x, which weigh the same.
   bool is_even_cross() const;
+  /// A sum's first term costs a multiplication, unless its weight w is 1. So of every `period`
+  /// iterations, all but the first divide their weights by w, and the first makes up for that by
+  /// w^(period - 1). In between the cells are smaller than they should be, so none can overflow.
+  /// Gives the longest period that suits the window: 1, 2 or 4.
+  int scaling_period(const Window& window) const;
   /// Whether the last slice reads nothing but the cell straight ahead.
   bool ends_in_a_point() const;
 };
