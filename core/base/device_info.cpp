@@ -79,15 +79,18 @@ DeviceInfo describe_emulator() {
 }
 
 DeviceInfo describe_nominal_gpu(int compute_capability) {
-  const bool hopper = compute_capability >= 90;
+  const int shared_kib = compute_capability < 80                               ? 64
+                         : compute_capability == 80                            ? 164
+                         : compute_capability < 90 || compute_capability >= 120 ? 100
+                                                                               : 228;
   return {.kind = DeviceKind::cuda,
           .ordinal = nominal_ordinal,
           .name = "nominal sm_" + std::to_string(compute_capability) + " GPU",
           .compute_capability = compute_capability,
           .multiprocessors = 132,
           .registers_per_multiprocessor = 64 * kib,
-          .shared_bytes_per_block = (hopper ? 227 : 64) * kib,
-          .shared_bytes_per_multiprocessor = (hopper ? 228 : 64) * kib,
+          .shared_bytes_per_block = (shared_kib - (compute_capability < 80 ? 0 : 1)) * kib,
+          .shared_bytes_per_multiprocessor = shared_kib * kib,
           .l2_bytes = 50 * mib,
           .memory_bytes = 81'000 * mib,
           .free_bytes = 81'000 * mib};

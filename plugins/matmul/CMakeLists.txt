@@ -11,7 +11,7 @@ kernelpipe_add_plugin(matmul
         batched/fragments.cuh batched/patches.cuh batched/warps.cuh
         hopper/ptx.cuh hopper/mma.cuh hopper/direct.cuh hopper/arguments.cuh
         hopper/ring.cuh hopper/kernel.cuh hopper/epilogue.cuh hopper/one_product.cuh
-        hopper/three_products.cuh hopper/doubles.cuh hopper/methods.cuh)
+        hopper/three_products.cuh hopper/doubles.cuh hopper/tf32.cuh hopper/methods.cuh)
 target_include_directories(matmul PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)

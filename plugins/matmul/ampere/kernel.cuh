@@ -187,8 +187,8 @@ __device__ void write_tile(const Arguments<T>& arguments, const Task& task, cons
 }
 
 /// Each block has one task.
-template <class Method, int resident_blocks>
-__global__ void __launch_bounds__(shape.threads(), resident_blocks)
+template <class Method>
+__global__ void __launch_bounds__(shape.threads(), shape.resident_blocks)
     multiply(const __grid_constant__ Arguments<Element> arguments) {
   const Job<Element>& job = arguments.job;
   arguments.prefetch.start(job, threadIdx.x, shape.threads());

@@ -23,12 +23,11 @@ std::string constants_of(const Recipe& recipe, const std::string& element) {
   const Plan& plan = recipe.plan;
   const StagedShape& s = plan.staged;
   const auto side = [&](int input, int lines) {
-    const Int64 row_bytes = plan.factors[input].inner() * recipe.step.element_bytes();
     return "{" + to_string(lines) + (plan.runs_along_k(input) ? ", true, " : ", false, ") +
-           to_string(plan.copies[input].pitch > 0 ? 16 : std::gcd(row_bytes, 16)) + "};\n";
+           to_string(copy_bytes(recipe.step, plan, input)) + "};\n";
   };
   std::string shape;
-  for (const int field : {s.rows, s.columns, s.warps_down, s.warps_across, s.teams, s.stages}) shape += to_string(field) + ", ";
+  for (const int field : {s.rows, s.columns, s.warps_down, s.warps_across, s.teams, s.stages, s.resident_blocks}) shape += to_string(field) + ", ";
   const Int64 out_lanes = std::gcd(recipe.step.product.n, plan.in_float64 ? 2 : 4);
   return "#include \"ampere/arguments.cuh\"\nnamespace matmul::staged {\nusing Element = " + element +
          ";\nusing Stored = " + (plan.planes > 0 ? "kp::Half" : element) +
@@ -49,11 +48,10 @@ kp::Launcher prepare(const Recipe& recipe) {
   const Schedule schedule(recipe.step.product, plan);
   const kp::Grid grid{.blocks = schedule.count(),
                       .threads = static_cast<unsigned>(plan.staged.threads()),
-                      .shared_bytes = static_cast<std::size_t>(shared_bytes(recipe.step, plan)),
+                      .shared_bytes = static_cast<std::size_t>(shared_bytes(recipe.step, plan, recipe.device)),
                       .pdl = true};
   const KernelSource source{"ampere/kernel.cuh",
-                            "matmul::staged::multiply<matmul::staged::" + method_of(recipe) + ", " +
-                                std::to_string(resident_blocks(recipe.step, plan, recipe.device)) + ">",
+                            "matmul::staged::multiply<matmul::staged::" + method_of(recipe) + ">",
                             plan.staged.threads(), grid.shared_bytes, constants_of(recipe, name_of(typeid(T)))};
   auto* const kernel = reinterpret_cast<void (*)(Arguments<T>)>(const_cast<void*>(compile_for_handle(recipe, source)));
   return [=](const kp::Call& call) {

@@ -1,53 +1,121 @@
 #include "ampere/plan.hpp"
 
 #include <algorithm>
-#include <cstdio>
+#include <array>
+#include <numeric>
 
 #include "tuned/fitted.hpp"
 
 namespace matmul::staged {
 namespace {
 
-int stage_bytes(const Step& step, const Plan& plan) {
+// Where shared memory is smaller than Hopper's, they get fewer stages.
+constexpr std::array shapes{
+    // clang-format off
+    //          tile      warps  teams  stages
+    StagedShape{16,  64,  1, 2,  2,     4},
+    StagedShape{32,  16,  2, 1,  2,     4},
+    StagedShape{32,  32,  2, 2,  2,     5},
+    StagedShape{48,  32,  1, 2,  2,     4},
+    StagedShape{64,  32,  2, 1,  2,     4},
+    StagedShape{64,  32,  2, 2,  2,     4},
+    StagedShape{64,  64,  2, 2,  1,     4},
+    StagedShape{64,  64,  2, 2,  2,     4},
+    StagedShape{96,  64,  2, 2,  2,     3},
+    StagedShape{128, 64,  2, 2,  2,     3},
+    StagedShape{128, 128, 2, 2,  1,     3},
+    StagedShape{128, 128, 2, 4,  1,     4},
+    // clang-format on
+};
+
+constexpr int reserved_shared_bytes = 1024;  // for each block
+constexpr int most_registers = 256;
+constexpr int most_resident_blocks = 4;
+
+int sums_bytes(const Plan& plan) {
+  const StagedShape& s = plan.staged;
+  return s.teams * s.rows * s.sums_pitch() * (plan.in_float64 ? 8 : 4);
+}
+
+int needed_bytes(const Step& step, const Plan& plan) {
   const StagedShape& s = plan.staged;
   const int bytes = stored_bytes(step, plan);
-  return s.operand_bytes(s.rows, plan.runs_along_k(0), bytes) + s.operand_bytes(s.columns, plan.runs_along_k(1), bytes);
+  const int stage = s.operand_bytes(s.rows, plan.runs_along_k(0), bytes) + s.operand_bytes(s.columns, plan.runs_along_k(1), bytes);
+  return std::max(s.stages * stage, sums_bytes(plan));
 }
 
 // The sums, two rounds of operands, and addresses.
 int registers(const Step& step, const Plan& plan) {
+  constexpr int for_addresses = 28;
   const int rows = plan.staged.rows / plan.staged.warps_down;
   const int columns = plan.staged.columns / plan.staged.warps_across;
-  if (plan.planes == 2) return rows * columns / 32 + columns + 60;
-  const int fragments = plan.in_float64 ? (step.element_bytes() == 8 ? 4 : 3) : 2;
-  return rows * columns / 32 * (plan.in_float64 ? 2 : 1) + (rows + columns) / 4 * fragments + 28;
+  const int a_line = plan.planes == 2 ? 3 : plan.in_float64 ? 2 + stored_bytes(step, plan) / 4 : 2;
+  const int sums = rows * columns / 32 * (plan.in_float64 ? 2 : 1);
+  return sums + (rows + columns) / 4 * a_line + (plan.planes == 2 ? 2 : 1) * for_addresses;
+}
+
+// 0 if the tile does not fit.
+int resident_blocks(const Step& step, const Plan& plan, const kp_device& device) {
+  const int bytes = needed_bytes(step, plan);
+  const auto needed = static_cast<int>(kp::round_up(registers(step, plan), 8));
+  if (bytes > device.shared_bytes_per_block || needed > most_registers) return 0;
+  return std::min({device.shared_bytes_per_multiprocessor / (bytes + reserved_shared_bytes),
+                   device.registers_per_multiprocessor / needed / plan.staged.threads(), most_resident_blocks});
+}
+
+Pace pace_of(const Step& step, const Plan& plan, const kp::Machine& machine) {
+  const StagedShape& s = plan.staged;
+  const int bytes = stored_bytes(step, plan);
+  const int warps = s.threads() / 32;
+  const Int64 depth = step_bytes / bytes / std::max(plan.planes, 1) * s.teams;
+  const double lanes = plan.in_float64 ? fitted::staged_float64_lanes * (bytes == 4 ? fitted::widening_share : 1)
+                       : machine.mma_lanes / plan.tensor_core_cost(step.element_bytes()) * (bytes == 4 ? fitted::staged_tf32_share : 1);
+  const double multiplying = static_cast<double>(depth * s.rows * s.columns) / lanes;
+  const double lines_copied = s.teams * 16.0 * (1.0 * s.rows / copy_bytes(step, plan, 0) + 1.0 * s.columns / copy_bytes(step, plan, 1));
+  const int lines_read = warps * (s.rows / s.warps_down + s.columns / s.warps_across);
+  const double moving = lines_copied * fitted::staged_copy_cycles + lines_read * fitted::staged_read_cycles;
+  const double step_cycles = std::max(multiplying, moving) + fitted::staged_overlap_loss * std::min(multiplying, moving);
+  const double stall = fitted::staged_stall_cycles * (plan.in_float64 ? 2 : 1) * machine.schedulers / warps;
+  return {depth, step_cycles, fitted::staged_tile_cycles.at(sums_bytes(plan)), step_cycles + stall, s.resident_blocks};
 }
 
 }  // namespace
 
-int shared_bytes(const Step& step, const Plan& plan) {
-  const StagedShape& s = plan.staged;
-  return std::max(s.stages * stage_bytes(step, plan), s.teams * s.rows * s.sums_pitch() * (plan.in_float64 ? 8 : 4));
+int copy_bytes(const Step& step, const Plan& plan, int input) {
+  if (plan.copies[input].pitch > 0) return 16;
+  return static_cast<int>(std::gcd(plan.factors[input].inner() * step.element_bytes(), 16));
 }
 
-int resident_blocks(const Step& step, const Plan& plan, const kp_device& device) {
-  constexpr int reserved_shared_bytes = 1024;
-  const int bytes = shared_bytes(step, plan);
-  const auto needed = static_cast<int>(kp::round_up(registers(step, plan), 8));
-  if (bytes > device.shared_bytes_per_block || needed > 256) return 0;
-  const int warps = device.registers_per_multiprocessor / 4 / (32 * needed) * 4;
-  return std::min({device.shared_bytes_per_multiprocessor / (bytes + reserved_shared_bytes), warps * 32 / plan.staged.threads(), 4, 1024 / plan.staged.threads()});
+int shared_bytes(const Step& step, const Plan& plan, const kp_device& device) {
+  return std::max(needed_bytes(step, plan), device.shared_bytes_per_multiprocessor / (plan.staged.resident_blocks + 1));
 }
 
 Candidate with_best_tile(Plan plan, const Step& step, const kp::Problem& problem) {
-  plan.kernel = Kernel::staged;
-  StagedShape& s = plan.staged;
-  int slices = 1;
-  std::sscanf(getenv("KP_TILE"), "%d,%d,%d,%d,%d,%d,%d", &s.rows, &s.columns, &s.warps_down, &s.warps_across, &s.teams, &s.stages, &slices);
-  plan.height = s.rows;
-  plan.width = s.columns;
-  if (resident_blocks(step, plan, problem.device()) == 0) throw kp::Refusal("no fit");
-  return {Slicer(step, problem).with_slices(plan, slices, step_bytes * s.teams / stored_bytes(step, plan) / std::max(plan.planes, 1)), 1};
+  const kp_device& device = problem.device();
+  const Product& product = step.product;
+  const Slicer slicer(step, problem);
+  Candidate best;
+  for (const StagedShape& shape : shapes) {
+    if (plan.planes == 2 && shape.teams > 1) continue;
+    if (getenv("KP_TILE") && atoi(getenv("KP_TILE")) != &shape - shapes.data()) continue;
+    StagedShape& s = plan.staged = shape;
+    while (s.stages > 2 && needed_bytes(step, plan) > device.shared_bytes_per_block) --s.stages;
+    s.resident_blocks = resident_blocks(step, plan, device);
+    if (s.resident_blocks == 0) continue;
+    plan.height = s.rows;
+    plan.width = s.columns;
+    const Bands bands{kp::ceil_div(product.m, s.rows), product.batches * kp::ceil_div(product.n, s.columns), s.rows};
+    if (bands.count * bands.tiles_each > most_tensor_tiles) continue;
+    Candidate candidate = slicer.quickest(plan, bands, pace_of(step, plan, kp::machine_of(device)));
+    // Spare room lets the next kernel start early, but its blocks may then crowd onto the
+    // multiprocessors that come free first. Only a short product gains by that.
+    if (candidate.cycles > fitted::launches_worth_crowding * slicer.launch_cycles()) {
+      const Int64 tasks = bands.count * bands.tiles_each * candidate.plan.slices.count;
+      candidate.plan.staged.resident_blocks = static_cast<int>(std::min<Int64>(s.resident_blocks, kp::ceil_div(tasks, device.multiprocessors)));
+    }
+    best.keep_quicker(candidate);
+  }
+  return best;
 }
 
 }  // namespace matmul::staged

@@ -50,7 +50,7 @@ __device__ void produce(const Arguments<typename Method::Element>& arguments, Ri
     const int line = (of_a ? task.row : task.column) + first;
     const int k = static_cast<int>(job.slice_start(task.slice));
     int3 at{source.along_k ? k : line, source.along_k ? line : k,
-            plane * source.matrices + (of_a ? job.matrix_of_a(task.batch) : job.matrix_of_b(task.batch))};
+            plane * source.matrices + (of_a != Method::is_transposed ? job.matrix_of_a(task.batch) : job.matrix_of_b(task.batch))};
     int steps = steps_of<Method>(job, task);
     join_chain();
 #pragma unroll 1

@@ -4,4 +4,5 @@
 #include "hopper/doubles.cuh"
 #include "hopper/kernel.cuh"
 #include "hopper/one_product.cuh"
+#include "hopper/tf32.cuh"
 #include "hopper/three_products.cuh"

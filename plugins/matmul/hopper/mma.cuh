@@ -89,9 +89,8 @@ __device__ void wgmma(float (&sums)[count], std::uint64_t a, std::uint64_t b, bo
   }
 }
 
-#define WGMMA_FROM_REGISTERS(shape, count, operands)                                \
-  asm volatile("wgmma.mma_async.sync.aligned." shape ".f32.f16.f16 {" NAMES_##count \
-               "}, " operands ", 1, 1, 1, 0;"                                       \
+#define WGMMA_FROM_REGISTERS(kind, count, operands)                                \
+  asm volatile("wgmma.mma_async.sync.aligned." kind " {" NAMES_##count "}, " operands ";" \
                : SUMS_##count(0)                                                    \
                : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b))
 
@@ -99,9 +98,21 @@ __device__ void wgmma(float (&sums)[count], std::uint64_t a, std::uint64_t b, bo
 template <int count>
 __device__ void wgmma(float (&sums)[count], uint4 a, std::uint64_t b) {
   if constexpr (count == 32) {
-    WGMMA_FROM_REGISTERS("m64n64k16", 32, "{%32, %33, %34, %35}, %36");
+    WGMMA_FROM_REGISTERS("m64n64k16.f32.f16.f16", 32, "{%32, %33, %34, %35}, %36, 1, 1, 1, 0");
   } else {
-    WGMMA_FROM_REGISTERS("m64n128k16", 64, "{%64, %65, %66, %67}, %68");
+    WGMMA_FROM_REGISTERS("m64n128k16.f32.f16.f16", 64, "{%64, %65, %66, %67}, %68, 1, 1, 1, 0");
+  }
+}
+
+/// The same for tf32 and 8 of k, with a as mma takes it.
+template <int count>
+__device__ void wgmma_tf32(float (&sums)[count], uint4 a, std::uint64_t b) {
+  if constexpr (count == 32) {
+    WGMMA_FROM_REGISTERS("m64n64k8.f32.tf32.tf32", 32, "{%32, %33, %34, %35}, %36, 1, 1, 1");
+  } else if constexpr (count == 64) {
+    WGMMA_FROM_REGISTERS("m64n128k8.f32.tf32.tf32", 64, "{%64, %65, %66, %67}, %68, 1, 1, 1");
+  } else {
+    WGMMA_FROM_REGISTERS("m64n256k8.f32.tf32.tf32", 128, "{%128, %129, %130, %131}, %132, 1, 1, 1");
   }
 }
 

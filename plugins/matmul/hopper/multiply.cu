@@ -6,8 +6,10 @@
 namespace matmul {
 namespace {
 
-Source source_of(const kp::Call& call, const Recipe& recipe, int input, int stored_bytes) {
+// Side 0 gives a tile's rows.
+Source source_of(const kp::Call& call, const Recipe& recipe, int side, int stored_bytes) {
   const Plan& plan = recipe.plan;
+  const int input = plan.is_transposed ? 1 - side : side;
   Factor factor = plan.factors[input];
   const Copy& copy = plan.copies[input];
   if (plan.planes > 0) factor.along_k = true;
@@ -17,9 +19,10 @@ Source source_of(const kp::Call& call, const Recipe& recipe, int input, int stor
                           .matrices = factor.matrices * std::max(plan.planes, 1),
                           .rows = factor.outer(),
                           .columns = factor.inner(),
-                          .pitch = copy.pitch > 0 ? copy.pitch : factor.inner()};
-  const int tile_lines = input == 0 ? tensor_tile_rows : plan.width;
-  const int sharers = input == 0 ? plan.cluster_columns : plan.cluster_rows;
+                          .pitch = copy.pitch > 0 ? copy.pitch : factor.inner(),
+ .rounds_to_tf32 = plan.is_transposed};
+  const int tile_lines = side == 0 ? tensor_tile_rows : plan.width;
+  const int sharers = side == 0 ? plan.cluster_columns : plan.cluster_rows;
   // Across k a box is square: as many lines as fill 128 bytes, by one step of k.
   const int box_lines = factor.along_k ? tile_lines / sharers : step_bytes / stored_bytes;
   return {tensor_map(stack, box_lines), box_lines, sharers, static_cast<int>(factor.matrices),
@@ -90,6 +93,10 @@ kp::Launcher prepare_tensor_cores(const Recipe& recipe, int part) {
       return narrow ? prepare<Doubles<double, 64>>(recipe, part)
                     : prepare<Doubles<double, 128>>(recipe, part);
     default:
+      if (recipe.plan.is_transposed) {
+        if (recipe.plan.width == 256) return prepare<Tf32Product<256>>(recipe, part);
+        return narrow ? prepare<Tf32Product<64>>(recipe, part) : prepare<Tf32Product<128>>(recipe, part);
+      }
       if (recipe.plan.in_float64) return prepare<Doubles<float, 64>>(recipe, part);
       if (recipe.plan.planes == 1) return prepare_one_product<float>(recipe, part);
       return narrow ? prepare<ThreeProducts<64>>(recipe, part)

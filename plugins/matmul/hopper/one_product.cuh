@@ -15,6 +15,7 @@ public:
   static constexpr int width = tile_width;
   static constexpr int planes = 1;
   static constexpr int depth = step_bytes / sizeof(Stored);
+  static constexpr bool is_transposed = false;
 
   __device__ OneProduct(const Arguments<T>& arguments, int warp, ptx::Address outbox)
       : arguments_(arguments),

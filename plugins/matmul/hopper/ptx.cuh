@@ -123,6 +123,12 @@ __device__ inline float2 load_cached(const float2* from) {
 
 // ---- Shared memory ----
 
+__device__ inline float2 load_floats(Address from) {
+  float2 pair;
+  asm volatile("ld.shared.v2.f32 {%0, %1}, [%2];" : "=f"(pair.x), "=f"(pair.y) : "r"(from) : "memory");
+  return pair;
+}
+
 __device__ inline uint4 load_packet(Address from) {
   uint4 bits;
   asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"

@@ -17,6 +17,7 @@ public:
   static constexpr int width = tile_width;
   static constexpr int planes = 2;
   static constexpr int depth = step_bytes / sizeof(Stored);
+  static constexpr bool is_transposed = false;
 
   __device__ ThreeProducts(const Arguments<float>& arguments, int warp, ptx::Address outbox)
       : short_runs_(arguments.short_runs),

@@ -82,7 +82,7 @@ void launch_split(const kp::Call& call, const Recipe& recipe) {
   const Plan& plan = recipe.plan;
   const Int64 k = plan.k_of_a_part();
   // A crew covers as much of k at a time as it has threads.
-  const bool has_clusters = plan.kernel == Kernel::tensor_cores && !getenv("KP_NOCLUSTER");
+  const bool has_clusters = plan.kernel == Kernel::tensor_cores;
   const bool has_crews = !plan.factors[0].along_k || !plan.factors[1].along_k;
   const unsigned team = power_of_two_for(k, quads_held * 4, 32, split_threads);
   const unsigned for_crews = has_clusters && k > 256 && k <= 2048 ? 256 : power_of_two_for(k, 1, 128, split_threads);
@@ -103,7 +103,6 @@ void launch_split(const kp::Call& call, const Recipe& recipe) {
 
 void launch_copies(const kp::Call& call, const Recipe& recipe, int part) {
   const Plan& plan = recipe.plan;
-  if (getenv("KP_NOCOPY")) return;
   if (plan.planes > 0) return plan.planes == 2 ? launch_split<2>(call, recipe) : launch_split<1>(call, recipe);
   for (const int input : {0, 1}) {
     if (plan.copies[input].pitch == 0) continue;

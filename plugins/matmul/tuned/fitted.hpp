@@ -16,6 +16,7 @@ inline constexpr double share_of_bandwidth = 0.947;  ///< of a copy's
 
 // Dot products, in a thread's instructions.
 inline constexpr double dot_term_instructions = 40;
+inline constexpr double vector_term_instructions = 3;  ///< where one operand is a vector
 inline constexpr double dot_element_instructions = 200;
 inline constexpr double narrow_load_slowing = 1.6;  ///< 16-bit values, read across k
 
@@ -35,29 +36,48 @@ inline constexpr Line direct_step_latency_cycles{1200, 30};
 inline constexpr double ragged_slowing_float32 = 1.25;  ///< loading one value at a time
 inline constexpr double ragged_slowing_float64 = 1.55;
 
-// The tensor cores behind TMA, for a step of 64 of k. Narrow tiles wait for shared memory.
-inline constexpr Line ring_tile_cycles{500, 4};  ///< a column counts once for each of its bytes
-inline constexpr Line wide_step_cycles{20, 4};
-inline constexpr double step_cycles_128 = 620;
-inline constexpr double step_cycles_64 = 560;
-inline constexpr double split_step_cycles_128 = 1600;
-inline constexpr double split_step_cycles_64 = 1040;
-inline constexpr double slowing_sharing_a = 1.01;  ///< against a cluster that shares b
-inline constexpr double slowing_sharing_nothing = 1.04;
+// The tensor cores behind TMA, for a step of 128 bytes of k. Narrow tiles wait for their loads,
+// and longer still once every multiprocessor has tile after tile.
+inline constexpr Line ring_tile_cycles{480, 6.8};  ///< a column counts once for each of its bytes
+inline constexpr Line wide_step_cycles{20, 3.8};
+inline constexpr double step_cycles_128 = 530;
+inline constexpr double step_cycles_64 = 300;
+inline constexpr double busy_step_cycles = 590;  ///< the least
+inline constexpr double split_step_cycles_128 = 1700;
+inline constexpr double split_step_cycles_64 = 1100;
+inline constexpr double tf32_step_slowing = 1.15;
+inline constexpr double slowing_sharing_a = 1.005;  ///< against a cluster that shares b
+inline constexpr double slowing_sharing_nothing = 1.02;
+inline constexpr double slowing_by_idle_blocks = 1.08;  ///< in clusters that hang over an edge
+inline constexpr double slowing_by_half_boxes = 1.13;
 
 // The same in float64, for one of k. Warps that lie wholly outside the result do nothing.
-inline constexpr double float64_cycles_128 = 134;
-inline constexpr double float64_cycles_64 = 74;
+inline constexpr double float64_cycles_128 = 124;
+inline constexpr double float64_cycles_64 = 66;
 inline constexpr double float64_store_slowing = 1.5;
 inline constexpr double float64_share_if_narrow = 0.55;
 inline constexpr double float64_share_if_short = 0.6;
 
-// cuBLAS's time over ours, where `auto` prefers it. Elsewhere than on Hopper, only it has tensor
-// cores.
-inline constexpr double cublas_share = 0.9;
-inline constexpr double cublas_share_if_small = 0.7;
-inline constexpr double terms_to_fill_the_gpu = 4e9;
-inline constexpr double cublas_share_elsewhere = 0.15;
+// Copies into the workspace.
+inline constexpr double copy_launches = 3;
+inline constexpr double copy_slowing = 1.14;
+
+// The staged kernel. A line is 128 bytes of shared memory.
+inline constexpr double staged_float64_lanes = 155;
+inline constexpr double widening_share = 0.94;
+inline constexpr double staged_tf32_share = 0.78;  ///< it rounds each operand as it reads it
+inline constexpr double staged_copy_cycles = 0.9;  ///< for a line
+inline constexpr double staged_read_cycles = 0.63;
+inline constexpr double staged_overlap_loss = 0.27;
+inline constexpr double staged_stall_cycles = 90;  ///< in a step, where a scheduler has one warp
+inline constexpr Line staged_tile_cycles{500, 0.035};  ///< for each byte of its sums
+inline constexpr double launches_worth_crowding = 6;
+inline constexpr double terms_worth_compiling = 0x1p24;
+
+// cuBLAS's time over ours, where `auto` prefers it.
+inline constexpr double cublas_share = 0.93;
+inline constexpr double cublas_share_on_ampere = 0.8;  ///< a guess, for any GPU that we have not measured
+inline constexpr double cublas_share_on_turing = 0.15;  ///< there only it has tensor cores
 
 // The kernels for batches.
 inline constexpr double launches_worth_compiling = 5;

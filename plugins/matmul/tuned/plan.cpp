@@ -31,7 +31,7 @@ public:
         config_(problem.config()),
         multiprocessors_(problem.device().multiprocessors),
         float32_lanes_(kp::machine_of(problem.device()).float32_lanes),
-        is_hopper_(problem.device().compute_capability == 90) {
+        is_hopper_(problem.device().compute_capability == 90 && config_ != "cores=mma") {
     const auto factor = [&](const Step::Input& tensor, Int64 lines, Int64 k_stride) {
       const Int64 matrices = tensor.size / std::max<Int64>(lines * product_.k, 1);
       return Factor{matrices, lines, product_.k, k_stride == 1, tensor.mapped};
@@ -42,21 +42,21 @@ public:
 
   Candidate choose() const {
     if (product_.k == 0 || product_.elements() == 0) return dots();
-    if (getenv("KP_TILE")) {
-      const bool planes = getenv("KP_PLANES");
-      Plan plan = planes ? with_copies(false, 1) : blank_;
-      if (!planes) plan.in_float64 = is_float64() || is_full_float32();
-      return staged::with_best_tile(plan, step_, problem_);
-    }
     const bool widens = is_float64() || (is_full_float32() && !suits_the_split());
     if (config_ == "kernel=direct" && direct_applies()) return direct();
-    Candidate best = tensor_cores(widens);
+    Candidate best = on_the_ring(widens);
     if (pinned_width() != 0 && best.plan.uses_tensor_cores()) return best;
-    if (precision_ == Precision::tf32) best.keep_quicker(tensor_cores(true));
+    const bool wants_staged = config_ == "kernel=staged" || config_ == "cores=mma";
+    if (wants_staged || terms() >= fitted::terms_worth_compiling) {
+      const Candidate staged = in_stages(widens);
+      if (wants_staged && staged.plan.uses_tensor_cores()) return staged;
+      best.keep_quicker(staged);
+      if (!widens && is_full_float32()) best.keep_quicker(in_stages(true));
+    }
+    if (precision_ == Precision::tf32) best.keep_quicker(on_the_ring(true));
     if (narrow_side() > 1) best.keep_quicker(direct());
-    // Full float32 takes the tensor cores for their accuracy, even where plain sums are quicker.
-    const bool wants_accuracy =
-        is_full_float32() && product_.k >= shortest_split_k && narrow_side() > thin_side;
+    // Full float32 takes Hopper's tensor cores for their accuracy, even where plain sums are quicker.
+    const bool wants_accuracy = is_hopper_ && is_full_float32() && product_.k >= shortest_split_k && narrow_side() > thin_side;
     if (!wants_accuracy || !best.plan.uses_tensor_cores()) best.keep_quicker(plain_kernel());
     return best;
   }
@@ -69,6 +69,7 @@ private:
   int pinned_width() const {
     return config_.starts_with("width=") ? std::stoi(config_.substr(6)) : 0;
   }
+  double terms() const { return static_cast<double>(product_.elements()) * static_cast<double>(product_.k); }
   Int64 narrow_side() const { return std::min(product_.m, product_.n); }
   Int64 wide_side() const { return std::max(product_.m, product_.n); }
 
@@ -81,22 +82,19 @@ private:
     if (along_k || wide_side() < 16) {
       const auto wanted = static_cast<std::size_t>(product_.k * element_bytes_ / 64);
       plan.team = std::clamp<Int64>(std::bit_floor(wanted), 1, dots_block_threads);
-      if (getenv("KP_TEAM")) plan.team = atoi(getenv("KP_TEAM"));
     }
     const Int64 threads = std::max<Int64>(product_.elements(), 1) * plan.team;
     const Int64 wanted =
         std::min({multiprocessors_ * (along_k ? 2048 : 8192) / threads,
                   product_.k / (plan.team * terms_per_thread), slicer_.most_slices(plan)});
-    const double issue_slots = static_cast<double>(product_.elements()) *
-                               (fitted::dot_term_instructions * static_cast<double>(product_.k) +
-                                fitted::dot_element_instructions);
-    const double working =
-        narrow_side() == 1 ? 0
-                           : issue_slots / (float32_lanes_ * static_cast<double>(multiprocessors_));
+    const double issue_slots =
+        (narrow_side() == 1 ? fitted::vector_term_instructions : fitted::dot_term_instructions) * terms() +
+        fitted::dot_element_instructions * static_cast<double>(narrow_side() == 1 ? threads : product_.elements());
+    const double working = issue_slots / (float32_lanes_ * static_cast<double>(multiprocessors_));
     const double reading = slicer_.reading_cycles() *
                            (along_k || element_bytes_ > 2 ? 1 : fitted::narrow_load_slowing);
     return {slicer_.with_slices(plan, std::max<Int64>(wanted, 1), 64),
-            std::hypot(working, reading) + slicer_.launch_cycles()};
+            std::hypot(working, reading) + (wanted > 1 ? 2 : 1) * slicer_.launch_cycles()};
   }
 
   Candidate tiled(Kernel kernel, double share_of_lanes) const {
@@ -140,18 +138,18 @@ private:
   bool suits_the_split() const {
     const Int64 tiles = product_.batches * kp::ceil_div(product_.m, tensor_tile_rows) *
                         kp::ceil_div(product_.n, tensor_tile_rows);
-    return pinned_width() != 0 ||
-           (narrow_side() >= tensor_tile_rows && tiles >= (product_.k <= 512 ? 16 : 64));
+    return pinned_width() != 0 || config_ == "cores=mma" ||
+           (narrow_side() >= tensor_tile_rows && tiles >= (product_.k <= 512 ? 16 : product_.k <= 1024 ? 36 : 64));
   }
 
   bool may_use_tensor_cores() const {
-    return is_hopper_ && kp::is_float(dtype_) && precision_ != Precision::strict &&
+    return problem_.device().compute_capability >= 80 && kp::is_float(dtype_) && precision_ != Precision::strict &&
            config_ != "cores=plain";
   }
 
   // It reads each operand many times, which would be slow from the host's memory.
   bool direct_applies() const {
-    return may_use_tensor_cores() && element_bytes_ >= 4 && !blank_.factors[0].mapped &&
+    return is_hopper_ && may_use_tensor_cores() && element_bytes_ >= 4 && !blank_.factors[0].mapped &&
            !blank_.factors[1].mapped && tall_tiles(direct_rows, 8).tiles_each <= INT_MAX / 4;
   }
 
@@ -178,25 +176,25 @@ private:
     return best;
   }
 
-  bool ring_applies() const {
-    if (!may_use_tensor_cores()) return false;
-    // TMA's coordinates and the kernel's tile numbers have 32 bits.
-    const Int64 tiles =
-        product_.batches * kp::ceil_div(product_.m, 64) * kp::ceil_div(product_.n, 64);
-    if (std::max({wide_side(), product_.k, tiles}) > INT_MAX / 4) return false;
-    if (dtype_ != kp::DType::float32) return true;
-    return product_.k <= longest_rescaled_k &&
+  bool tensor_cores_apply() const {
+    const Int64 tiles = product_.batches * kp::ceil_div(product_.m, 64) * kp::ceil_div(product_.n, 64);
+    return may_use_tensor_cores() && std::max({wide_side(), product_.k, tiles}) < most_tensor_tiles;
+  }
+
+  bool may_rescale() const {
+    return dtype_ == kp::DType::float32 && product_.k <= longest_rescaled_k &&
            product_.k >= (precision_ == Precision::tf32 ? 32 : shortest_split_k);
   }
 
-  // float32 goes through float16 copies unless it is widened. Otherwise an operand is copied only
-  // if it lies in host memory or its rows are not multiples of 16 bytes, as TMA needs.
-  Plan with_copies(bool in_float64, int parts) const {
+  // Rescaled float32 goes through float16 copies. Otherwise an operand is copied only if it lies in
+  // host memory, or its rows are not multiples of what the kernel's loads need.
+  Plan with_copies(Kernel kernel, bool in_float64, bool rescales, int parts = 1) const {
+    const Int64 load_bytes = kernel == Kernel::staged ? 4 : 16;
     Plan plan = blank_;
-    plan.kernel = Kernel::tensor_cores;
+    plan.kernel = kernel;
     plan.in_float64 = in_float64;
     plan.parts = parts;
-    if (dtype_ == kp::DType::float32 && !in_float64) plan.planes = is_full_float32() ? 2 : 1;
+    if (rescales) plan.planes = is_full_float32() ? 2 : 1;
     const auto padded = [](Int64 length, Int64 bytes) {
       return kp::round_up(length, (length < 1024 ? 16 : 128) / bytes);
     };
@@ -206,10 +204,10 @@ private:
       Copy& copy = plan.copies[input];
       if (plan.planes > 0) {
         const Int64 lines = factor.matrices * factor.lines;
-        copy.pitch = kp::round_up(padded(factor.k, 2), getenv("KP_TILE") ? 32 : 1);
+        copy.pitch = kp::round_up(padded(factor.k, 2), kernel == Kernel::staged ? interleaved_run : 1);
         copy.values = plan.reserve(plan.planes * lines * copy.pitch * 2);
         copy.scales = plan.reserve(lines * static_cast<Int64>(sizeof(LineScale)));
-      } else if (parts > 1 || factor.mapped || factor.inner() * element_bytes_ % 16 != 0) {
+      } else if (parts > 1 || factor.mapped || factor.inner() * element_bytes_ % load_bytes != 0) {
         copy.pitch = padded(factor.inner(), element_bytes_);
         copy.values = plan.reserve(factor.matrices * factor.outer() * copy.pitch * element_bytes_);
       }
@@ -218,7 +216,7 @@ private:
     return plan;
   }
 
-  Pace tensor_pace(const Plan& plan) const {
+  Pace ring_pace(const Plan& plan, Int64 tiles, bool hangs_over) const {
     using namespace fitted;
     const double tile_cycles =
         ring_tile_cycles.at(static_cast<double>(plan.width * element_bytes_));
@@ -230,53 +228,90 @@ private:
       return {depth, busy * depth * (plan.width == 128 ? float64_cycles_128 : float64_cycles_64),
               float64_store_slowing * tile_cycles};
     }
-    const double one_product = plan.width == 64    ? step_cycles_64
-                               : plan.width == 128 ? step_cycles_128
-                                                   : wide_step_cycles.at(plan.width);
+    const double alone = plan.width == 64    ? step_cycles_64
+                         : plan.width <= 128 ? step_cycles_128
+                                             : wide_step_cycles.at(plan.width);
+    const double one_product = std::max(alone, tiles > multiprocessors_ ? busy_step_cycles : 0) *
+                               (plan.width % 64 != 0 ? slowing_by_half_boxes : 1);
     const double three_products = plan.width == 128 ? split_step_cycles_128 : split_step_cycles_64;
-    const double sharing = plan.cluster_rows == 2      ? 1
+    const double sharing = hangs_over ? slowing_by_idle_blocks
+                           : plan.cluster_rows == 2      ? 1
                            : plan.cluster_columns == 2 ? slowing_sharing_a
                                                        : slowing_sharing_nothing;
+    if (plan.is_transposed) return {32, sharing * one_product * tf32_step_slowing, tile_cycles};
     return {64, sharing * (plan.planes == 2 ? three_products : one_product), tile_cycles};
   }
 
-  Candidate tensor_cores(bool in_float64) const {
-    if (!ring_applies()) return {};
-    const Plan whole = with_copies(in_float64, 1);
-    Candidate best = with_best_tiles(whole);
-    const bool pads_both =
-        whole.planes == 0 && whole.copies[0].pitch > 0 && whole.copies[1].pitch > 0;
-    if (pads_both && product_.batches == 1)
-      best.keep_quicker(with_best_tiles(with_copies(in_float64, 2)));
+  Candidate in_stages(bool in_float64) const {
+    Candidate best;
+    if (!tensor_cores_apply() || (in_float64 && !is_hopper_)) return best;
+    const auto consider = [&](bool rescales) {
+      const Plan plan = with_copies(Kernel::staged, in_float64, rescales);
+      if (plan.workspace_bytes > limit_) return;
+      Candidate candidate = staged::with_best_tile(plan, step_, problem_);
+      candidate.cycles += copying_cycles(plan);
+      best.keep_quicker(candidate);
+    };
+    if (in_float64 || !is_full_float32()) consider(false);
+    if (!in_float64 && may_rescale()) consider(true);
     return best;
+  }
+
+  Candidate on_the_ring(bool in_float64) const {
+    const bool is_float32 = dtype_ == kp::DType::float32;
+    if (!is_hopper_ || !tensor_cores_apply() || (is_float32 && !may_rescale())) return {};
+    const bool rescales = is_float32 && !in_float64;
+    const Plan whole = with_copies(Kernel::tensor_cores, in_float64, rescales);
+    Candidate best = with_best_tiles(whole);
+    const bool pads_both = !rescales && whole.copies[0].pitch > 0 && whole.copies[1].pitch > 0;
+    if (pads_both && product_.batches == 1)
+      best.keep_quicker(with_best_tiles(with_copies(Kernel::tensor_cores, in_float64, false, 2)));
+    if (whole.planes == 1 && blank_.factors[0].along_k && product_.n % 2 == 0) {
+      Plan in_place = with_copies(Kernel::tensor_cores, false, false);
+      in_place.is_transposed = true;
+      if (getenv("KP_TF")) return atoi(getenv("KP_TF")) ? with_best_tiles(in_place) : best;
+      best.keep_quicker(with_best_tiles(in_place));
+    }
+    return best;
+  }
+
+  double copying_cycles(const Plan& plan) const {
+    if (plan.workspace_bytes == 0) return 0;
+    const auto copied = static_cast<double>(plan.workspace_bytes) * (plan.planes == 1 ? 1.5 : 1);
+    return plan.parts * (fitted::copy_launches * slicer_.launch_cycles() + fitted::copy_slowing * slicer_.memory_cycles(2 * copied));
+  }
+
+  static std::vector<int> ring_widths(const Plan& plan, bool is_float64) {
+    // Split float32 and float64 hold two registers for each element of a tile.
+    if (plan.in_float64 && !is_float64) return {64};
+    if (plan.in_float64 || plan.planes == 2) return {128, 64};
+    if (plan.is_transposed) return {256, 128, 64};
+    return {256, 192, 160, 128, 96, 64};
   }
 
   Candidate with_best_tiles(Plan plan) const {
     Candidate best;
     if (plan.workspace_bytes > limit_) return best;
-
-    // Split float32 and float64 hold two registers for each element of a tile.
-    const int widest = plan.in_float64 && !is_float64()      ? 64
-                       : plan.in_float64 || plan.planes == 2 ? 128
-                                                             : 256;
-    const int pinned = pinned_width();
-    for (plan.width = widest; plan.width >= 64; plan.width -= widest == 256 && plan.width <= 192 ? 32 : 64) {
-      if (pinned != 0 && plan.width != std::min(pinned, widest)) continue;
+    const Int64 m = plan.is_transposed ? product_.n : product_.m;
+    const Int64 n = plan.is_transposed ? product_.m : product_.n;
+    for (const int width : ring_widths(plan, is_float64())) {
+      if (pinned_width() != 0 && width > pinned_width()) continue;
+      plan.width = width;
       for (const auto& [rows, columns] : {std::pair{1, 1}, {2, 1}, {1, 2}}) {
         if (getenv("KP_CLUSTER") && atoi(getenv("KP_CLUSTER")) != rows * 10 + columns) continue;
         plan.cluster_rows = rows;
         plan.cluster_columns = columns;
         const Int64 band_rows = Int64{rows} * tensor_tile_rows;
-        const Int64 across = columns * kp::ceil_div(product_.n, columns * plan.width);
-        const Bands bands{kp::ceil_div(product_.m, band_rows), product_.batches * rows * across,
-                          band_rows};
-        best.keep_quicker(slicer_.quickest(plan, bands, tensor_pace(plan)));
+        const Int64 across = columns * kp::ceil_div(n, columns * plan.width);
+        const Bands bands{kp::ceil_div(m, band_rows), product_.batches * rows * across, band_rows};
+        const Int64 tiles = bands.count * bands.tiles_each;
+        const Int64 needed = product_.batches * kp::ceil_div(m, tensor_tile_rows) * kp::ceil_div(n, width);
+        const Pace pace = ring_pace(plan, tiles, tiles > needed && tiles <= multiprocessors_);
+        best.keep_quicker(slicer_.quickest(plan, plan.is_transposed ? Bands{1, tiles} : bands, pace));
       }
+      if (pinned_width() != 0) break;
     }
-    if (plan.workspace_bytes > 0) {
-      const auto copied = static_cast<double>(plan.workspace_bytes) * (plan.planes == 1 ? 1.5 : 1);
-      best.cycles += plan.parts * (3 * slicer_.launch_cycles() + slicer_.memory_cycles(2 * copied));
-    }
+    best.cycles += copying_cycles(plan);
     // A float32 sum errs little if k is short, or sliced as a library does for a modest result.
     best.plan.short_runs =
         product_.k < 1024 || (product_.elements() <= 1 << 21 && product_.k <= 4096);
@@ -320,6 +355,7 @@ Candidate quickest_plan(const Step& step, const kp::Problem& problem) {
   if ((config.empty() || config == "cores=plain") &&
       best.cycles > fitted::launches_worth_compiling * slicer.launch_cycles())
     best.keep_quicker(batched);
+  if (getenv("KP_SAY")) { auto& p = best.plan; static std::string said; said = "K" + std::to_string((int)p.kernel) + ":" + std::to_string(p.height) + "x" + std::to_string(p.width) + "t" + std::to_string(p.staged.threads()) + "c" + std::to_string(p.cluster_rows * 10 + p.cluster_columns) + "p" + std::to_string(p.planes) + (p.is_transposed ? "T" : "") + "s" + std::to_string(p.slices.count) + "/" + std::to_string((int)(best.cycles / 175)); setenv("KP_SAID", said.c_str(), 1); }
   return best;
 }
 

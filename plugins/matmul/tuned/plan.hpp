@@ -37,6 +37,8 @@ constexpr TileShape tile_shape(Kernel kernel, std::size_t element_bytes) {
 }
 
 inline constexpr int tensor_tile_rows = 128;
+/// Tile numbers and coordinates have 32 bits there.
+inline constexpr Int64 most_tensor_tiles = 1 << 29;
 /// How much of each row of a and column of b the tensor-core kernel takes a step.
 inline constexpr int step_bytes = 128;
 /// The staged kernel finds so many values of the high plane, and then of the low, in each step.
@@ -74,6 +76,7 @@ struct StagedShape {
   int warps_across = 1;
   int teams = 1;  ///< of so many warps; each takes its own `step_bytes` of a stage
   int stages = 3;
+  int resident_blocks = 1;
 
   constexpr int threads() const { return warps_down * warps_across * teams * 32; }
   /// An operand that runs across k is kept in whole rows of `step_bytes`.
@@ -139,6 +142,7 @@ struct Plan {
   int planes = 0;           ///< float16 values that stand for each float32: 2, or 1 for tf32
   bool short_runs = false;  ///< see ThreeProducts
   bool in_float64 = false;  ///< on the float64 tensor cores, whatever the dtype
+  bool is_transposed = false;  ///< see Tf32Product
   int cluster_rows = 1;     ///< tiles, one above the other, whose blocks share their loads of b
   int cluster_columns = 1;  ///< likewise side by side, sharing a
   /// 2 where whole copies would leave no room for slices: k is then copied and multiplied a half at
@@ -156,6 +160,11 @@ struct Plan {
   bool uses_tensor_cores() const {
     return kernel == Kernel::direct || kernel == Kernel::tensor_cores || kernel == Kernel::staged ||
            kernel == Kernel::warp_tiles;
+  }
+  /// What a multiply-add costs the tensor cores, against one of 16-bit floats.
+  double tensor_core_cost(std::size_t element_bytes) const {
+    if (in_float64) return 16;  // on Hopper
+    return planes == 2 ? 3 : planes == 0 && element_bytes == 4 ? 2 : 1;
   }
   bool is_batched() const { return kernel == Kernel::patches || kernel == Kernel::warp_tiles; }
   /// Whether the tensor cores find an operand's lines along k, in a copy or where it lies.

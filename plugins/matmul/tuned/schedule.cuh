@@ -25,8 +25,8 @@ public:
         width_(plan.width),
         slices_(plan.slices.count),
         whole_down_(plan.slices.first_row / (height_ * cluster_rows_)),
-        sliced_down_(kp::ceil_div(plan.slices.rows(product), height_ * cluster_rows_)),
-        across_(kp::ceil_div(product.n, width_ * cluster_columns_)),
+        sliced_down_(kp::ceil_div(plan.is_transposed ? product.n : plan.slices.rows(product), height_ * cluster_rows_)),
+        across_(kp::ceil_div(plan.is_transposed ? product.m : product.n, width_ * cluster_columns_)),
         band_(band_tiles / cluster_rows_),
         whole_count_(product.batches * whole_down_ * across_),
         count_(whole_count_ + product.batches * slices_ * sliced_down_ * across_) {}

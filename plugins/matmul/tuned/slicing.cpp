@@ -60,7 +60,7 @@ Candidate Slicer::quickest(Plan plan, const Bands& bands, const Pace& pace) cons
     const Int64 whole_each = kp::ceil_div(whole_tiles, multiprocessors_);
     plan.slices.first_row = whole_bands * bands.rows_each;
 
-    const Int64 most = std::min(getenv("KP_SLICES") ? 1 : most_slices(plan),
+    const Int64 most = std::min(most_slices(plan),
                                 kp::ceil_div(4 * pace.resident * multiprocessors_, sliced_tiles));
     for (Int64 wanted = 1; wanted <= most; wanted += 1 + wanted / 32) {
       const Plan sliced = with_slices(plan, wanted, pace.depth);

@@ -11,8 +11,7 @@ namespace matmul {
 namespace {
 
 constexpr unsigned tuned_flags = kp::loop_safe | kp::repeatable | kp::concurrent;
-constexpr std::array tuned_configs{"cores=plain", "kernel=direct", "kernel=patches", "kernel=warps",
-                                   "width=64", "width=96", "width=160",   "width=128",     "width=192",      "width=256"};
+constexpr std::array tuned_configs{"cores=plain", "cores=mma", "kernel=staged", "kernel=direct", "kernel=patches", "kernel=warps", "width=64", "width=96", "width=128", "width=160", "width=192", "width=256"};
 
 std::vector<const char*> configs_on(const kp::DeviceKind device) {
   if (device == kp::DeviceKind::emulator) return {"kernel=patches", "kernel=warps"};
@@ -22,8 +21,7 @@ std::vector<const char*> configs_on(const kp::DeviceKind device) {
 kp::Support support_for(const Step& step, const kp::Problem& problem) {
   const Plan plan = quickest_plan(step, problem).plan;
   if (!plan.uses_tensor_cores()) return {.priority = 40};
-  // Hopper's tensor cores do a sixteenth as much in float64 as in 16 bits.
-  return {.priority = 40, .tensor_core_cost = plan.in_float64 ? 16.0 : plan.planes == 2 ? 3 : 1};
+  return {.priority = 40, .tensor_core_cost = plan.tensor_core_cost(step.element_bytes())};
 }
 
 std::vector<std::function<kp::Launcher()>> stages_of(const Recipe& recipe) {
@@ -47,7 +45,7 @@ std::vector<std::function<kp::Launcher()>> stages_of(const Recipe& recipe) {
         std::bind_front(plan.kernel == Kernel::direct ? prepare_direct : prepare_plain, first));
   }
   if (plan.slices.count > 1) stages.emplace_back(std::bind_front(prepare_sum_slices, recipe));
-  if (plan.planes > 0 && !getenv("KP_NOREPAIR")) stages.emplace_back(std::bind_front(prepare_repair, recipe));
+  if (plan.planes > 0) stages.emplace_back(std::bind_front(prepare_repair, recipe));
 #endif
   return stages;
 }
@@ -81,7 +79,7 @@ kp::ImplementationSpec tuned_on(kp::DeviceKind device) {
       .operation = "matmul",
       .name = "tuned",
       .summary = device == kp::DeviceKind::cuda
-                     ? "tensor cores on Hopper, float32 included; register tiles elsewhere"
+                     ? "tensor cores from Ampere on, float32 included; register tiles elsewhere"
                      : "its kernels for batches of small products",
       .device = device,
       .flags = tuned_flags | (device == kp::DeviceKind::emulator ? kp::jit : 0),

@@ -11,7 +11,8 @@ namespace {
 
 bool has_work(const Window& window) { return window.iterations > 0 && window.grid.cells > 0; }
 
-// A configuration is "kernel=NAME", or "depth=N" for the deepest pass of at most N iterations.
+// A configuration is "kernel=NAME", "levels=N", or "depth=N" for the deepest pass of at most N
+// iterations.
 Plan choose_plan(const kp::Problem& problem, const Window& window) {
   std::vector<Plan> plans = candidate_plans(window, problem.device());
   const std::string_view config = problem.config();
@@ -22,6 +23,9 @@ Plan choose_plan(const kp::Problem& problem, const Window& window) {
     });
     if (plans.empty())
       throw kp::Refusal("the " + value + " kernel does not fit this window and grid");
+  } else if (config.starts_with("levels=")) {
+    std::erase_if(plans, [levels = std::stoi(value)](const Plan& plan) { return plan.shape.levels != levels; });
+    if (plans.empty()) throw kp::Refusal("so many levels do not fit this window and grid");
   } else if (config.starts_with("depth=")) {
     std::erase_if(plans,
                   [most = std::stoi(value)](const Plan& plan) { return plan.pass.depth > most; });
@@ -78,7 +82,7 @@ kp::Launcher prepare(const kp::Problem& problem) {
 }
 
 kp::Support supports(const kp::Problem& problem) {
-  if (problem.config().starts_with("kernel=")) {
+  if (!problem.config().empty()) {
     const Window window = window_of(problem);
     if (has_work(window)) choose_plan(problem, window);
   }
@@ -104,7 +108,7 @@ const kp::Implementation tuned({
     .device = kp::gpu,
     .flags = kp::loop_safe | kp::repeatable | kp::concurrent,
     .configs = {"kernel=direct", "kernel=resident", "kernel=march", "kernel=strips", "depth=2", "depth=4", "depth=8",
-                "depth=16", "depth=32"},
+                "depth=16", "depth=32", "levels=2", "levels=4"},
     .supports = supports,
     .workspace = workspace,
     .prepare = prepare,

@@ -19,6 +19,7 @@ TEST_CASE("float32 is no less accurate than cuBLAS", "[gpu][errors]") {
                                {2048, 8},
                                {256, 256},
                                {512, 512},
+                               {768, 768},
                                {1024, 1024},
                                {2048, 2048}}) {
       for (const int k : {256, 1024, 4096, 16384, 65536}) {
@@ -30,6 +31,7 @@ inputs:
   b: {shape: [$k, $n], random: $data}
 steps:
   - {op: matmul, in: [a, b], out: ours, impl: tuned}
+  - {op: matmul, in: [a, b], out: by_mma, impl: tuned, config: cores=mma}
   - {op: matmul, in: [a, b], out: theirs, impl: cublas}
   - {op: map, in: a, out: a, expr: a, dtype: float64}
   - {op: map, in: b, out: b, expr: b, dtype: float64}
@@ -37,14 +39,18 @@ steps:
   - {op: reduce, in: exact, out: size, expr: exact^2}
   - {op: reduce, in: [ours, exact, size], out: ours, expr: (ours - exact)^2 / size}
   - {op: reduce, in: [theirs, exact, size], out: theirs, expr: (theirs - exact)^2 / size}
-outputs: {ours: print, theirs: print}
+  - {op: reduce, in: [by_mma, exact, size], out: by_mma, expr: (by_mma - exact)^2 / size}
+outputs: {ours: print, by_mma: print, theirs: print}
 )yaml",
                          "cuda");
         const double ours = std::sqrt(values_of(ran.results.at("ours"))[0]);
         const double theirs = std::sqrt(values_of(ran.results.at("theirs"))[0]);
-        std::printf("%-8s m=%-5d n=%-5d k=%-6d tuned %.1e  cuBLAS %.1e\n", data.c_str(), m, n, k,
-                    ours, theirs);
+        const double by_mma = std::sqrt(values_of(ran.results.at("by_mma"))[0]);
+        std::printf("%-8s m=%-5d n=%-5d k=%-6d tuned %.1e  cores=mma %.1e  cuBLAS %.1e\n", data.c_str(), m, n, k,
+                    ours, by_mma, theirs);
         CHECK(ours <= theirs);
+        // The configuration splits even the small results that no GPU would choose to.
+        if (std::min(m, n) >= 1024) CHECK(by_mma <= theirs);
       }
     }
   }
@@ -72,20 +78,21 @@ void check_loop_bound(const char* name, const Change& change, Int64 side = 72, I
   }
   const std::vector<double> want = values_of(run_step({"matmul", "cpu"}, exact));
   const std::vector<double> scale = values_of(run_step({"matmul", "cpu"}, magnitudes));
-  const StepCase split{.op = "matmul", .impl = "tuned", .config = "width=128"};
-  const HostTensor result = run_step(split, inputs);
-  const std::vector<double> got = values_of(result);
-
-  int outside = 0;
-  for (std::size_t i = 0; i < got.size(); ++i) {
-    const double bound = static_cast<double>(k) * (0x1p-24 * scale[i] + 0x1p-149);
-    const bool same = got[i] == want[i] || (std::isnan(got[i]) && std::isnan(want[i]));
-    const bool near = std::isfinite(want[i]) && std::abs(got[i] - want[i]) <= bound;
-    if (!same && !near) ++outside;
+  for (const char* config : {"width=128", "cores=mma"}) {
+    const StepCase split{.op = "matmul", .impl = "tuned", .config = config};
+    const HostTensor result = run_step(split, inputs);
+    const std::vector<double> got = values_of(result);
+    int outside = 0;
+    for (std::size_t i = 0; i < got.size(); ++i) {
+      const double bound = static_cast<double>(k) * (0x1p-24 * scale[i] + 0x1p-149);
+      const bool same = got[i] == want[i] || (std::isnan(got[i]) && std::isnan(want[i]));
+      const bool near = std::isfinite(want[i]) && std::abs(got[i] - want[i]) <= bound;
+      if (!same && !near) ++outside;
+    }
+    INFO(name << ", k = " << k << ", " << config);
+    CHECK(outside == 0);
+    CHECK(std::memcmp(run_step(split, inputs).data, result.data, result.bytes()) == 0);
   }
-  INFO(name << ", k = " << k);
-  CHECK(outside == 0);
-  CHECK(std::memcmp(run_step(split, inputs).data, result.data, result.bytes()) == 0);
 }
 
 TEST_CASE("float32 keeps a loop's bound on awkward values, and repeats", "[gpu]") {

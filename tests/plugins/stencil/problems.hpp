@@ -22,12 +22,11 @@ struct StencilProblem {
   std::string boundary = "constant";
   int iterations = 1;
   bool has_source = false;
+  int cval = 2;
 };
 
 class StencilTrial {
 public:
-  static constexpr int cval = 2;
-
   explicit StencilTrial(StencilProblem problem) : problem_(std::move(problem)) {
     draw_weights();
     inputs_.push_back(random_tensor(problem_.type, 1));
@@ -44,7 +43,7 @@ public:
     text.precision(17);
     text << "axes: " << to_string(Shape(problem_.axes.begin(), problem_.axes.end()))
          << ", boundary: " << problem_.boundary << ", iterations: " << problem_.iterations;
-    if (problem_.boundary == "constant") text << ", cval: " << cval;
+    if (problem_.boundary == "constant") text << ", cval: " << problem_.cval;
     text << ", weights: ";
     for (const auto& [offsets, weight] : taps_) {
       const auto brackets = [&, &offsets = offsets](int end, char bracket) {
@@ -168,7 +167,7 @@ private:
         const Int64* cell = cells.data();
         const Value* from = grid.data();
         Value* to = next.data();
-        for (Int64 i = 0; i < size; ++i) to[i] += weight * (cell[i] < 0 ? cval : from[cell[i]]);
+        for (Int64 i = 0; i < size; ++i) to[i] += weight * (cell[i] < 0 ? problem_.cval : from[cell[i]]);
       }
       for (const Int64 i : kept) next[i] = grid[i];
       grid = std::move(next);

@@ -17,6 +17,7 @@ struct Machine {
   double l2_bytes_per_cycle = 0;
   double float32_lanes = 0;  ///< multiply-adds a cycle
   double float64_lanes = 0;
+  double mma_lanes = 0;   ///< of 16-bit floats into float32 sums, by mma.sync
   double schedulers = 4;  ///< each issues one warp's instruction a cycle
   double memory_latency_cycles = 600;
   double barrier_cycles = 50;
@@ -29,15 +30,15 @@ struct Machine {
 /// others are rough figures for a typical card.
 inline constexpr std::array machines{
     // clang-format off
-    //      sm   clock   memory  L2  float32  float64
-    Machine{75,  1.55e9, 5.0,    16, 64,      2},
-    Machine{80,  1.41e9, 10.0,   20, 64,      32},
-    Machine{86,  1.70e9, 6.0,    16, 128,     2},
-    Machine{89,  2.50e9, 3.0,    14, 128,     2},
-    Machine{90,  1.75e9, 16.0,   20, 128,     64},
-    Machine{100, 1.85e9, 24.0,   30, 128,     64},
-    Machine{103, 1.85e9, 24.0,   30, 128,     2},
-    Machine{120, 2.40e9, 4.0,    16, 128,     2},
+    //      sm   clock   memory  L2  float32  float64  mma
+    Machine{75,  1.55e9, 5.0,    16, 64,      2,       256},
+    Machine{80,  1.41e9, 10.0,   20, 64,      32,      1024},
+    Machine{86,  1.70e9, 6.0,    16, 128,     2,       256},
+    Machine{89,  2.50e9, 3.0,    14, 128,     2,       256},
+    Machine{90,  1.75e9, 16.0,   20, 128,     64,      1200},
+    Machine{100, 1.85e9, 24.0,   30, 128,     64,      1200},
+    Machine{103, 1.85e9, 24.0,   30, 128,     2,       1200},
+    Machine{120, 2.40e9, 4.0,    16, 128,     2,       256},
     // clang-format on
 };
 
