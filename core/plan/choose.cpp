@@ -27,7 +27,14 @@ void check_names(const Compute& step) {
            fmt::format("{} has no implementation {}", operation.name, in_quotes(step.impl->text)),
            suggestion(step.impl->text, operation.implementation_names()));
   }
-  const std::vector<std::string> configs = named->configs();
+  // Each device's implementation of that name has its own.
+  std::vector<std::string> configs;
+  for (const Implementation& namesake : operation.implementations) {
+    if (namesake.name != named->name) continue;
+    for (const std::string& config : namesake.configs()) {
+      if (std::ranges::count(configs, config) == 0) configs.push_back(config);
+    }
+  }
   if (step.config && std::ranges::count(configs, step.config->text) == 0) {
     reject(step.config->where,
            fmt::format("{} of {} has no configuration {}", named->name, operation.name,

@@ -5,7 +5,8 @@ kernelpipe_add_plugin(stencil
   JIT correlate/strips.cpp correlate/tuned.cpp
   CUDA tuned/view.cpp tuned/candidates.cpp tuned/estimate.cpp tuned/constants.cpp tuned/launch.cpp
   EMBED grid.hpp tuned/shape.hpp tuned/primitives.cuh tuned/tile.cuh tuned/cells.cuh tuned/level.cuh
-        tuned/paired_level.cuh tuned/march.cuh tuned/resident.cuh tuned/direct.cuh tuned/strips.cuh
+        tuned/paired_level.cuh tuned/segment.cuh tuned/traffic.cuh
+        tuned/march.cuh tuned/resident.cuh tuned/direct.cuh tuned/strips.cuh
         correlate/filter.hpp correlate/tiling.hpp correlate/tile.cuh correlate/strips.cuh
         correlate/tuned.cuh)
 target_include_directories(stencil PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

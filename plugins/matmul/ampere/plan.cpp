@@ -110,7 +110,8 @@ Candidate with_best_tile(Plan plan, const Step& step, const kp::Problem& problem
     // Spare room lets the next kernel start early, but its blocks may then crowd onto the
     // multiprocessors that come free first. Only a short product gains by that.
     if (candidate.cycles > fitted::launches_worth_crowding * slicer.launch_cycles()) {
-      const Int64 tasks = bands.count * bands.tiles_each * candidate.plan.slices.count;
+      const Slices& slices = candidate.plan.slices;
+      const Int64 tasks = bands.tiles_each * (slices.first_row > 0 ? slices.first_row / s.rows : bands.count * slices.count);
       candidate.plan.staged.resident_blocks = static_cast<int>(std::min<Int64>(s.resident_blocks, kp::ceil_div(tasks, device.multiprocessors)));
     }
     best.keep_quicker(candidate);

@@ -43,7 +43,7 @@ inline CUtensorMap tensor_map(const MatrixStack& stack, int box_rows) {
   const CUresult status =
       encode(&map, type, 3, const_cast<void*>(stack.data), extents, strides, box, every_element,
              CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-             getenv("KP_PROMO") ? CU_TENSOR_MAP_L2_PROMOTION_L2_128B : CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+             CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (status != CUDA_SUCCESS) {
     throw std::runtime_error("describing a matrix to TMA: driver error " + std::to_string(status));
   }

@@ -20,15 +20,14 @@ public:
   static constexpr int depth = step_bytes / sizeof(Stored);
   static constexpr bool is_transposed = true;
 
-  // A lane's two rows may be any. These are neighbours, and free of bank conflicts across k.
   __device__ Tf32Product(const Arguments<float>& arguments, int warp, ptx::Address)
-      : arguments_(arguments),
-        line_(warp / 2 * 32 + warp % 2 * 8 + lane() / 4 % 2 * 2 + lane() / 8 % 2 * 16 + lane() / 16 * 4) {}
+      : arguments_(arguments), first_line_(warp / 2 * 32 + warp % 2 * 8) {}
 
   __device__ void run(const Task& task, int steps, Ring<width, planes>& ring) const {
     float sums[width / 2]{};
     arguments_.a.along_k ? multiply<true>(sums, steps, ring) : multiply<false>(sums, steps, ring);
     const Sink<float> sink(arguments_.job, task.batch, task.slice);
+    const bool swaps = arguments_.a.along_k && is_backwards(lane() / 4) != 0;
     constexpr int together = 8;
     // An epilogue's code is long, so then the loop stays rolled.
     constexpr int unrolled = has_epilogue ? 1 : width / 4 / together;
@@ -38,11 +37,13 @@ public:
 #pragma unroll
       for (int i = 0; i < width / 4; ++i) {  // registers cannot be indexed at run time
         if (i / together * together != first) continue;
-        pairs[i % together][0] = sums[i / 2 * 4 + i % 2];
-        pairs[i % together][1] = sums[i / 2 * 4 + i % 2 + 2];
+        const float upper = sums[i / 2 * 4 + i % 2];
+        const float lower = sums[i / 2 * 4 + i % 2 + 2];
+        pairs[i % together][0] = swaps ? lower : upper;
+        pairs[i % together][1] = swaps ? upper : lower;
       }
       const int row = task.column + first * 4 + lane() % 4 * 2;
-      sink.write_runs(pairs, [&](int i) { return int2{row + i / 2 * 8 + i % 2, task.row + line_}; });
+      sink.write_runs(pairs, [&](int i) { return int2{row + i / 2 * 8 + i % 2, task.row + line_of(lane() / 4)}; });
     }
   }
 
@@ -51,10 +52,23 @@ public:
 private:
   static __device__ int lane() { return threadIdx.x % 32; }
 
+  // A lane's two rows may be any. These are neighbours, for the stores, and meet no bank twice;
+  // along k that takes some lanes reading the pair backwards.
+  __device__ int line_of(int group) const { return first_line_ + group % 2 * 2 + group / 2 % 2 * 16 + group / 4 * 4; }
+  static __device__ int is_backwards(int group) { return group / 2 % 2; }
+
+  /// What wgmma takes for 8 of k.
   template <bool along_k>
-  __device__ float2 read_pair(ptx::Address tile, int k) const {
-    if (!along_k) return ptx::load_floats(tile + ptx::swizzled(line_ / 32 * 32 + k, line_ % 32 * 4));
-    return {ptx::load_float(tile + ptx::swizzled(line_, k * 4)), ptx::load_float(tile + ptx::swizzled(line_ + 1, k * 4))};
+  __device__ uint4 read(ptx::Address tile, int k) const {
+    if (along_k) {
+      const int line = line_of(lane() % 8) + (lane() / 8 % 2 ^ is_backwards(lane() % 8));
+      return ptx::load_matrices(tile + ptx::swizzled(line, (k + lane() / 16 * 4) * 4));
+    }
+    const int line = line_of(lane() / 4);
+    const auto pair = [&](int own) { return ptx::load_floats(tile + ptx::swizzled(line / 32 * 32 + k + own, line % 32 * 4)); };
+    const float2 near = pair(lane() % 4);
+    const float2 far = pair(lane() % 4 + 4);
+    return kp::bits_as<uint4>(float4{near.x, near.y, far.x, far.y});
   }
 
   template <bool along_k>
@@ -62,16 +76,13 @@ private:
 #pragma unroll 1
     for (; steps > 0; --steps, ring.advance()) {
       ring.await_full();
-      float2 pairs[depth / 4];
+      uint4 a[depth / 8];
 #pragma unroll
-      for (int i = 0; i < depth / 4; ++i) pairs[i] = read_pair<along_k>(ring.a(), i * 4 + lane() % 4);
+      for (int i = 0; i < depth / 8; ++i) a[i] = read<along_k>(ring.a(), i * 8);
       const std::uint64_t b = ptx::descriptor(ring.b());
       ptx::wgmma_begin();
 #pragma unroll
-      for (int i = 0; i < depth / 8; ++i) {
-        const float4 a{pairs[2 * i].x, pairs[2 * i].y, pairs[2 * i + 1].x, pairs[2 * i + 1].y};
-        ptx::wgmma_tf32(sums, kp::bits_as<uint4>(a), ptx::advanced(b, i * 32));
-      }
+      for (int i = 0; i < depth / 8; ++i) ptx::wgmma_tf32(sums, a[i], ptx::advanced(b, i * 32));
       ptx::wgmma_commit();
       ptx::wgmma_wait<0>();
       ptx::pin(sums);
@@ -80,7 +91,7 @@ private:
   }
 
   const Arguments<float>& arguments_;
-  int line_;
+  int first_line_;
 };
 
 }  // namespace matmul

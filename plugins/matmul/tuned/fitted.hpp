@@ -18,6 +18,8 @@ inline constexpr double share_of_bandwidth = 0.947;  ///< of a copy's
 inline constexpr double dot_term_instructions = 40;
 inline constexpr double vector_term_instructions = 3;  ///< where one operand is a vector
 inline constexpr double dot_element_instructions = 200;
+inline constexpr double vector_thread_instructions = 350;
+inline constexpr double across_slowing = 1.08;
 inline constexpr double narrow_load_slowing = 1.6;  ///< 16-bit values, read across k
 
 // Register tiles, as the share of the float32 lanes that multiply.
@@ -42,12 +44,11 @@ inline constexpr Line ring_tile_cycles{480, 6.8};  ///< a column counts once for
 inline constexpr Line wide_step_cycles{20, 3.8};
 inline constexpr double step_cycles_128 = 530;
 inline constexpr double step_cycles_64 = 300;
-inline constexpr double busy_step_cycles = 590;  ///< the least
+inline constexpr double busy_step_cycles = 590;  ///< the least; also where rows straddle cache lines
 inline constexpr double split_step_cycles_128 = 1700;
 inline constexpr double split_step_cycles_64 = 1100;
 inline constexpr double tf32_step_slowing = 1.15;
-inline constexpr double slowing_sharing_a = 1.005;  ///< against a cluster that shares b
-inline constexpr double slowing_sharing_nothing = 1.02;
+inline constexpr double slowing_by_own_lines = 0.04;  ///< if a block loaded all of its tiles itself
 inline constexpr double slowing_by_idle_blocks = 1.08;  ///< in clusters that hang over an edge
 inline constexpr double slowing_by_half_boxes = 1.13;
 
@@ -60,7 +61,7 @@ inline constexpr double float64_share_if_short = 0.6;
 
 // Copies into the workspace.
 inline constexpr double copy_launches = 3;
-inline constexpr double copy_slowing = 1.14;
+inline constexpr double copy_slowing = 1.25;
 
 // The staged kernel. A line is 128 bytes of shared memory.
 inline constexpr double staged_float64_lanes = 155;
@@ -81,6 +82,7 @@ inline constexpr double cublas_share_on_turing = 0.15;  ///< there only it has t
 
 // The kernels for batches.
 inline constexpr double launches_worth_compiling = 5;
+inline constexpr int side_too_large_for_batched = 512;  ///< the L1 cache no longer holds an operand
 inline constexpr double l1_bytes_per_cycle = 64;
 inline constexpr double float64_mma_share = 0.8;  ///< of the float64 tensor cores' peak
 inline constexpr double patch_share = 0.5;        ///< of the lanes

@@ -49,6 +49,8 @@ public:
     const bool wants_staged = config_ == "kernel=staged" || config_ == "cores=mma";
     if (wants_staged || terms() >= fitted::terms_worth_compiling) {
       const Candidate staged = in_stages(widens);
+      // The ring has no tile for a thin result, and reads it more slowly than its waste would say.
+      if (narrow_side() <= thin_side) best = staged;
       if (wants_staged && staged.plan.uses_tensor_cores()) return staged;
       best.keep_quicker(staged);
       if (!widens && is_full_float32()) best.keep_quicker(in_stages(true));
@@ -89,10 +91,10 @@ private:
                   product_.k / (plan.team * terms_per_thread), slicer_.most_slices(plan)});
     const double issue_slots =
         (narrow_side() == 1 ? fitted::vector_term_instructions : fitted::dot_term_instructions) * terms() +
-        fitted::dot_element_instructions * static_cast<double>(narrow_side() == 1 ? threads : product_.elements());
+        (narrow_side() == 1 ? fitted::vector_thread_instructions * static_cast<double>(threads) : fitted::dot_element_instructions * static_cast<double>(product_.elements()));
     const double working = issue_slots / (float32_lanes_ * static_cast<double>(multiprocessors_));
     const double reading = slicer_.reading_cycles() *
-                           (along_k || element_bytes_ > 2 ? 1 : fitted::narrow_load_slowing);
+                           (along_k ? 1 : element_bytes_ > 2 ? fitted::across_slowing : fitted::narrow_load_slowing);
     return {slicer_.with_slices(plan, std::max<Int64>(wanted, 1), 64),
             std::hypot(working, reading) + (wanted > 1 ? 2 : 1) * slicer_.launch_cycles()};
   }
@@ -228,16 +230,15 @@ private:
       return {depth, busy * depth * (plan.width == 128 ? float64_cycles_128 : float64_cycles_64),
               float64_store_slowing * tile_cycles};
     }
+    const bool straddles = plan.planes == 0 && (plan.factors[0].inner() | plan.factors[1].inner()) * element_bytes_ % 32 != 0;
     const double alone = plan.width == 64    ? step_cycles_64
                          : plan.width <= 128 ? step_cycles_128
                                              : wide_step_cycles.at(plan.width);
-    const double one_product = std::max(alone, tiles > multiprocessors_ ? busy_step_cycles : 0) *
+    const double one_product = std::max(alone, tiles > multiprocessors_ || straddles ? busy_step_cycles : 0) *
                                (plan.width % 64 != 0 ? slowing_by_half_boxes : 1);
     const double three_products = plan.width == 128 ? split_step_cycles_128 : split_step_cycles_64;
-    const double sharing = hangs_over ? slowing_by_idle_blocks
-                           : plan.cluster_rows == 2      ? 1
-                           : plan.cluster_columns == 2 ? slowing_sharing_a
-                                                       : slowing_sharing_nothing;
+    const double own_lines = 1.0 * tensor_tile_rows / plan.cluster_columns + 1.0 * plan.width / plan.cluster_rows;
+    const double sharing = (hangs_over ? slowing_by_idle_blocks : 1) * (1 + slowing_by_own_lines * own_lines / (tensor_tile_rows + plan.width));
     if (plan.is_transposed) return {32, sharing * one_product * tf32_step_slowing, tile_cycles};
     return {64, sharing * (plan.planes == 2 ? three_products : one_product), tile_cycles};
   }
@@ -352,7 +353,8 @@ Candidate quickest_plan(const Step& step, const kp::Problem& problem) {
       slicer.reading_cycles() +
       slicer.memory_cycles(static_cast<double>(step.product.elements() * step.element_bytes()));
   best.cycles = std::max(best.cycles, slicer.launch_cycles() + moving);
-  if ((config.empty() || config == "cores=plain") &&
+  const bool is_one_large = step.product.batches == 1 && std::min(step.product.m, step.product.n) >= fitted::side_too_large_for_batched;
+  if ((config.empty() || config == "cores=plain") && !is_one_large &&
       best.cycles > fitted::launches_worth_compiling * slicer.launch_cycles())
     best.keep_quicker(batched);
   if (getenv("KP_SAY")) { auto& p = best.plan; static std::string said; said = "K" + std::to_string((int)p.kernel) + ":" + std::to_string(p.height) + "x" + std::to_string(p.width) + "t" + std::to_string(p.staged.threads()) + "c" + std::to_string(p.cluster_rows * 10 + p.cluster_columns) + "p" + std::to_string(p.planes) + (p.is_transposed ? "T" : "") + "s" + std::to_string(p.slices.count) + "/" + std::to_string((int)(best.cycles / 175)); setenv("KP_SAID", said.c_str(), 1); }

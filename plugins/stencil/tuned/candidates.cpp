@@ -86,6 +86,9 @@ private:
   void try_marching(Plan plan) {
     TileShape& s = plan.shape;
     const bool is_line = s.reach_y == 0 && s.team() == 32;
+    s.moves_in_bulk = device_.compute_capability >= 90 && is_line && s.groups == 1 && s.rows == 1 && s.run() == s.columns && !getenv("NOBULK") &&
+                      s.load_vector == s.packet() && !s.has_source && window_.grid.boundary != Boundary::wrap &&
+                      kp::size_of(window_.dtype) >= 4;
     for (const int stages : {1, 2, 3, 4, 6, 8, 12}) {
       s.stages = stages;
       if (s.threads() > 512 || (stages > 1 && !is_line && s.reach_y == 0)) break;
@@ -150,7 +153,7 @@ private:
     plan.pass.y = *y;
     // Narrower stores allow a narrower halo.
     const int least_vector =
-        window_.grid.boundary == Boundary::wrap ? s.load_vector : std::min(2, s.load_vector);
+        window_.grid.boundary == Boundary::wrap || s.moves_in_bulk ? s.load_vector : std::min(2, s.load_vector);
     int last_pitch = 0;
     for (s.store_vector = s.load_vector; s.store_vector >= least_vector; s.store_vector /= 2) {
       const auto halo = static_cast<int>(kp::round_up(depth * s.reach_x, s.store_vector));
@@ -167,19 +170,29 @@ private:
     const Axis& z = plan.view->z;
     const Int64 tiles = Int64{plan.pass.x.count} * plan.pass.y.count * plan.pass.sheets.count();
     std::optional<Plan> best;
+    const auto consider = [&](Int64 length) {
+      const Int64 segments = kp::ceil_div(z.extent, length);
+      plan.pass.z = {z.extent, z.stride, static_cast<unsigned>(segments), 0, 0, static_cast<int>(length)};
+      plan.blocks = tiles * segments;
+      if (plan.blocks > most_blocks) return;
+      plan.cycles = estimator_.tiled_cycles(plan);
+      if (!best || plan.cycles < best->cycles) best = plan;
+    };
     Int64 last_length = 0;
     for (const int blocks_each : {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256}) {
       if (blocks_each > plan.shape.blocks && blocks_each % plan.shape.blocks != 0) continue;
-      const Int64 wanted = std::max<Int64>(Int64{blocks_each} * device_.multiprocessors / tiles, 1);
+      const Int64 places = Int64{blocks_each} * device_.multiprocessors;
+      const Int64 wanted = std::max<Int64>(places / tiles, 1);
       const Int64 length = std::min(kp::ceil_div(z.extent, wanted), longest_segment);
       if (length == std::exchange(last_length, length)) continue;
-      const Int64 segments = kp::ceil_div(z.extent, length);
-      plan.pass.z = {z.extent, z.stride, static_cast<unsigned>(segments),
-                     0,        0,        static_cast<int>(length)};
-      plan.blocks = tiles * segments;
-      if (plan.blocks > most_blocks) continue;
-      plan.cycles = estimator_.tiled_cycles(plan);
-      if (!best || plan.cycles < best->cycles) best = plan;
+      consider(length);
+      // The places left over can take one more segment of each tile, a short one, in several turns.
+      const Int64 spare = places - wanted * tiles;
+      if (spare <= 0 || blocks_each < plan.shape.blocks || plan.pass.sheets.count() > 1) continue;
+      const Int64 turns = kp::ceil_div(tiles, spare);
+      const Int64 overhead = plan.shape.idle_planes(plan.pass.depth);
+      const Int64 shorter = kp::ceil_div(turns * (z.extent + overhead) - overhead, turns * wanted + 1);
+      if (shorter < length) consider(shorter);
     }
     if (!best) return;
     // A pass that starts early would otherwise crowd onto the multiprocessors that are free first.

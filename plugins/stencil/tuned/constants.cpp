@@ -26,7 +26,7 @@ public:
           s.store_vector, s.blocks, s.reach_z, s.reach_y, s.reach_x, s.colours}) {
       text_ << field << ", ";
     }
-    text_ << s.has_source << ", " << s.has_plain_path << ", " << s.has_inner_path << ", " << s.is_paired << ", " << s.loads_images << ", " << s.looks_ahead << "};\n";
+    text_ << s.has_source << ", " << s.has_plain_path << ", " << s.has_inner_path << ", " << s.is_paired << ", " << s.loads_images << ", " << s.moves_in_bulk << ", " << s.looks_ahead << "};\n";
     constant("corner_reach", view.corner_reach);
     constant("tap_count", static_cast<int>(view.taps.size()));
     // For the first level of a period, and then for the others.

@@ -78,7 +78,7 @@ int Estimator::registers(const Plan& plan) const {
       window_.grid.boundary == Boundary::wrap ? s.columns / s.load_vector : 0;
   const int per_level = (s.has_source ? 2 : 0) + (is_simple ? 0 : 2) + s.number_bytes / 4;
   return numbers * s.number_bytes / 4 + s.levels * per_level + 2 * s.reach_y + 2 * s.rows +
-         wrapped + 24;
+         wrapped + (s.moves_in_bulk ? 4 : 24);
 }
 
 double Estimator::code_size(const Plan& plan) const {
@@ -113,6 +113,7 @@ Estimator::Work Estimator::copy_work(const Plan& plan) const {
   const double loads = (cells / s.stages / s.load_vector) * (s.has_source ? 2 : 1);
   const double stores = (cells / s.stages / s.store_vector);
   const double packets = cells / s.packet();
+  if (s.moves_in_bulk) return {70.0 / s.burst + 10 + 2 * packets, 4 * packets * (2 + 1.0 / s.stages)};
   return {(s.stages > 1 ? 70.0 : 50.0) / s.burst + 10 + 4 * loads + 5 * stores + 2 * packets,
           4 * packets * (2 + 2.5 / s.stages)};
 }
@@ -135,7 +136,15 @@ double Estimator::tiled_cycles(const Plan& plan) const {
   const Work level = level_work(plan);
   const Work copy = copy_work(plan);
   const double warps = s.threads() / 32.0;
-  const Int64 blocks_each = kp::ceil_div(plan.blocks, device_.multiprocessors);
+  // A last segment that is short enough fits in beside the others.
+  const Int64 tiles = plan.blocks / pass.z.count;
+  const Int64 last_length = pass.z.extent - Int64{pass.z.count - 1} * pass.z.pitch;
+  const Int64 long_each = kp::ceil_div(plan.blocks - tiles, device_.multiprocessors);
+  const Int64 spare = long_each * device_.multiprocessors - (plan.blocks - tiles);
+  const int idle = s.idle_planes(pass.depth);
+  const bool fits_in = spare > 0 && pass.sheets.count() == 1 && long_each >= s.blocks &&
+                       kp::ceil_div(tiles, spare) * (last_length + idle) <= pass.z.pitch + idle;
+  const Int64 blocks_each = fits_in ? long_each : kp::ceil_div(plan.blocks, device_.multiprocessors);
 
   const auto pass_cycles = [&](Int64 depth) {
     const auto levels = static_cast<double>(marches ? std::min<Int64>(s.levels, depth) : depth);

@@ -65,11 +65,15 @@ public:
     for (int i = 0; i < 2 * reach_z; ++i) sums[i] = sums_[i];
     sums[2 * reach_z] = source;
 
+    // Only a mirror's images reach the newest sum, which must have been started by then.
+    constexpr bool starts_first = near_an_end && boundary == Boundary::mirror;
+    if (starts_first) plane.add_to<-reach_z, !shape.has_source>(sums[2 * reach_z]);
+
     for_each_constant<-reach_z, reach_z + 1>([&](auto index) {
       constexpr int k = index.value;
       Cells& sum = sums[reach_z + k];
       const Cells before = sum;
-      plane.add_to<-k, k == reach_z && !shape.has_source>(sum);
+      if (k < reach_z || !starts_first) plane.add_to<-k, k == reach_z && !shape.has_source>(sum);
       if constexpr (near_an_end && adds_images && k != 0)
         add_images<-k>(plane, k > 0 ? margins.before : margins.after, sums);
       if constexpr (boundary == Boundary::fixed && k <= 0) {

@@ -6,83 +6,19 @@
 // A stage is a team of threads with several levels in its registers. All stages work at once, each
 // on the burst of planes that the one before finished a step earlier.
 #include "tuned/paired_level.cuh"
+#include "tuned/traffic.cuh"
 
 namespace stencil {
 
-inline constexpr int levels = shape.levels;
-inline constexpr int burst = shape.burst;
-inline constexpr bool is_endless = wraps || shape.loads_images;  // along z
+#ifdef BYCELL
+#define LATE BYCELL
+#else
+#define LATE 0
+#endif
 #ifndef UNROLL
 #define UNROLL 1
 #endif
 inline constexpr int burst_unrolling = UNROLL;
-static_assert(burst == 1 || reach_y == 0, "exchange planes are free again only after a step");
-
-// The planes of shared memory, in order. Each kind is a ring; two of them are rings of bursts.
-constexpr int ring(unsigned index, unsigned size) { return index % size; }
-constexpr Plane input_plane(int step, int i) {
-  return {ring(step, shape.steps_ahead + 1) * burst + i};
-}
-constexpr Plane exchange_plane(int stage, int level) {
-  constexpr int size = shape.exchanges_a_stage();
-  return {shape.input_planes() + stage * size + ring(level - 1, size > 0 ? size : 1)};
-}
-constexpr Plane handover_plane(int stage, int step, int i) {
-  return {shape.input_planes() + shape.exchange_planes() + (2 * stage + ring(step, 2)) * burst + i};
-}
-constexpr Plane source_plane(int index) {
-  constexpr int size = shape.has_source ? shape.source_planes() : 1;
-  constexpr int whole_turns = size * (reach_z * levels + burst);  // the index may be negative
-  return {shape.marching_planes() - size + ring(index + whole_turns, size)};
-}
-
-struct Range {
-  int first, end;
-
-  __forceinline__ bool holds(int plane) const { return plane >= first && plane < end; }
-  __forceinline__ Range within(Range other) const { return {max(first, other.first), min(end, other.end)}; }
-};
-
-/// The planes that a block reads: its share of z, and a halo at each end. They are numbered from 0.
-struct Segment {
-  __forceinline__ Segment(const Pass& pass, unsigned index) : halo(pass.depth * reach_z) {
-    const Int64 start = Int64{index} * pass.z.pitch;
-    origin = start - halo;
-    count = at_most(pass.z.extent - start, pass.z.pitch) + 2 * halo;
-    inside = {-at_most(origin, far), at_most(pass.z.extent - origin, far)};
-  }
-
-  /// The planes between the ends at which levels apply the boundary.
-  __forceinline__ Range bounded() const { return is_endless ? Range{-far, far} : inside; }
-  __forceinline__ Range held() const { return bounded().within({0, count}); }
-  __forceinline__ Range kept() const { return {halo, count - halo}; }
-  __forceinline__ Margins margins(int plane) const {
-    return {plane - bounded().first, bounded().end - 1 - plane};
-  }
-
-  Int64 origin;
-  int halo;
-  int count;
-  Range inside;  ///< the grid, in this numbering
-};
-
-// Rare, and long with its division.
-__noinline__ Int64 image_plane(Int64 z, Int64 extent) { return resolve(boundary, z, extent); }
-
-/// Calls `body(i, offset)` for each plane `first + i` of a burst that lies in `range` and is the
-/// `mover`'s to copy, with its offset in memory.
-template <bool may_leave_the_grid, class Body>
-__forceinline__ void for_burst(const Cut& z, const Segment& segment, int first, Range range, int mover, Body body) {
-  constexpr int movers = shape.threads() / shape.movers();
-#pragma unroll
-  for (int turn = 0; turn < burst; turn += movers) {
-    const int i = turn + mover;
-    if (i >= burst || !range.holds(first + i)) continue;
-    Int64 place = segment.origin + (first + i);
-    if (may_leave_the_grid && !segment.inside.holds(first + i)) place = image_plane(place, z.extent);
-    body(i, place * z.stride);
-  }
-}
 
 class Stage {
 public:
@@ -119,7 +55,7 @@ public:
   }
 
 private:
-  using OneLevel = decltype(pick<shape.is_paired>(PairedLevel{}, Level{}));
+  using OneLevel = Either<shape.is_paired, PairedLevel, Level>;
 
   // Barrier 0 belongs to __syncthreads.
   __forceinline__ void meet() const {
@@ -205,45 +141,28 @@ extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)
     stencil_march(const Pass pass, const Stored* from, const Stored* source, Stored* to) {
   const Tile tile = tile_of_block(pass);
   const Segment segment(pass, tile.segment);
-  const Loader loader(pass, tile, from);
-  const SourceLoader source_loader(pass, tile, source);
-  const Storer storer(pass, tile, to);
   // The shuffle tells the compiler that a warp's threads all belong to one stage.
   const int index = shape.stages == 1 ? 0 : __shfl_sync(~0U, threadIdx.x / shape.team(), 0);
+  const Traffic traffic(pass, tile, index, from, source, to);
   Stage stage(pass, tile, segment, index);
-  // The first stages load a burst's planes, and the last ones store them.
-  const int loading = reach_y > 0 ? 0 : index;
-  const int storing = reach_y > 0 ? 0 : shape.stages - 1 - index;
   fill_outside_rows(shape.marching_planes() - shape.source_planes());
-
-  const auto fetch = [&](int step) {
-    const int first = step * burst;
-    for_burst<is_endless>(pass.z, segment, first, segment.held(), loading,
-              [&](int i, Int64 offset) { loader.load(input_plane(step, i), offset); });
-    if constexpr (shape.has_source) {
-      for_burst<is_endless>(pass.z, segment, first + reach_z, segment.held(), loading, [&](int i, Int64 offset) {
-        source_loader.load(source_plane(first + i), offset);
-      });
-    }
-    close_batch();
-  };
 
   kp::wait_for_previous_kernel();
 #pragma unroll 1
-  for (int step = 0; step < shape.steps_ahead; ++step) fetch(step);
+  for (int step = 0; step < shape.steps_ahead; ++step) traffic.fetch(pass.z, segment, step);
 #pragma unroll 1
   for (int step = 0;; ++step) {
-    wait_for_batches<shape.steps_ahead - 1>();
+    traffic.await(step);
     __syncthreads();  // this step's input has arrived, and the last step's planes are handed over
-    fetch(step + shape.steps_ahead);
+    if (!LATE) traffic.fetch(pass.z, segment, step + shape.steps_ahead);
     const int finished = (step - shape.stages) * burst - segment.halo;
-    for_burst<false>(pass.z, segment, finished, segment.kept(), storing, [&](int i, Int64 offset) {
-      storer.store(offset, handover_plane(shape.stages - 1, step - 1, i));
-    });
+    traffic.store(pass.z, segment, finished, handover_plane(shape.stages - 1, step - 1, 0));
     if (finished + burst >= segment.kept().end) break;
     stage.work(segment, step);
+    if (LATE) traffic.fetch(pass.z, segment, step + shape.steps_ahead);
   }
   kp::let_next_kernel_start();
+  traffic.finish();
 }
 
 }  // namespace stencil

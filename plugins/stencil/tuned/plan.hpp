@@ -41,10 +41,11 @@ struct Plan {
   }
   int shared_bytes() const {
     if (strips) return static_cast<int>(correlate::shared_bytes(strips->tiling, shape.number_bytes));
+    const int barrier_bytes = shape.moves_in_bulk ? 8 * (shape.steps_ahead + 1) : 0;
     const int planes = kernel == Kernel::march      ? shape.marching_planes()
                        : kernel == Kernel::resident ? shape.resident_planes()
                                                     : 0;
-    return std::max(planes * shape.plane_size() * shape.number_bytes, least_shared_bytes);
+    return std::max(planes * shape.plane_size() * shape.number_bytes + barrier_bytes, least_shared_bytes);
   }
 };
 

@@ -28,15 +28,17 @@ __forceinline__ void for_each_constant(Body body) {
   }
 }
 
-/// Chooses between values of different types.
 template <bool condition, class Then, class Else>
-constexpr auto pick(Then if_so, Else if_not) {
-  if constexpr (condition) {
-    return if_so;
-  } else {
-    return if_not;
-  }
-}
+struct Choice {
+  using Type = Then;
+};
+template <class Then, class Else>
+struct Choice<false, Then, Else> {
+  using Type = Else;
+};
+/// NVRTC has no std::conditional_t.
+template <bool condition, class Then, class Else>
+using Either = typename Choice<condition, Then, Else>::Type;
 
 template <class Element, int count>
 struct Vector {

@@ -44,6 +44,7 @@ struct TileShape {
   /// For a wide window: one iteration a pass, which reads the images beyond the ends of z as it
   /// reads any plane.
   bool loads_images = false;
+  bool moves_in_bulk = false;  ///< see BulkTraffic
   bool looks_ahead = false;  ///< see Stage::advance_together
 
   constexpr int width() const { return lanes * columns; }
@@ -65,6 +66,9 @@ struct TileShape {
   constexpr int rows_moved(int apron) const {
     return kp::ceil_div(height() + 2 * apron, movers() / lanes);
   }
+
+  /// What a segment marches through beyond its own planes: the halos, and the line of stages.
+  constexpr int idle_planes(int depth) const { return 2 * depth * reach_z + stages * burst; }
 
   // The marching kernel's planes.
   constexpr int input_planes() const { return (steps_ahead + 1) * burst; }

@@ -138,7 +138,7 @@ public:
 
 private:
   // Marching kernels are short of registers, and are never given rows of 2^31 cells.
-  using Column = decltype(pick<(shape.reach_z > 0)>(0, Int64{}));
+  using Column = Either<(shape.reach_z > 0), int, Int64>;
   static constexpr int step = shape.lanes * vector;
   static constexpr int own_rows = shape.rows_moved(apron);
   static constexpr int per_row = shape.columns / vector;

@@ -1,5 +1,6 @@
 // Every GPU kernel puts every term in its place.
 #include "products.hpp"
+#include "support/pipelines.hpp"
 #include "support/scratch.hpp"
 
 namespace kp::test {
@@ -84,6 +85,16 @@ TEST_CASE("the staged kernel agrees with naive", "[gpu]") {
     }
   }
   check_exact({.m = 2100, .n = 2300, .k = 520, .precision = "tf32"}, {.impl = "tuned", .config = "cores=mma"}, "naive");
+}
+
+TEST_CASE("a pipeline may name a configuration that the emulator's tuned lacks") {
+  if (!built_with_cuda()) SKIP("built without CUDA");
+  const Ran ran = run_pipeline(R"(
+inputs: {a: {values: [[1, 2], [3, 4]]}}
+steps: [{op: matmul, in: [a, a], out: y, impl: tuned, config: cores=plain}]
+outputs: {y: print}
+)");
+  CHECK(values_of(ran.results.at("y")) == std::vector<double>{7, 10, 15, 22});
 }
 
 TEST_CASE("the staged kernel fits every GPU that has mma.sync") {
