@@ -19,7 +19,7 @@ inline constexpr double dot_term_instructions = 40;
 inline constexpr double vector_term_instructions = 3;  ///< where one operand is a vector
 inline constexpr double dot_element_instructions = 200;
 inline constexpr double vector_thread_instructions = 350;
-inline constexpr double across_slowing = 1.08;
+inline constexpr double across_slowing = 1.15;
 inline constexpr double narrow_load_slowing = 1.6;  ///< 16-bit values, read across k
 
 // Register tiles, as the share of the float32 lanes that multiply.
@@ -55,7 +55,6 @@ inline constexpr double slowing_by_half_boxes = 1.13;
 // The same in float64, for one of k. Warps that lie wholly outside the result do nothing.
 inline constexpr double float64_cycles_128 = 124;
 inline constexpr double float64_cycles_64 = 66;
-inline constexpr double float64_store_slowing = 1.5;
 inline constexpr double float64_share_if_narrow = 0.55;
 inline constexpr double float64_share_if_short = 0.6;
 
@@ -71,7 +70,7 @@ inline constexpr double staged_copy_cycles = 0.9;  ///< for a line
 inline constexpr double staged_read_cycles = 0.63;
 inline constexpr double staged_overlap_loss = 0.27;
 inline constexpr double staged_stall_cycles = 90;  ///< in a step, where a scheduler has one warp
-inline constexpr Line staged_tile_cycles{500, 0.035};  ///< for each byte of its sums
+inline constexpr Line staged_tile_cycles{450, 0.045};  ///< for each byte of its sums
 inline constexpr double launches_worth_crowding = 6;
 inline constexpr double terms_worth_compiling = 0x1p24;
 

@@ -49,8 +49,8 @@ public:
     const bool wants_staged = config_ == "kernel=staged" || config_ == "cores=mma";
     if (wants_staged || terms() >= fitted::terms_worth_compiling) {
       const Candidate staged = in_stages(widens);
-      // The ring has no tile for a thin result, and reads it more slowly than its waste would say.
-      if (narrow_side() <= thin_side) best = staged;
+      // The ring has no tile for a vector, and reads it more slowly than its waste would say.
+      if (narrow_side() == 1) best = staged;
       if (wants_staged && staged.plan.uses_tensor_cores()) return staged;
       best.keep_quicker(staged);
       if (!widens && is_full_float32()) best.keep_quicker(in_stages(true));
@@ -141,7 +141,7 @@ private:
     const Int64 tiles = product_.batches * kp::ceil_div(product_.m, tensor_tile_rows) *
                         kp::ceil_div(product_.n, tensor_tile_rows);
     return pinned_width() != 0 || config_ == "cores=mma" ||
-           (narrow_side() >= tensor_tile_rows && tiles >= (product_.k <= 512 ? 16 : product_.k <= 1024 ? 36 : 64));
+           (narrow_side() >= tensor_tile_rows && tiles >= (product_.k <= 512 ? 16 : 64));
   }
 
   bool may_use_tensor_cores() const {
@@ -228,7 +228,7 @@ private:
                                               : 1;
       const Int64 depth = step_bytes / element_bytes_;
       return {depth, busy * depth * (plan.width == 128 ? float64_cycles_128 : float64_cycles_64),
-              float64_store_slowing * tile_cycles};
+              tile_cycles};
     }
     const bool straddles = plan.planes == 0 && (plan.factors[0].inner() | plan.factors[1].inner()) * element_bytes_ % 32 != 0;
     const double alone = plan.width == 64    ? step_cycles_64

@@ -18,6 +18,9 @@ constexpr std::size_t most_tiled_taps = 5000;
 constexpr double most_strip_weights = 1 << 15;
 
 constexpr int most_thread_registers = 255;
+constexpr int most_threads = 512;
+constexpr int most_levels = 12;
+constexpr int longest_burst = 4;
 constexpr int most_cells_a_thread = 32;
 constexpr Int64 most_blocks = (Int64{1} << 31) - 1;
 constexpr Int64 longest_segment = 1 << 28;
@@ -85,38 +88,43 @@ private:
 
   void try_marching(Plan plan) {
     TileShape& s = plan.shape;
+    const bool is_star = plan.view->ends_in_a_point();
     const bool is_line = s.reach_y == 0 && s.team() == 32;
-    s.moves_in_bulk = device_.compute_capability >= 90 && is_line && s.groups == 1 && s.rows == 1 && s.run() == s.columns && !getenv("NOBULK") &&
-                      s.load_vector == s.packet() && !s.has_source && window_.grid.boundary != Boundary::wrap &&
-                      kp::size_of(window_.dtype) >= 4;
-    for (const int stages : {1, 2, 3, 4, 6, 8, 12}) {
+    s.moves_in_bulk = device_.compute_capability >= 90 && is_line && s.height() == 1 &&
+                      s.run() == s.columns && s.load_vector == s.packet() && !s.has_source &&
+                      window_.grid.boundary != Boundary::wrap && kp::size_of(window_.dtype) >= 4;
+    const Int64 iterations = s.loads_images ? 1 : window_.iterations;
+    for (const int stages : {1, 2, 3, 4, 8}) {
       s.stages = stages;
-      if (s.threads() > 512 || (stages > 1 && !is_line && s.reach_y == 0)) break;
-      for (s.levels = 1; s.levels <= 12 && s.levels * (stages - 1) < window_.iterations &&
-                         (s.levels - 1) * stages < window_.iterations; ++s.levels) {
-        if (s.loads_images && s.levels * stages > 1) break;
-        s.period = getenv("NOSCALE") ? 1 : std::gcd(s.levels, period_);
-        for (const int burst : {1, 2, 3, 4}) {
-          s.burst = burst;
-          if (burst > 1 && !is_line) break;
-          for (s.steps_ahead = 1; s.steps_ahead <= 2; ++s.steps_ahead) {
-            for (const bool looks : {false, true}) {
-              s.looks_ahead = looks;
-              if (looks && (s.levels == 1 || !s.has_plain_path || !plan.view->ends_in_a_point())) continue;
-              if (!fit_on_device(plan)) continue;
-              try_cuts(plan, static_cast<int>(std::min<Int64>(s.levels * stages, window_.iterations)));
-            }
-          }
+      if (s.threads() > most_threads || (stages > 1 && !is_line && s.reach_y == 0)) break;
+      for (s.levels = 1; s.levels <= most_levels; ++s.levels) {
+        if (s.levels * (stages - 1) >= iterations || (s.levels - 1) * stages >= iterations) break;
+        s.period = std::gcd(s.levels, period_);
+        s.looks_ahead = s.reach_y > 0 && s.levels > 1 && s.has_plain_path && is_star;
+        for (s.burst = 1; s.burst <= (is_line ? longest_burst : 1); ++s.burst) {
+          s.unrolling = is_star && s.burst % 2 == 0 ? 2 : 1;
+          if (fit_with_steps_ahead(plan)) try_cuts(plan, static_cast<int>(std::min<Int64>(s.levels * stages, iterations)));
         }
       }
     }
+  }
+
+  // A second step of loads is worth having, but not a block.
+  bool fit_with_steps_ahead(Plan& plan) const {
+    plan.shape.steps_ahead = 1;
+    if (!fit_on_device(plan)) return false;
+    const int blocks = plan.shape.blocks;
+    plan.shape.steps_ahead = 2;
+    if (!fit_on_device(plan) || plan.shape.blocks < blocks) plan.shape.steps_ahead = 1;
+    plan.shape.blocks = blocks;
+    return true;
   }
 
   // Sets how many blocks share a multiprocessor. Each of its four schedulers has its own registers.
   bool fit_on_device(Plan& plan) const {
     constexpr int reserved_shared_bytes = 1024;
     const int registers = static_cast<int>(kp::round_up(estimator_.registers(plan), 8));
-    if (registers > most_thread_registers + 1 + (getenv("LOOSE") ? 24 : 0) ||
+    if (registers > most_thread_registers + 1 + (getenv("LOOSE") ? 48 : 0) ||
         plan.shared_bytes() > device_.shared_bytes_per_block ||
         plan.shape.rows_moved(plan.shape.reach_y) * plan.shape.columns / plan.shape.load_vector > 32 ||
         estimator_.code_size(plan) > most_instructions) {

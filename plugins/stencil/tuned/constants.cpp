@@ -22,7 +22,7 @@ public:
   void write_tiled(const View& view, const TileShape& s) {
     text_ << "constexpr TileShape shape{";
     for (const int field :
-         {s.number_bytes, s.columns, s.rows, s.lanes, s.groups, s.levels, s.stages, s.burst, s.steps_ahead, s.period, s.load_vector,
+         {s.number_bytes, s.columns, s.rows, s.lanes, s.groups, s.levels, s.stages, s.burst, s.unrolling, s.steps_ahead, s.period, s.load_vector,
           s.store_vector, s.blocks, s.reach_z, s.reach_y, s.reach_x, s.colours}) {
       text_ << field << ", ";
     }

@@ -65,17 +65,15 @@ public:
     for (int i = 0; i < 2 * reach_z; ++i) sums[i] = sums_[i];
     sums[2 * reach_z] = source;
 
-    // Only a mirror's images reach the newest sum, which must have been started by then.
-    constexpr bool starts_first = near_an_end && boundary == Boundary::mirror;
-    if (starts_first) plane.add_to<-reach_z, !shape.has_source>(sums[2 * reach_z]);
+    // Images go first, into sums that have not moved yet, which needs no more registers. The newest
+    // sum has yet to be started, and only a mirror's reach it.
+    if constexpr (near_an_end && adds_images) add_images<0, 2 * reach_z>(plane, margins, sums);
 
     for_each_constant<-reach_z, reach_z + 1>([&](auto index) {
       constexpr int k = index.value;
       Cells& sum = sums[reach_z + k];
       const Cells before = sum;
-      if (k < reach_z || !starts_first) plane.add_to<-k, k == reach_z && !shape.has_source>(sum);
-      if constexpr (near_an_end && adds_images && k != 0)
-        add_images<-k>(plane, k > 0 ? margins.before : margins.after, sums);
+      plane.add_to<-k, k == reach_z && !shape.has_source>(sum);
       if constexpr (boundary == Boundary::fixed && k <= 0) {
         // A kept cell's sum becomes its value as its own plane goes by, and then stays so.
         const bool on_rim =
@@ -86,6 +84,7 @@ public:
         });
       }
     });
+    if constexpr (near_an_end && adds_images) add_images<2 * reach_z, 2 * reach_z + 1>(plane, margins, sums);
 
 #pragma unroll
     for (int i = 0; i < 2 * reach_z; ++i) sums_[i] = sums[i + 1];
@@ -102,21 +101,20 @@ private:
     }
   }
 
-  static __forceinline__ void add(Cells& sum, const Cells& share) {
-    for_each_cell([&](int r, int c) { sum.at[r][c] += share.at[r][c]; });
-  }
-
-  // A plane near an end is also read as its images, which lie `out` planes beyond that end.
-  template <int dz>
-  static __forceinline__ void add_images(const Contribution& plane, int margin, Cells* sums) {
-    constexpr int side = dz < 0 ? -1 : 1;
-    if (margin < 0 || margin > reach_z) return;
-    Cells share{};
-    plane.add_to<dz>(share);
+  // A plane near an end is also read as its images, which lie `out` planes beyond that end. This
+  // adds them to the sums from `first` up to `end`.
+  template <int first, int end>
+  static __forceinline__ void add_images(const Contribution& plane, Margins margins, Cells* sums) {
+    for_each_constant<-reach_z, reach_z + 1>([&](auto index) {
+      constexpr int dz = index.value;
+      constexpr int side = dz < 0 ? -1 : 1;
 #pragma unroll
-    for (int out = 1; out <= side * dz; ++out) {
-      if (margin == image_of(-out)) add(sums[reach_z + side * (image_of(-out) + out) - dz], share);
-    }
+      for (int out = 1; out <= side * dz; ++out) {
+        const int target = reach_z + side * (image_of(-out) + out) - dz;
+        if (target >= first && target < end && (dz < 0 ? margins.before : margins.after) == image_of(-out))
+          plane.add_to<dz>(sums[target]);
+      }
+    });
   }
 
   Cells sums_[2 * reach_z]{};

@@ -10,16 +10,6 @@
 
 namespace stencil {
 
-#ifdef BYCELL
-#define LATE BYCELL
-#else
-#define LATE 0
-#endif
-#ifndef UNROLL
-#define UNROLL 1
-#endif
-inline constexpr int burst_unrolling = UNROLL;
-
 class Stage {
 public:
   __forceinline__ Stage(const Pass& pass, const Tile& tile, const Segment& segment, int index)
@@ -67,7 +57,7 @@ private:
   }
 
   __forceinline__ void advance_burst(const Seat& seat, Plane input, Plane output, int first) {
-#pragma unroll burst_unrolling
+#pragma unroll shape.unrolling
     for (int i = 0; i < burst; ++i) {
       if constexpr (shape.looks_ahead) {
         advance_together(seat, {input.index + i}, {output.index + i}, first + i);
@@ -154,12 +144,11 @@ extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)
   for (int step = 0;; ++step) {
     traffic.await(step);
     __syncthreads();  // this step's input has arrived, and the last step's planes are handed over
-    if (!LATE) traffic.fetch(pass.z, segment, step + shape.steps_ahead);
+    traffic.fetch(pass.z, segment, step + shape.steps_ahead);
     const int finished = (step - shape.stages) * burst - segment.halo;
     traffic.store(pass.z, segment, finished, handover_plane(shape.stages - 1, step - 1, 0));
     if (finished + burst >= segment.kept().end) break;
     stage.work(segment, step);
-    if (LATE) traffic.fetch(pass.z, segment, step + shape.steps_ahead);
   }
   kp::let_next_kernel_start();
   traffic.finish();

@@ -27,6 +27,7 @@ struct TileShape {
   int levels = 1;       ///< iterations that a thread has under way at once
   int stages = 1;       ///< teams of threads, each taking up where the one before left off
   int burst = 1;        ///< planes that a stage takes between two barriers
+  int unrolling = 1;  ///< of a burst. A star's planes change registers, and are back after two
   int steps_ahead = 2;  ///< bursts on their way from global memory
   int period = 1;       ///< levels that share one scaling; see View::scaling_period
   int load_vector = 1;  ///< cells in one access to global memory

@@ -119,7 +119,10 @@ TEST_CASE("tuned takes the tensor cores only where it may") {
   if (!built_with_cuda()) SKIP("built without CUDA");
   ProductCase product{DType::float32, 4096, 4096, 4096};
   CHECK(offer_of("tuned", product).support.tensor_core_cost == 3);
-  CHECK(offer_of("tuned", product, 80).support.tensor_core_cost == 0);
+  CHECK(offer_of("tuned", product, 80).support.tensor_core_cost == 3);
+  // Three products on these cards' tensor cores are slower than one on their plain lanes.
+  for (const int capability : {75, 86, 89, 120})
+    CHECK(offer_of("tuned", product, capability).support.tensor_core_cost == 0);
   CHECK(offer_of("tuned", product, 90, 0).support.tensor_core_cost ==
         16);  // the split needs workspace
   // At this size the split would err more than a sliced float32 sum, so float64 serves.
@@ -137,8 +140,9 @@ TEST_CASE("auto takes cublas only where it measured faster") {
            offer_of("tuned", product).support.priority;
   };
   CHECK(takes_cublas({DType::bfloat16, 1024, 1024, 1024}));
-  CHECK(takes_cublas({DType::bfloat16, 8192, 1, 8192}));
-  CHECK(takes_cublas({DType::float64, 511, 511, 511}));
+  CHECK_FALSE(takes_cublas({DType::bfloat16, 8192, 1, 8192}));
+  CHECK(takes_cublas({DType::float64, 4096, 4096, 64}));
+  CHECK_FALSE(takes_cublas({DType::float64, 511, 511, 511}));
   CHECK_FALSE(takes_cublas({DType::bfloat16, 1023, 1023, 1023}));
   CHECK_FALSE(takes_cublas({DType::float32, 384, 384, 384}));
   CHECK_FALSE(takes_cublas({DType::float32, 4096, 4096, 4096}));
@@ -147,7 +151,7 @@ TEST_CASE("auto takes cublas only where it measured faster") {
 
 TEST_CASE("odd operands with a long k are copied by halves, which leaves room for slices") {
   if (!built_with_cuda()) SKIP("built without CUDA");
-  for (const DType dtype : {DType::bfloat16, DType::float64}) {
+  for (const DType dtype : {DType::bfloat16, DType::float16}) {
     const std::size_t one_operand = size_of(dtype) * 255 * 65535;
     const std::size_t workspace = offer_of("tuned", {dtype, 255, 255, 65535}).workspace_bytes;
     CHECK(workspace > one_operand);
