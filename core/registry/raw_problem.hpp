@@ -70,6 +70,7 @@ private:
   std::vector<DLTensor*> outputs_;
   std::vector<const char*> input_names_;
   std::vector<const kp_value*> parameters_;
+  std::unique_ptr<RawProblem> whole_;
   kp_problem problem_{};
 };
 

@@ -92,6 +92,7 @@ std::string signature(const Task& task) {
                         argument.type == Type::expression ? without_names(task, argument.text)
                                                           : to_string(argument));
   }
+  if (task.whole) text += " | part of " + signature(*task.whole);
   if (!task.group) return text;
   for (const FusedMember& member : task.group->members)
     text += fmt::format(" | {} of {}", signature(member.task), member.operands);

@@ -21,6 +21,7 @@ kp::Partition partition_stencil(const kp::Problem& problem, const kp::Large& /*l
   kp::Partition partition = kp::by_rows(problem, reach);
   partition.wraps = window.grid.boundary == Boundary::wrap;
   partition.repeats = "iterations";
+  if (window.taps.size() <= most_scaled_taps) partition.repeats_together = longest_scaling_period;
   return partition;
 }
 

@@ -76,7 +76,8 @@ std::optional<Division> divide(const Task& task, std::vector<std::int32_t> is_la
                      .wraps = args.wraps != 0,
                      .join = static_cast<Join>(args.join),
                      .counts_own_rows = args.counts_own_rows != 0,
-                     .divisor = args.divisor},
+                     .divisor = args.divisor,
+ .repeats_together = std::max<Int64>(args.repeats_together, 1)},
                     args.repeats != nullptr ? args.repeats : "",
                     std::move(is_large)};
   for (std::size_t i = 0; i < task.inputs.size(); ++i)
@@ -84,6 +85,12 @@ std::optional<Division> divide(const Task& task, std::vector<std::int32_t> is_la
         {static_cast<Share>(question.shares[i]), question.reaches[i]});
   vet_division(task, division);
   return division;
+}
+
+Task part_of(const Task& whole) {
+  Task part = whole;
+  if (!part.whole) part.whole = std::make_shared<const Task>(whole);
+  return part;
 }
 
 void set_parameter(Task& task, const std::string& name, const std::string& value) {
@@ -111,7 +118,7 @@ std::optional<Task> task_for(const Task& whole, const Division& division, const 
   const Join join = division.partition.join;
   if (question.args.is_idle != 0 && (join == Join::sum || join == Join::one)) return std::nullopt;
 
-  Task task = whole;
+  Task task = part_of(whole);
   for (std::size_t i = 0; i < question.args.setting_count; ++i)
     set_parameter(task, question.args.settings[2 * i], question.args.settings[2 * i + 1]);
   for (std::size_t i = 0; i < task.inputs.size(); ++i) {

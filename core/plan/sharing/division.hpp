@@ -27,6 +27,9 @@ std::optional<Division> divide(const Task& task, std::vector<std::int32_t> is_la
 /// None if the window is idle.
 std::optional<Task> task_for(const Task& whole, const Division& division, const Window& window);
 
+/// A copy that remembers the user's step, however it is changed.
+Task part_of(const Task& whole);
+
 /// Replaces one parameter. The outputs are not inferred again.
 void set_parameter(Task& task, const std::string& name, const std::string& value);
 

@@ -203,6 +203,7 @@ private:
 };
 
 Compute with_repeats(Compute step, const std::string& parameter, Int64 repeats) {
+  step.task = part_of(step.task);
   set_parameter(step.task, parameter, std::to_string(repeats));
   step.stays_alone = true;
   return step;
@@ -218,8 +219,8 @@ void unfold_step(Plan& plan, const Compute& step, const Distribution& distributi
       std::ranges::find(step.task.arguments, division ? division->repeats : "", &Argument::name);
   if (counted == step.task.arguments.end() || counted->integer < 2 || division->reach() == 0)
     return void(into.emplace_back(step));
-  const Int64 each = passes_an_exchange(ceil_div(division->reach(), counted->integer),
-                                        step.task.inputs[0], distribution);
+  const Int64 each = round_up(passes_an_exchange(ceil_div(division->reach(), counted->integer),
+                                        step.task.inputs[0], distribution), division->partition.repeats_together);
   if (counted->integer <= each) return void(into.emplace_back(step));
 
   // The last step takes what is left over, and keeps the name of the result.

@@ -27,8 +27,8 @@ constexpr Int64 longest_segment = 1 << 28;
 
 class Search {
 public:
-  Search(const Window& window, const kp_device& device, std::vector<Plan>& plans)
-      : window_(window), device_(device), estimator_(window, device), plans_(plans) {}
+  Search(const Window& window, const kp_device& device, int least_levels, std::vector<Plan>& plans)
+      : window_(window), device_(device), estimator_(window, device), least_levels_(least_levels), plans_(plans) {}
 
   void try_view(Kernel kernel, View view) {
     const auto is_too_long = [](const auto& slice) {
@@ -98,7 +98,7 @@ private:
       s.stages = stages;
       if (s.threads() > most_threads || (stages > 1 && !is_line && s.reach_y == 0)) break;
       for (s.levels = 1; s.levels <= most_levels; ++s.levels) {
-        if (s.levels * (stages - 1) >= iterations || (s.levels - 1) * stages >= iterations) break;
+        if (s.levels * (stages - 1) >= iterations || (s.levels - least_levels_) * stages >= iterations) break;
         s.period = std::gcd(s.levels, period_);
         s.looks_ahead = s.reach_y > 0 && s.levels > 1 && s.has_plain_path && is_star;
         for (s.burst = 1; s.burst <= (is_line ? longest_burst : 1); ++s.burst) {
@@ -204,14 +204,15 @@ private:
     }
     if (!best) return;
     // A pass that starts early would otherwise crowd onto the multiprocessors that are free first.
-    if (best->blocks <= device_.multiprocessors)
-      best->least_shared_bytes = device_.shared_bytes_per_multiprocessor / 2;
+    const Int64 each = kp::ceil_div(best->blocks, device_.multiprocessors);
+    if (each < best->shape.blocks) best->least_shared_bytes = static_cast<int>(device_.shared_bytes_per_multiprocessor / (each + 1));
     plans_.push_back(*best);
   }
 
   const Window& window_;
   const kp_device& device_;
   Estimator estimator_;
+  int least_levels_;
   int period_ = 1;  ///< the longest for the view in hand
   std::vector<Plan>& plans_;
 };
@@ -268,11 +269,11 @@ std::vector<SpanOfTaps> spans_of(const Window& window, int width, int vector) {
   return spans;
 }
 
-std::vector<Plan> candidate_plans(const Window& window, const kp_device& device) {
+std::vector<Plan> candidate_plans(const Window& window, const kp_device& device, int least_levels) {
   std::vector<Plan> plans{direct_plan(window, device)};
   if (const auto strips = strips_plan(window, device)) plans.push_back(*strips);
   if (window.taps.size() > most_tiled_taps) return plans;
-  Search search(window, device, plans);
+  Search search(window, device, least_levels, plans);
   for (const Kernel kernel : {Kernel::resident, Kernel::march}) {
     for (View& view : views_of(window, kernel == Kernel::march))
       search.try_view(kernel, std::move(view));

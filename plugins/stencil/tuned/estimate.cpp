@@ -8,35 +8,73 @@ namespace {
 
 // What these kernels cost beyond what kp::Machine says of the GPU. bench/models.py shows how well
 // they fit. A warp's scheduler gives it one slot a cycle.
-constexpr double share_of_bandwidth = 0.875;  // of a copy's
-constexpr double halo_miss_rate = 0.3;  // neighbouring tiles run together, and share the L2 cache
-constexpr double one_wave_launch_share = 0.6;  // PDL hides the rest
+constexpr double share_of_bandwidth = 0.88;  // of a copy's
+constexpr double halo_miss_rate = 0.083;  // neighbouring tiles run together, and share the L2 cache
+constexpr double one_wave_launch_share = 0.48;  // PDL hides the rest
 
-constexpr double level_latency_cycles = 15;
-constexpr double march_step_latency_cycles = 200;
-constexpr double resident_setup_slots = 150;
-constexpr double tile_fill_cycles = 1500;  // until a block's first cells have arrived
+// Slots, other than those of the arithmetic.
+constexpr double integer_slots = 1.5;  // for a multiply-add
+constexpr double shuffle_slots = 0.83;
+constexpr double packet_slots = 2.7;
+constexpr double rename_slots = 0.49;  // for each word that changes registers
+constexpr double load_slots = 1.8;
+constexpr double store_slots = 4.3;
+constexpr double row_slots = 1.4;
+constexpr double plane_slots = 9.3;  // for a warp that moves one
+constexpr double step_slots = 8.4;
+constexpr double careful_slowing = 1.2;  // of the code that tests for the ends of z
+constexpr double end_loss = 0.27;  // of a step, for each that a segment at an end takes that way
+constexpr double resident_setup_slots = 380;
 constexpr double direct_setup_slots = 100;
 constexpr double direct_span_slots = 50;
 constexpr double strips_share_of_slots = 0.8;
 
+// Cycles of shared memory.
+constexpr double shuffle_transfers = 0.43;
+constexpr double packet_transfers = 4;
+constexpr double thread_copy_transfers = 17;  // for a packet, in and out
+constexpr double bulk_copy_transfers = 3.6;
+
+// Cycles that a warp waits.
+constexpr double level_latency_cycles = 40;
+constexpr double exchange_latency_cycles = 22;  // for a barrier, and the rows behind it
+constexpr double plane_latency_cycles = 29;
+constexpr double march_step_latency_cycles = 170;
+constexpr double converting_latency_cycles = 580;  // 16-bit cells cannot be loaded ahead
+constexpr double tile_fill_cycles = 330;  // until a block's first cells have arrived
+constexpr double lone_warp_loss = 0.01;  // of the slots, while no other warp fills its gaps
+constexpr double uneven_warps_loss = 0.052;  // in a block that cannot give each scheduler as many
+constexpr double last_wave_loss = 0.14;  // its blocks finish unevenly
+
+// For overlapped().
+constexpr double overlap_of_warps = 4.2;
+constexpr double overlap_of_pipes = 3.5;
+
 // Memory time that is lost, as a share of the ideal.
-constexpr double loss_at_best = 0.02;
-constexpr double lost_bytes_per_row = 48;    // in the sectors at a tile's ends
-constexpr double loss_in_one_wave = 0.15;    // many short blocks move through memory in order
-constexpr double loss_of_lone_block = 0.25;  // it leaves memory idle while it computes
+constexpr double loss_at_best = 0.0051;
+constexpr double lost_bytes_per_row = 14;    // in the sectors at a tile's ends
+constexpr double loss_in_one_wave = 0.028;    // many short blocks move through memory in order
+constexpr double loss_of_lone_block = 0.15;  // it leaves memory idle while it computes
+constexpr double loss_one_step_ahead = 0.12;
+
+// Memory draws power that the clock then lacks: the share of its time that adds to the rest.
+constexpr double power_coupling = 0.016;
+
+constexpr double spilled_bytes_to_double = 300;
 
 double slots_per_operation(kp::DType dtype, const kp::Machine& machine) {
   switch (dtype) {
     case kp::DType::float64: return machine.schedulers * 32 / machine.float64_lanes;
-    case kp::DType::int32: return 1.7;
+    case kp::DType::int32: return integer_slots;
     case kp::DType::int64: return 6;
     default: return 1;
   }
 }
 
-// Two things that overlap, though never perfectly.
-double overlapped(double a, double b) { return std::sqrt(std::hypot(a * a, b * b)); }
+// Two things that overlap, though never perfectly: the better, the higher the power.
+double overlapped(double a, double b, double power = 4) {
+  return std::max(a, b) * std::pow(1 + std::pow(std::min(a, b) / std::max(a, b), power), 1 / power);
+}
 
 int shuffles(const Plan& plan) {
   const TileShape& s = plan.shape;
@@ -56,29 +94,24 @@ double lone_scatter(const Plan& plan) {
 
 }  // namespace
 
+double slowing_by_spills(Int64 bytes) { return 1 + static_cast<double>(bytes) / spilled_bytes_to_double; }
+
 Estimator::Estimator(const Window& window, const kp_device& device)
     : window_(window),
       device_(device),
       machine_(kp::machine_of(device)),
       slots_per_operation_(slots_per_operation(window.dtype, machine_)) {}
 
+// The factors are fitted to where ptxas starts to spill.
 int Estimator::registers(const Plan& plan) const {
   const TileShape& s = plan.shape;
-  const int cells = s.rows * s.columns;
-  const int sums =
-      plan.kernel == Kernel::march ? s.levels * (2 * s.reach_z * cells + (s.is_paired ? 1 : 0)) : 0;
-  const int halo = std::min(shuffles(plan), 4 * s.reach_x) + std::min(2 * s.reach_y, 4) * s.columns;
-  // Weights that reach far, or that boundaries must treat apart, keep more cells alive at once.
-  const bool is_simple =
-      s.reach_x == 1 && s.reach_z <= 1 && window_.grid.boundary != Boundary::fixed;
-  const int spare = is_simple ? 0 : is_folding(window_.grid.boundary) ? cells : cells / 2;
-  const int numbers = sums + cells * (s.has_source ? 5 : 3) / 2 + halo +
-                      (s.reach_y > 0 && !is_folding(window_.grid.boundary) ? 0 : spare);
-  const int wrapped =
-      window_.grid.boundary == Boundary::wrap ? s.columns / s.load_vector : 0;
-  const int per_level = (s.has_source ? 2 : 0) + (is_simple ? 0 : 2) + s.number_bytes / 4;
-  return numbers * s.number_bytes / 4 + s.levels * per_level + 2 * s.reach_y + 2 * s.rows +
-         wrapped + (s.moves_in_bulk ? 4 : 24);
+  const Boundary boundary = window_.grid.boundary;
+  const double planes = 2 * s.levels * s.reach_z + 0.85 + (s.levels > 1 ? 0.4 : 0) + (s.has_source ? 0.55 : 0) +
+                        (is_folding(boundary) ? 0.9 : boundary == Boundary::fixed ? 0.55 : 0);
+  const double halos = s.reach_x * (1.25 * (1 + 2 * plan.view->corner_reach) + 0.55 * s.levels) + (s.is_paired ? 2.3 * s.levels : 0);
+  const int wrapped = boundary != Boundary::wrap ? 0 : s.columns / s.load_vector + (s.reach_y > 0 ? 2 * s.rows_moved(s.reach_y) : 0);
+  const int others = plan.kernel == Kernel::resident ? 44 : s.moves_in_bulk ? 21 : 32;
+  return static_cast<int>((planes * s.rows * s.columns + halos) * s.number_bytes / 4 + 8.5 * s.reach_y + 3 * wrapped) + others;
 }
 
 double Estimator::code_size(const Plan& plan) const {
@@ -101,21 +134,20 @@ Estimator::Work Estimator::level_work(const Plan& plan) const {
   const double packets = 1.0 * shared_rows * s.columns / s.packet();
   const double each = s.is_paired ? 4 + 1.0 / s.columns : static_cast<double>(plan.view->operations());
   const double operations = (each - 1 + 1.0 / s.period) * s.rows * s.columns;
-  const double others = 2 * shuffles(plan) * words + 4 * packets + 2;
-  return {std::max(operations * slots_per_operation_,
-                   operations * std::min(slots_per_operation_, 1.5) + others),
-          shuffles(plan) * words + 4 * packets};
+  const bool renames = s.period > 1 && s.unrolling == 1 && plan.view->ends_in_a_point();
+  const double others = shuffle_slots * shuffles(plan) * words + packet_slots * packets + (renames ? rename_slots * s.rows * s.columns * words : 0);
+  return {operations * slots_per_operation_ + others,
+          shuffle_transfers * shuffles(plan) * words + packet_transfers * packets};
 }
 
 Estimator::Work Estimator::copy_work(const Plan& plan) const {
   const TileShape& s = plan.shape;
   const double cells = s.rows * s.columns;
-  const double loads = (cells / s.stages / s.load_vector) * (s.has_source ? 2 : 1);
-  const double stores = (cells / s.stages / s.store_vector);
   const double packets = cells / s.packet();
-  if (s.moves_in_bulk) return {70.0 / s.burst + 10 + 2 * packets, 4 * packets * (2 + 1.0 / s.stages)};
-  return {(s.stages > 1 ? 70.0 : 50.0) / s.burst + 10 + 4 * loads + 5 * stores + 2 * packets,
-          4 * packets * (2 + 2.5 / s.stages)};
+  const double loaded = cells * (s.has_source ? 1 : 0) + s.columns * s.rows_moved(s.reach_y) * (s.reach_y > 0 ? s.stages : 1);
+  const double moving = s.moves_in_bulk ? 0 : load_slots * loaded / s.load_vector + store_slots * cells / s.store_vector + (s.reach_y > 0 ? row_slots * s.rows : 0);
+  return {step_slots / s.burst + (moving + plane_slots) / s.stages + 2 * packets,
+          packets * (2 * packet_transfers + (s.moves_in_bulk ? bulk_copy_transfers : thread_copy_transfers) / s.stages)};
 }
 
 double Estimator::memory_cycles(double cells_read) const {
@@ -129,56 +161,67 @@ double Estimator::memory_cycles(double cells_read) const {
   return std::max(through_cache, fits_cache ? 0 : from_memory) / device_.multiprocessors;
 }
 
-double Estimator::tiled_cycles(const Plan& plan) const {
+Int64 Estimator::blocks_each(const Plan& plan) const {
+  const Cut& z = plan.pass.z;
+  // A last segment that is short enough fits in beside the others.
+  const Int64 tiles = plan.blocks / z.count;
+  const Int64 last_length = z.extent - Int64{z.count - 1} * z.pitch;
+  const Int64 long_each = kp::ceil_div(plan.blocks - tiles, device_.multiprocessors);
+  const Int64 spare = long_each * device_.multiprocessors - (plan.blocks - tiles);
+  const int idle = plan.shape.idle_planes(plan.pass.depth);
+  const bool fits_in = spare > 0 && plan.pass.sheets.count() == 1 && long_each >= plan.shape.blocks &&
+                       kp::ceil_div(tiles, spare) * (last_length + idle) <= z.pitch + idle;
+  return fits_in ? long_each : kp::ceil_div(plan.blocks, device_.multiprocessors);
+}
+
+double Estimator::busy_cycles(const Plan& plan, int depth) const {
   const TileShape& s = plan.shape;
-  const Pass& pass = plan.pass;
   const bool marches = plan.kernel == Kernel::march;
   const Work level = level_work(plan);
   const Work copy = copy_work(plan);
   const double warps = s.threads() / 32.0;
-  // A last segment that is short enough fits in beside the others.
-  const Int64 tiles = plan.blocks / pass.z.count;
-  const Int64 last_length = pass.z.extent - Int64{pass.z.count - 1} * pass.z.pitch;
-  const Int64 long_each = kp::ceil_div(plan.blocks - tiles, device_.multiprocessors);
-  const Int64 spare = long_each * device_.multiprocessors - (plan.blocks - tiles);
-  const int idle = s.idle_planes(pass.depth);
-  const bool fits_in = spare > 0 && pass.sheets.count() == 1 && long_each >= s.blocks &&
-                       kp::ceil_div(tiles, spare) * (last_length + idle) <= pass.z.pitch + idle;
-  const Int64 blocks_each = fits_in ? long_each : kp::ceil_div(plan.blocks, device_.multiprocessors);
-
-  const auto pass_cycles = [&](Int64 depth) {
-    const auto levels = static_cast<double>(marches ? std::min<Int64>(s.levels, depth) : depth);
-    const double planes = marches ? static_cast<double>(pass.z.pitch + 2 * depth * s.reach_z) : 1;
-    const double steps = marches ? planes + s.stages * s.burst : 1;
-    const double slots = levels * level.slots + copy.slots + (marches ? 0 : resident_setup_slots);
-    const double stalls = (s.reach_y == 0 ? 0 : s.looks_ahead ? 2 : levels) * machine_.barrier_cycles +
-                          levels * level_latency_cycles +
-                          (marches ? march_step_latency_cycles / s.burst : tile_fill_cycles);
-    const auto wave_cycles = [&](Int64 blocks) {
-      const double sharing = std::ceil(static_cast<double>(blocks) * warps / machine_.schedulers);
-      const double issue =
-          overlapped(sharing * slots, std::ceil(warps / machine_.schedulers) * slots + stalls);
-      const double transfers =
-          static_cast<double>(blocks) * warps * (levels * level.transfers + copy.transfers);
-      return blocks == 0 ? 0
-                         : steps * overlapped(issue, transfers) + (marches ? tile_fill_cycles : 0);
-    };
-    const Int64 full_waves = blocks_each / s.blocks;
-    const double busy = static_cast<double>(full_waves) * wave_cycles(s.blocks) +
-                        wave_cycles(blocks_each % s.blocks);
-    const double cells_read = static_cast<double>(plan.blocks) * pass.x.span * (pass.y.span + 2 * s.reach_y) * planes;
-    const auto row_bytes = static_cast<double>(pass.x.pitch * kp::size_of(window_.dtype));
-    const double scatter = 1 + loss_at_best + (!marches && s.blocks == 1 ? loss_of_lone_block : 0) +
-                           lost_bytes_per_row / row_bytes +
-                           loss_in_one_wave / static_cast<double>(std::max<Int64>(full_waves, 1));
-    return machine_.launch_cycles * (blocks_each == 1 ? one_wave_launch_share : 1) +
-           overlapped(busy, (scatter + (window_.iterations == 1 ? lone_scatter(plan) : 0)) *
-                                memory_cycles(cells_read));
+  const double levels = marches ? std::min(s.levels, depth) : depth;
+  const double steps = marches ? plan.pass.z.pitch + s.idle_planes(depth) + (window_.grid.boundary == Boundary::wrap ? 0 : end_loss * (s.levels + 2) * s.reach_z) : 1;
+  const bool is_careful = marches && (depth % s.levels != 0 || !s.has_plain_path);
+  const double slots = levels * level.slots * (is_careful ? careful_slowing : 1) + copy.slots + (marches ? 0 : resident_setup_slots);
+  const double exchanges = s.reach_y == 0 ? 0 : s.looks_ahead ? 2 : levels;
+  const double step_latency = march_step_latency_cycles + (kp::size_of(window_.dtype) == 2 ? converting_latency_cycles : 0);
+  const double stalls = exchanges * exchange_latency_cycles + levels * level_latency_cycles +
+                        (marches ? plane_latency_cycles + step_latency / s.burst : tile_fill_cycles);
+  const auto wave_cycles = [&](Int64 blocks) {
+    if (blocks == 0) return 0.0;
+    const double sharing = std::ceil(static_cast<double>(blocks) * warps / machine_.schedulers);
+    const double issue = overlapped(sharing * slots, std::ceil(warps / machine_.schedulers) * slots * (1 + lone_warp_loss) + stalls, overlap_of_warps) * (s.threads() % 128 == 0 ? 1 : 1 + uneven_warps_loss);
+    const double transfers = static_cast<double>(blocks) * warps * (levels * level.transfers + copy.transfers);
+    return steps * overlapped(issue, transfers, overlap_of_pipes) + (marches ? tile_fill_cycles : 0);
   };
-  const Int64 full_passes = window_.iterations / pass.depth;
-  const Int64 rest = window_.iterations % pass.depth;
-  return static_cast<double>(full_passes) * pass_cycles(pass.depth) +
-         (rest > 0 ? pass_cycles(rest) : 0);
+  const Int64 blocks = blocks_each(plan);
+  const Int64 full_waves = blocks / s.blocks;
+  const double waves = static_cast<double>(full_waves) + (marches && full_waves > 0 && s.blocks > 1 ? last_wave_loss : 0);
+  return waves * wave_cycles(s.blocks) + wave_cycles(blocks % s.blocks);
+}
+
+double Estimator::pass_cycles(const Plan& plan, int depth) const {
+  const TileShape& s = plan.shape;
+  const Pass& pass = plan.pass;
+  const bool marches = plan.kernel == Kernel::march;
+  const Int64 blocks = blocks_each(plan);
+  const double planes = marches ? static_cast<double>(pass.z.extent) / pass.z.count + 2.0 * depth * s.reach_z : 1;
+  const double cells_read = static_cast<double>(plan.blocks) * pass.x.span * (pass.y.span + 2 * s.reach_y) * planes;
+  const auto row_bytes = static_cast<double>(pass.x.pitch * kp::size_of(window_.dtype));
+  const double loss = loss_at_best + lost_bytes_per_row / row_bytes +
+                      (marches ? s.steps_ahead * s.burst == 1 ? loss_one_step_ahead : 0 : s.blocks == 1 ? loss_of_lone_block : 0) +
+                      loss_in_one_wave / static_cast<double>(std::max<Int64>(blocks / s.blocks, 1)) +
+                      (window_.iterations == 1 ? lone_scatter(plan) : 0);
+  const double memory = memory_cycles(cells_read);
+  return machine_.launch_cycles * (blocks == 1 ? one_wave_launch_share : 1) +
+         overlapped(busy_cycles(plan, depth) + power_coupling * memory, (1 + loss) * memory);
+}
+
+double Estimator::tiled_cycles(const Plan& plan) const {
+  const Int64 full_passes = window_.iterations / plan.pass.depth;
+  const auto rest = static_cast<int>(window_.iterations % plan.pass.depth);
+  return static_cast<double>(full_passes) * pass_cycles(plan, plan.pass.depth) + (rest > 0 ? pass_cycles(plan, rest) : 0);
 }
 
 double Estimator::strips_cycles(const Plan& plan) const {

@@ -7,6 +7,9 @@
 
 namespace stencil {
 
+/// For a tiled kernel that has spilled so much of each thread's registers.
+double slowing_by_spills(Int64 bytes);
+
 class Estimator {
 public:
   Estimator(const Window& window, const kp_device& device);
@@ -29,6 +32,10 @@ private:
 
   Work level_work(const Plan& plan) const;
   Work copy_work(const Plan& plan) const;
+  /// On the fullest multiprocessor.
+  Int64 blocks_each(const Plan& plan) const;
+  double busy_cycles(const Plan& plan, int depth) const;
+  double pass_cycles(const Plan& plan, int depth) const;
   double memory_cycles(double cells_read) const;
 
   const Window& window_;

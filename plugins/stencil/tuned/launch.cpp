@@ -4,7 +4,7 @@
 #include <kernelpipe/machine.hpp>
 #include <kernelpipe/prediction.hpp>
 
-#include "tuned/plan.hpp"
+#include "tuned/estimate.hpp"
 
 namespace stencil {
 namespace {
@@ -13,28 +13,37 @@ bool has_work(const Window& window) { return window.iterations > 0 && window.gri
 
 // A configuration is "kernel=NAME", "levels=N", or "depth=N" for the deepest pass of at most N
 // iterations.
-Plan choose_plan(const kp::Problem& problem, const Window& window) {
-  std::vector<Plan> plans = candidate_plans(window, problem.device());
-  const std::string_view config = problem.config();
+void keep_configured(std::vector<Plan>& plans, std::string_view config) {
   const std::string value(config.substr(config.find('=') + 1));
   if (config.starts_with("kernel=")) {
-    std::erase_if(plans, [&](const Plan& plan) {
-      return kernel_names[static_cast<int>(plan.kernel)] != value;
-    });
-    if (plans.empty())
-      throw kp::Refusal("the " + value + " kernel does not fit this window and grid");
+    std::erase_if(plans, [&](const Plan& plan) { return kernel_names[static_cast<int>(plan.kernel)] != value; });
   } else if (config.starts_with("levels=")) {
     std::erase_if(plans, [levels = std::stoi(value)](const Plan& plan) { return plan.shape.levels != levels; });
-    if (plans.empty()) throw kp::Refusal("so many levels do not fit this window and grid");
   } else if (config.starts_with("depth=")) {
-    std::erase_if(plans,
-                  [most = std::stoi(value)](const Plan& plan) { return plan.pass.depth > most; });
-    const int deepest =
-        std::ranges::max(plans, {}, [](const Plan& plan) { return plan.pass.depth; }).pass.depth;
-    std::erase_if(plans, [&](const Plan& plan) { return plan.pass.depth < deepest; });
+    const auto depth_of = [](const Plan& plan) { return plan.pass.depth; };
+    std::erase_if(plans, [&, most = std::stoi(value)](const Plan& plan) { return depth_of(plan) > most; });
+    const int deepest = depth_of(std::ranges::max(plans, {}, depth_of));
+    std::erase_if(plans, [&](const Plan& plan) { return depth_of(plan) < deepest; });
   }
-  return *std::ranges::min_element(plans, {}, &Plan::cycles);
+  if (plans.empty()) throw kp::Refusal(std::string(config) + " does not fit this window and grid");
 }
+
+const Plan& quickest(const std::vector<Plan>& plans) { return *std::ranges::min_element(plans, {}, &Plan::cycles); }
+
+// Some rows of a larger step are summed as all of them would be, if a plan fits that does so.
+std::vector<Plan> plans_for(const kp::Problem& problem, const Window& window) {
+  if (const auto whole = problem.whole()) {
+    const Plan model = quickest(plans_for(*whole, window_of(*whole)));
+    std::vector<Plan> plans = candidate_plans(window, problem.device(), model.shape.period);
+    std::erase_if(plans, [&](const Plan& plan) { return !plan.sums_like(model); });
+    if (!plans.empty()) return plans;
+  }
+  std::vector<Plan> plans = candidate_plans(window, problem.device());
+  if (!problem.whole()) keep_configured(plans, problem.config());
+  return plans;
+}
+
+Plan choose_plan(const kp::Problem& problem, const Window& window) { return quickest(plans_for(problem, window)); }
 
 kp::JitKernel compile(const kp_device& device, const Window& window, const Plan& plan) {
   const std::string name = kernel_names[static_cast<int>(plan.kernel)];
@@ -48,6 +57,27 @@ kp::JitKernel compile(const kp_device& device, const Window& window, const Plan&
     request.headers.push_back({"strip_constants.hpp", correlate::constants_for(*plan.strips, window.dtype, "Number")});
   }
   return {device, request};
+}
+
+// No estimate foresees every spill of registers, so a kernel that spills is set against the next
+// few. They give the same bits, and need the same workspace.
+std::pair<Plan, kp::JitKernel> compile_quickest(const kp_device& device, const Window& window, std::vector<Plan> plans) {
+  constexpr int most_tries = 4;
+  std::pair<Plan, kp::JitKernel> best;
+  for (int tries = 0; tries < most_tries && !plans.empty(); ++tries) {
+    Plan plan = quickest(plans);
+    if (tries > 0 && plan.cycles >= best.first.cycles) break;
+    const kp::JitKernel kernel = compile(device, window, plan);
+    if (plan.view) plan.cycles *= slowing_by_spills(kernel.local_bytes());
+    if (tries == 0 || plan.cycles < best.first.cycles) best = {plan, kernel};
+    std::erase_if(plans, [&](const Plan& other) {
+      const TileShape &a = plan.shape, &b = other.shape;
+      const bool would_spill_too = a.columns == b.columns && a.rows == b.rows && a.levels == b.levels &&
+                                   a.blocks * a.threads() <= b.blocks * b.threads();
+      return would_spill_too || !other.sums_like(plan) || (other.passes(window.iterations) > 1) != (plan.passes(window.iterations) > 1);
+    });
+  }
+  return best;
 }
 
 void launch_passes(const kp::Call& call, const Window& window, const Plan& plan,
@@ -75,10 +105,8 @@ kp::Launcher prepare(const kp::Problem& problem) {
       kp::copy_bytes(call, call.out<void>(), call.in<void>(0), bytes);
     };
   }
-  const Plan plan = choose_plan(problem, window);
-  return [window, plan, kernel = compile(problem.device(), window, plan)](const kp::Call& call) {
-    launch_passes(call, window, plan, kernel);
-  };
+  const auto [plan, kernel] = compile_quickest(problem.device(), window, plans_for(problem, window));
+  return [window, plan = plan, kernel = kernel](const kp::Call& call) { launch_passes(call, window, plan, kernel); };
 }
 
 kp::Support supports(const kp::Problem& problem) {

@@ -35,6 +35,10 @@ struct Plan {
   double cycles = 0;  ///< estimated, for all the iterations
 
   Int64 passes(Int64 iterations) const { return kp::ceil_div(iterations, pass.depth); }
+  /// Whether the two give the same bits, for 32 and 64 of them, whatever their tiles and depths.
+  bool sums_like(const Plan& other) const {
+    return kernel == other.kernel && shape.period == other.shape.period && shape.is_paired == other.shape.is_paired;
+  }
   int threads() const {
     if (strips) return correlate::Strips::threads;
     return kernel == Kernel::direct ? DirectShape::block_threads : shape.threads();
@@ -49,8 +53,9 @@ struct Plan {
   }
 };
 
-/// Every plan that fits the step and the device, the direct kernel's first.
-std::vector<Plan> candidate_plans(const Window& window, const kp_device& device);
+/// Every plan that fits the step and the device, the direct kernel's first. Some have `least_levels`,
+/// even if there are fewer iterations.
+std::vector<Plan> candidate_plans(const Window& window, const kp_device& device, int least_levels = 1);
 
 /// The taps in spans of `width` weights, each span starting at a multiple of `vector`.
 struct SpanOfTaps {

@@ -155,7 +155,7 @@ int View::scaling_period(const Window& window) const {
   // Values that enter between two iterations would have to be scaled too.
   const bool is_fed = window.has_source || window.grid.boundary == Boundary::fixed ||
                       (window.grid.boundary == Boundary::constant && window.cval != 0);
-  if (!kp::is_float(window.dtype) || is_fed || slices[0].pattern >= 0 || slices[0].end_tap == 0 ||
+  if (!kp::is_float(window.dtype) || is_fed || taps.size() > most_scaled_taps || slices[0].pattern >= 0 || slices[0].end_tap == 0 ||
       !std::ranges::all_of(taps, is_moderate) || std::abs(taps[0].weight) > 1) {
     return 1;
   }

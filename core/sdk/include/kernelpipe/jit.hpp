@@ -77,17 +77,20 @@ public:
                      threads_,
                      shared_bytes_,
                      nullptr,
-                     0};
+                     0, 0};
     if (host_extension<kp_jit_extension>(KP_EXTENSION_JIT).compile(&args) != KP_OK) {
       throw std::runtime_error(message.text);
     }
     kernel_ = args.kernel;
     blocks_per_multiprocessor_ = args.blocks_per_multiprocessor;
+    local_bytes_ = args.local_bytes;
   }
 
   /// On a GPU, for cudaLaunchKernelExC, where a launch needs other attributes.
   const void* handle() const { return kernel_; }
   int blocks_per_multiprocessor() const { return blocks_per_multiprocessor_; }
+  /// What a thread has spilled from its registers, on a real GPU.
+  Int64 local_bytes() const { return local_bytes_; }
 
   /// The arguments must have exactly the kernel's parameter types: nothing checks them.
   template <class... Arguments>
@@ -125,6 +128,7 @@ private:
   int threads_ = 0;
   int shared_bytes_ = 0;
   int blocks_per_multiprocessor_ = 0;
+  Int64 local_bytes_ = 0;
 };
 
 }  // namespace kp

@@ -31,6 +31,7 @@ typedef struct kp_jit_args {
   int32_t dynamic_shared_bytes;
   const void* kernel; /* out: on a GPU a cudaKernel_t; it lives as long as the process */
   int32_t blocks_per_multiprocessor; /* out: how many such blocks are resident at once */
+  int64_t local_bytes; /* of a thread: registers that spilled. It stays 0 where that is not known */
 } kp_jit_args;
 
 typedef struct kp_jit_launch_args {

@@ -39,6 +39,7 @@ struct Partition {
   bool counts_own_rows = false;
   double divisor = 1;
   const char* repeats = nullptr;
+  Int64 repeats_together = 1;
   /// The parameters that differ for a slab; or none, if that slab is idle.
   std::function<std::optional<Settings>(const Slab&)> settings{};
 };
@@ -92,6 +93,7 @@ KP_LOCAL inline kp_status partition(kp_partition_args* args) noexcept {
     args->counts_own_rows = made.counts_own_rows ? 1 : 0;
     args->divisor = made.divisor;
     args->repeats = made.repeats;
+    args->repeats_together = made.repeats_together;
     if (args->slab != nullptr && made.settings) hand_over(made.settings(*args->slab), *args);
   });
 }

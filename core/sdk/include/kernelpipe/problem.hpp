@@ -5,6 +5,7 @@
 
 #include <kernelpipe/error.hpp>
 #include <kernelpipe/tensor.hpp>
+#include <optional>
 #include <string_view>
 
 namespace kp {
@@ -32,6 +33,11 @@ public:
   std::string_view config() const { return raw_->config; }
   /// Low when memory is short: then prefer a method that needs no workspace.
   std::size_t workspace_limit() const { return raw_->workspace_limit; }
+  /// Under --distribute, the step of which this is a part.
+  std::optional<Problem> whole() const {
+    if (raw_->struct_size <= offsetof(kp_problem, whole) || raw_->whole == nullptr) return {};
+    return Problem(*raw_->whole);
+  }
 
   /// False for a parameter that has no default and was not set.
   bool has(std::string_view name) const { return find(name) != nullptr; }
