@@ -10,6 +10,10 @@
 
 namespace kp::host {
 
+void Device::copy_pieces(std::span<const CopiedPiece> pieces) {
+  for (const auto& [to, from, bytes] : pieces) from != nullptr ? copy(to, from, bytes) : fill(to, 0, bytes);
+}
+
 Memory Device::upload(const Tensor& host) {
   Memory memory = allocate(host.bytes());
   copy(memory.get(), host.data, host.bytes());

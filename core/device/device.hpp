@@ -10,6 +10,7 @@
 #include "base/notes.hpp"
 #include "device/frame_queue.hpp"
 #include "device/loop_control.hpp"
+#include "device/piece.hpp"
 #include "device/strided.hpp"
 
 namespace kp::host {
@@ -68,9 +69,15 @@ public:
   virtual Memory allocate(std::size_t bytes) = 0;
   /// Host memory that the device reads in place.
   virtual Memory allocate_mapped(std::size_t bytes) = 0;
+  /// A handle by which another process on this machine can open an allocation; or an empty one.
+  virtual std::string share(const Memory& /*memory*/) { return {}; }
+  /// Null if this device cannot reach it.
+  virtual Memory open_shared(const std::string& /*handle*/) { return {}; }
 
   /// Between any two kinds of memory.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  /// Within and between the memories of devices.
+  virtual void copy_pieces(std::span<const CopiedPiece> pieces);
   /// Makes a dense copy within the device's own memory.
   virtual void gather(void* to, const void* from, const Strided& layout) = 0;
   virtual void fill(void* to, unsigned char byte, std::size_t bytes) = 0;

@@ -33,7 +33,7 @@ Executor::Executor(const Plan& plan, Device& device, ExecutorOptions options)
     if (const auto* require = std::get_if<Require>(&action)) add_requirement(*require);
   });
   if (plan.ranks.count > 1) {
-    courier_.emplace(plan, device, storage_, *options_.team);
+    courier_.emplace(plan, device, storage_, *options_.team, options_.notes);
     combiner_.emplace(plan, device, storage_, *options_.team);
     if (options_.saving) shared_saver_.emplace(plan, device, *options_.saving, *options_.team);
   } else if (options_.saving && !saves_in(plan.actions).empty()) {

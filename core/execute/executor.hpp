@@ -20,6 +20,7 @@ struct ExecutorOptions {
   StepWatcher watcher{};
   std::optional<Saving> saving{};  ///< with none, `save` does nothing
   Team* team = nullptr;            ///< for the plan of one rank among several
+  Notes notes = ignore_note;
 };
 
 class Executor {

@@ -119,9 +119,11 @@ bool involves_ranks(const Plan& plan, const Block& block) {
           !gather<const Combine>(block).empty() || !gather<const Save>(block).empty());
 }
 
+std::vector<const Transfer*> transfers_in(const Block& block) { return gather<const Transfer>(block); }
+
 std::size_t message_buffer_bytes(const Plan& plan) {
   std::size_t bytes = 0;
-  for (const Transfer* transfer : gather<const Transfer>(plan.actions)) {
+  for (const Transfer* transfer : transfers_in(plan.actions)) {
     for (const Transfer::Message& message : transfer->messages)
       bytes = std::max(bytes, message.offset + message.bytes);
   }

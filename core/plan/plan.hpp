@@ -217,6 +217,7 @@ std::set<BufferId> buffers_of(const Plan& plan, const Action& loop);
 /// True if the ranks must run the block together.
 bool involves_ranks(const Plan& plan, const Block& block);
 
+std::vector<const Transfer*> transfers_in(const Block& block);
 /// The size of the buffer that messages pass through.
 std::size_t message_buffer_bytes(const Plan& plan);
 

@@ -49,10 +49,14 @@ Team::Team() : transport_(start_transport()) {
   }
 }
 
-std::string Team::name() const {
+std::string Team::machine_name() {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
-  return fmt::format("rank {} on {}", transport_->rank, host.data());
+  return host.data();
+}
+
+std::string Team::name() const {
+  return fmt::format("rank {} on {}", transport_->rank, machine_name());
 }
 
 Error Team::blamed(const Error& error) const {

@@ -26,6 +26,7 @@ public:
   }
   bool is_first() const { return transport_->rank == 0; }
   bool takes_device_pointers() const { return transport_->takes_device_pointers() != 0; }
+  static std::string machine_name();
   /// Such as "rank 3 on node17".
   std::string name() const;
   /// The error, as this rank's alone.
@@ -48,6 +49,8 @@ public:
   std::vector<std::string> gather(std::string text);
   /// `work` must not talk to other ranks. If it throws on any, all throw TeamStopped.
   void together(const std::function<void()>& work);
+  /// Until the team has finished, since other ranks may be reading it.
+  void keep(std::shared_ptr<void> memory) { kept_.push_back(std::move(memory)); }
   void finish() { transport_->finish(); }
 
   /// Ends every rank.
@@ -60,6 +63,7 @@ private:
 
   const kp_transport* transport_;
   std::vector<std::byte> later_;
+  std::vector<std::shared_ptr<void>> kept_;
 };
 
 // With no team, the process stands for all.

@@ -35,7 +35,7 @@ public:
 
   RunReport finish() && {
     ExecutorOptions executing{
-        .supervision = {options_.progress}, .saving = options_.saving, .team = options_.team};
+        .supervision = {options_.progress}, .saving = options_.saving, .team = options_.team, .notes = options_.notes};
     if (options_.verify || options_.trace) executing.watcher = std::bind_front(&Run::watch, this);
     together(options_.team, [&] {
       timed("allocate and compile", false,

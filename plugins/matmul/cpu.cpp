@@ -116,7 +116,8 @@ void launch(const kp::Call& call) {
     const Operands<T> product = operands_of<T>(call);
     if (product.n <= narrow && product.a.column == 1) return multiply_narrow(product);
     if constexpr (std::is_floating_point_v<T>) {
-      if (multiply_with_openblas(product)) return finish_in_place(product);
+      const auto whole = call.whole();
+      if (suits_openblas(product_of(whole ? *whole : call)) && multiply_with_openblas(product)) return finish_in_place(product);
     }
     multiply_tiles(product);
   });

@@ -28,19 +28,19 @@ const std::optional<kp::Library>& library() {
   return loaded;
 }
 
+Cblas form(const Strides& strides) { return strides.column == 1 ? as_stored : transposed; }
+
+}  // namespace
+
 bool suits_openblas(const Product& product) {
   const double terms = static_cast<double>(product.m * product.n) * static_cast<double>(product.k);
   return terms >= 0x1p18 && terms * static_cast<double>(product.batches) >= 0x1p25 &&
          std::max({product.m, product.n, product.k}) <= INT_MAX;
 }
 
-Cblas form(const Strides& strides) { return strides.column == 1 ? as_stored : transposed; }
-
-}  // namespace
-
 template <class T>
 bool multiply_with_openblas(const Operands<T>& product) {
-  if (!suits_openblas(product) || !library()) return false;
+  if (!library()) return false;
   auto* const gemm = library()->function<Gemm<T>>(sizeof(T) == 4 ? "cblas_sgemm" : "cblas_dgemm");
   for (Int64 batch = 0; batch < product.batches; ++batch) {
     gemm(row_major, form(product.a), form(product.b), product.m, product.n, product.k, 1,

@@ -6,8 +6,10 @@
 
 namespace matmul {
 
-/// Writes a @ b alone to the output. False, having written nothing, if the product is small, is
-/// beyond OpenBLAS's 32-bit sizes, or the library is not installed.
+/// Whether the product is large enough, and within OpenBLAS's 32-bit sizes.
+bool suits_openblas(const Product& product);
+
+/// Writes a @ b alone to the output. False, having written nothing, if the library is not installed.
 template <class T>
 bool multiply_with_openblas(const Operands<T>& product);
 

@@ -11,6 +11,7 @@ std::size_t bytes_for_sums(const kp::Problem& problem) {
 }
 
 bool prefers_cublas(const kp::Problem& problem) {
+  if (const auto whole = problem.whole(); whole && !prefers_cublas(*whole)) return false;
   const Product product = product_of(problem);
   const kp::DType dtype = problem.input(0).dtype;
   if (!kp::is_float(dtype)) return false;

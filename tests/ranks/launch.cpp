@@ -30,7 +30,7 @@ std::string Job::mpirun(int ranks) {
 }
 
 std::string Job::command(int ranks, const std::string& flags) const {
-  return mpirun(ranks) + "kernelpipe run p.yaml --distribute --split-from 0 --device " + device +
+  return environment + mpirun(ranks) + "kernelpipe run p.yaml --distribute --split-from 0 --device " + device +
          " " + flags;
 }
 

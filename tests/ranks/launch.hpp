@@ -27,6 +27,7 @@ struct Job : Scratch {
   void require_same_results(int ranks, const std::string& flags = "", double tolerance = 0) const;
 
   std::string device;
+  std::string environment;  ///< of the ranks, as a shell sets it
 };
 
 }  // namespace kp::test

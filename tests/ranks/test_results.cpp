@@ -163,7 +163,35 @@ TEST_CASE("windows, receivers and sums hold for ranks on a GPU", "[gpu]") {
   REQUIRE_GPU();
   SECTION("windows") { Job(windows, "cuda").require_same_results(2, "--ghost-rows 4"); }
   SECTION("receivers") { Job(receivers, "cuda").require_same_results(3, "--ghost-rows 4"); }
+  SECTION("through MPI") {
+    Job job(windows, "cuda");
+    job.environment = "KERNELPIPE_NO_PEER_COPIES=1 ";
+    job.require_same_results(3, "--ghost-rows 4");
+  }
   SECTION("sums") { Job(sums, "cuda").require_same_results(2, "", 1e-12); }
+}
+
+// Left to themselves, shares and thin edges would take other kernels than the whole does.
+TEST_CASE("tuned stencils and products give ranks the bits of one GPU", "[gpu]") {
+  REQUIRE_MPI();
+  REQUIRE_GPU();
+  const Job job(R"yaml(
+inputs:
+  u: {shape: [4003, 3518], random: normal}
+  d: {like: u, random: normal, dtype: f64}
+  v: {shape: [131, 190, 177], random: normal}
+  small: {shape: [300, 257], random: normal}
+  m: {shape: [3518, 300], random: normal}
+steps:
+  - {op: stencil, in: u, out: wrapped, weights: [[0, 0.1, 0], [0.2, 0.4, 0.1], [0, 0.2, 0]], iterations: 97, boundary: wrap}
+  - {op: stencil, in: d, out: even, weights: [[0, 0.2, 0], [0.2, 0.2, 0.2], [0, 0.2, 0]], iterations: 94, boundary: nearest}
+  - {op: stencil, in: v, out: cube, radius: 1, iterations: 5, boundary: mirror}
+  - {op: stencil, in: small, out: little, weights: [[0.1, 0.2, 0], [0.2, 0.3, 0.1], [0, 0, 0.1]], iterations: 23, boundary: reflect}
+  - {op: matmul, in: [u, m], out: product}
+  - {op: matmul, in: [small, small], out: square, transpose_b: true}
+outputs: [wrapped, even, cube, little, product, square]
+)yaml", "cuda");
+  job.require_same_results(3);
 }
 
 TEST_CASE("random loops give the same bits on 2 to 4 ranks") {

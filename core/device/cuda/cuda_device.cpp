@@ -63,6 +63,24 @@ public:
     return {static_cast<std::byte*>(memory), cudaFreeHost};
   }
 
+  std::string share(const Memory& memory) override {
+    cudaIpcMemHandle_t handle{};
+    if (cudaIpcGetMemHandle(&handle, memory.get()) == cudaSuccess) return {handle.reserved, sizeof handle.reserved};
+    cudaGetLastError();
+    return {};
+  }
+
+  Memory open_shared(const std::string& text) override {
+    cudaIpcMemHandle_t handle{};
+    text.copy(handle.reserved, sizeof handle.reserved);
+    void* memory = nullptr;
+    if (cudaIpcOpenMemHandle(&memory, handle, cudaIpcMemLazyEnablePeerAccess) == cudaSuccess)
+      return {static_cast<std::byte*>(memory), cudaIpcCloseMemHandle};
+    cudaGetLastError();
+    return {};
+  }
+
+  void copy_pieces(std::span<const CopiedPiece> pieces) override { cuda::copy_pieces(queue(), pieces); }
   void copy(void* to, const void* from, std::size_t bytes) override {
     if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, queue()), on_gpu);
   }

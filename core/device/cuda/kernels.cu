@@ -56,6 +56,23 @@ __global__ void gather_words(Word* to, const Word* from, const __grid_constant__
   for_each_index(layout.size, [&](Int64 i) { to[i] = from[layout.offset_of(i)]; });
 }
 
+struct SomePieces {
+  static constexpr std::size_t capacity = 32;
+  CopiedPiece at[capacity];
+};
+
+// The grid's y is the piece. Every dtype fills whole shorts.
+__global__ void copy_words(const __grid_constant__ SomePieces pieces) {
+  const CopiedPiece piece = pieces.at[blockIdx.y];
+  const auto copy_as = [&]<class Word>(Word zero) {
+    for_each_index(static_cast<Int64>(piece.bytes / sizeof(Word)), [&](Int64 i) {
+      reinterpret_cast<Word*>(piece.to)[i] = piece.from != nullptr ? reinterpret_cast<const Word*>(piece.from)[i] : zero;
+    });
+  };
+  const std::size_t bits = reinterpret_cast<std::size_t>(piece.to) | reinterpret_cast<std::size_t>(piece.from) | piece.bytes;
+  bits % sizeof(int4) == 0 ? copy_as(int4{}) : bits % sizeof(int) == 0 ? copy_as(0) : copy_as(short{});
+}
+
 __global__ void exchange_words(int4* a, int4* b, Int64 count, AtPhase when) {
   if (!when.holds()) return;
   for_each_index(count, [&](Int64 i) {
@@ -141,6 +158,19 @@ void store_rows(cudaStream_t stream, void* rows, std::size_t row_bytes, const In
            count);
   };
   row_bytes % sizeof(int4) == 0 ? store_as(int4{}) : store_as(short{});
+}
+
+// The copy engines would take a call each, and make the stream wait for another channel.
+void copy_pieces(cudaStream_t stream, std::span<const CopiedPiece> pieces) {
+  for (std::size_t first = 0; first < pieces.size(); first += SomePieces::capacity) {
+    const auto some = pieces.subspan(first, std::min(SomePieces::capacity, pieces.size() - first));
+    SomePieces held{};
+    std::ranges::copy(some, held.at);
+    const std::size_t longest = std::ranges::max(some, {}, &CopiedPiece::bytes).bytes;
+    const auto blocks = static_cast<unsigned>(std::min<std::size_t>(longest / (2 * sizeof(int4) * block_threads) + 1, 1U << 14U));
+    copy_words<<<dim3(blocks, some.size()), block_threads, 0, stream>>>(held);
+    check(cudaGetLastError(), "launching a kernel");
+  }
 }
 
 void gather(cudaStream_t stream, void* to, const void* from, const Strided& layout) {

@@ -169,13 +169,13 @@ void Region::write(const Needs& needs, const std::vector<std::pair<ValueId, Valu
             wants.push_back({held, own.widened(entry.second).within(held)});
           return wants;
         });
-    beforehand.send(outer, "exchange");
+    beforehand.exchange(outer);
     beforehand.receive(outer);
     if (interior) bindings[0][value] = share;
     for (std::size_t i = 0; i < edges.size(); ++i) bindings[first_edge + i][value] = thin[i];
   }
 
-  overlapped.send(block, "exchange");
+  overlapped.exchange(block);
   if (interior) work(*interior, 0, bindings[0], block);
   overlapped.receive(block, "once it has arrived, at the edges");
   for (std::size_t i = 0; i < edges.size(); ++i)

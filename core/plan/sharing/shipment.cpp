@@ -105,6 +105,11 @@ void Shipment::send(Block& block, const std::string& verb) {
   block.emplace_back(send_);
 }
 
+void Shipment::exchange(Block& block) {
+  send_.is_exchange = true;
+  send(block, "exchange");
+}
+
 void Shipment::receive(Block& block, std::string label) {
   receive_.label = std::move(label);
   if (!send_.inputs.empty()) block.emplace_back(receive_);

@@ -19,6 +19,8 @@ public:
   /// `wants` answers for any rank. Gives a new value for each of this rank's wants.
   std::vector<ValueId> add(ValueId share, const std::function<std::vector<Want>(int rank)>& wants);
   void send(Block& block, const std::string& verb);
+  /// Sends edges.
+  void exchange(Block& block);
   void receive(Block& block, std::string label = {});
 
 private:

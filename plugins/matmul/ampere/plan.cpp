@@ -97,7 +97,6 @@ Candidate with_best_tile(Plan plan, const Step& step, const kp::Problem& problem
   Candidate best;
   for (const StagedShape& shape : shapes) {
     if (plan.planes == 2 && shape.teams > 1) continue;
-    if (getenv("KP_TILE") && atoi(getenv("KP_TILE")) != &shape - shapes.data()) continue;
     StagedShape& s = plan.staged = shape;
     while (s.stages > 2 && needed_bytes(step, plan) > device.shared_bytes_per_block) --s.stages;
     s.resident_blocks = resident_blocks(step, plan, device);

@@ -63,6 +63,20 @@ public:
     return best;
   }
 
+  /// For some rows of a larger product: the plan that sums each element as `model` does.
+  Plan like(const Plan& model) const {
+    const bool may_copy = model.kernel == Kernel::tensor_cores || model.kernel == Kernel::staged;
+    const Plan own = may_copy ? with_copies(model.kernel, model.in_float64, model.planes > 0, model.parts) : blank_;
+    Plan plan = model;
+    std::ranges::copy(own.factors, plan.factors);
+    std::ranges::copy(own.copies, plan.copies);
+    plan.doubts = own.doubts;
+    plan.workspace_bytes = own.workspace_bytes;
+    plan.slices = {};
+    // If only the model's last rows are sliced, this follows the others.
+    return model.slices.first_row > 0 ? slicer_.with_slices(plan, 1, model.slices.depth) : slicer_.with_slices(plan, model.slices.count, model.slices.depth);
+  }
+
 private:
   bool is_float64() const { return dtype_ == kp::DType::float64; }
   bool is_full_float32() const {
@@ -270,7 +284,6 @@ private:
     if (whole.planes == 1 && blank_.factors[0].along_k && product_.n % 2 == 0) {
       Plan in_place = with_copies(Kernel::tensor_cores, false, false);
       in_place.is_transposed = true;
-      if (getenv("KP_TF")) return atoi(getenv("KP_TF")) ? with_best_tiles(in_place) : best;
       best.keep_quicker(with_best_tiles(in_place));
     }
     return best;
@@ -299,7 +312,6 @@ private:
       if (pinned_width() != 0 && width > pinned_width()) continue;
       plan.width = width;
       for (const auto& [rows, columns] : {std::pair{1, 1}, {2, 1}, {1, 2}}) {
-        if (getenv("KP_CLUSTER") && atoi(getenv("KP_CLUSTER")) != rows * 10 + columns) continue;
         plan.cluster_rows = rows;
         plan.cluster_columns = columns;
         const Int64 band_rows = Int64{rows} * tensor_tile_rows;
@@ -347,6 +359,12 @@ Candidate quickest_plan(const Step& step, const kp::Problem& problem) {
   if (batched.plan.is_batched() && (config == "kernel=patches" || config == "kernel=warps"))
     return batched;
   Candidate best = Planner(step, problem).choose();
+  if (const auto whole = problem.whole(); whole && product_of(*whole).k == step.product.k && step.product.elements() > 0) {
+    const Plan model = quickest_plan(Step(*whole), *whole).plan;
+    const Plan plan = Planner(step, problem).like(model);
+    if (model.is_batched() && batched.plan.is_batched()) return batched;
+    if (!model.is_batched() && plan.workspace_bytes <= problem.workspace_limit()) return {plan, best.cycles};
+  }
   // Neither can beat memory, and a kernel for this one shape must repay its compilation.
   const Slicer slicer(step, problem);
   const double moving =
@@ -357,7 +375,6 @@ Candidate quickest_plan(const Step& step, const kp::Problem& problem) {
   if ((config.empty() || config == "cores=plain") && !is_one_large &&
       best.cycles > fitted::launches_worth_compiling * slicer.launch_cycles())
     best.keep_quicker(batched);
-  if (getenv("KP_SAY")) { auto& p = best.plan; static std::string said; said = "K" + std::to_string((int)p.kernel) + ":" + std::to_string(p.height) + "x" + std::to_string(p.width) + "t" + std::to_string(p.staged.threads()) + "c" + std::to_string(p.cluster_rows * 10 + p.cluster_columns) + "p" + std::to_string(p.planes) + (p.is_transposed ? "T" : "") + "s" + std::to_string(p.slices.count) + "/" + std::to_string((int)(best.cycles / 175)); setenv("KP_SAID", said.c_str(), 1); }
   return best;
 }
 
