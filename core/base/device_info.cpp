@@ -79,10 +79,10 @@ DeviceInfo describe_emulator() {
 }
 
 DeviceInfo describe_nominal_gpu(int compute_capability) {
-  const int shared_kib = compute_capability < 80                               ? 64
-                         : compute_capability == 80                            ? 164
+  const int shared_kib = compute_capability < 80                                ? 64
+                         : compute_capability == 80                             ? 164
                          : compute_capability < 90 || compute_capability >= 120 ? 100
-                                                                               : 228;
+                                                                                : 228;
   return {.kind = DeviceKind::cuda,
           .ordinal = nominal_ordinal,
           .name = "nominal sm_" + std::to_string(compute_capability) + " GPU",

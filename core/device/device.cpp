@@ -11,7 +11,8 @@
 namespace kp::host {
 
 void Device::copy_pieces(std::span<const CopiedPiece> pieces) {
-  for (const auto& [to, from, bytes] : pieces) from != nullptr ? copy(to, from, bytes) : fill(to, 0, bytes);
+  for (const auto& [to, from, bytes] : pieces)
+    from != nullptr ? copy(to, from, bytes) : fill(to, 0, bytes);
 }
 
 Memory Device::upload(const Tensor& host) {

@@ -119,7 +119,9 @@ bool involves_ranks(const Plan& plan, const Block& block) {
           !gather<const Combine>(block).empty() || !gather<const Save>(block).empty());
 }
 
-std::vector<const Transfer*> transfers_in(const Block& block) { return gather<const Transfer>(block); }
+std::vector<const Transfer*> transfers_in(const Block& block) {
+  return gather<const Transfer>(block);
+}
 
 std::size_t message_buffer_bytes(const Plan& plan) {
   std::size_t bytes = 0;

@@ -81,7 +81,7 @@ struct Transfer {
   std::vector<ValueId> outputs{};
   std::vector<Piece> pieces{};
   std::vector<Message> messages{};  ///< of a `send`
-  bool is_exchange = false;  ///< of edges, and not of whole tensors
+  bool is_exchange = false;         ///< of edges, and not of whole tensors
   std::string label{};              ///< empty if it is not worth showing
 };
 

@@ -52,7 +52,8 @@ void Courier::post() {
   if (sent_->is_exchange) peers_->post(*sent_);
   for (const Transfer::Message& message : sent_->messages) {
     if (!goes_by_peer_route(message))
-      team_.post(message.peer, message.is_outgoing, {buffer_.get() + message.offset, message.bytes});
+      team_.post(message.peer, message.is_outgoing,
+                 {buffer_.get() + message.offset, message.bytes});
   }
   is_posted_ = true;
 }

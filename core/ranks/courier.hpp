@@ -13,7 +13,9 @@ public:
   void perform(const Transfer& transfer);
 
 private:
-  bool goes_by_peer_route(const Transfer::Message& message) const { return sent_->is_exchange && peers_->serves(message.peer); }
+  bool goes_by_peer_route(const Transfer::Message& message) const {
+    return sent_->is_exchange && peers_->serves(message.peer);
+  }
   std::byte* address(const Transfer::Spot& spot) const;
   void pack(const Transfer& transfer);
   void unpack(const Transfer& transfer);

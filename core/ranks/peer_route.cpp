@@ -12,22 +12,26 @@ std::vector<std::string> from_each(Team& team, const std::string& own) {
   for (std::string& text : team.gather(own)) all += text.append(width - text.size(), '\0');
   all = team.broadcast(all);
   std::vector<std::string> each;
-  for (std::size_t start = 0; start < all.size(); start += width) each.push_back(all.substr(start, width));
+  for (std::size_t start = 0; start < all.size(); start += width)
+    each.push_back(all.substr(start, width));
   return each;
 }
 
 }  // namespace
 
-PeerRoute::PeerRoute(const Plan& plan, Device& device, Team& team, const Notes& notes) : team_(team) {
+PeerRoute::PeerRoute(const Plan& plan, Device& device, Team& team, const Notes& notes)
+    : team_(team) {
   std::set<int> neighbours;
   for (const Transfer* transfer : transfers_in(plan.actions)) {
     for (const Transfer::Message& message : transfer->messages) {
       if (!transfer->is_exchange) break;
       neighbours.insert(message.peer);
-      outbox_bytes_ = std::max<std::size_t>(outbox_bytes_, round_up(static_cast<Int64>(message.offset + message.bytes), alignment));
+      outbox_bytes_ = std::max<std::size_t>(
+          outbox_bytes_, round_up(static_cast<Int64>(message.offset + message.bytes), alignment));
     }
   }
-  const bool is_wanted = !device.shares_host_memory() && std::getenv("KERNELPIPE_NO_PEER_COPIES") == nullptr;
+  const bool is_wanted =
+      !device.shares_host_memory() && std::getenv("KERNELPIPE_NO_PEER_COPIES") == nullptr;
   if (!team.holds_on_all(is_wanted)) return;
 
   std::string handle;
@@ -60,11 +64,13 @@ std::byte* PeerRoute::next_outbox() {
 void PeerRoute::post(const Transfer& exchange) {
   posted_receipts_.assign(receipts_.size(), {});
   std::byte* word = posted_receipts_.data();
-  for (const auto& [peer, is_outgoing] : std::exchange(receipts_, {})) team_.post(peer, is_outgoing, {word++, 1});
+  for (const auto& [peer, is_outgoing] : std::exchange(receipts_, {}))
+    team_.post(peer, is_outgoing, {word++, 1});
   received_.clear();
   for (const auto& [peer, is_outgoing, offset, bytes] : exchange.messages) {
     if (!serves(peer)) continue;
-    std::size_t& place = is_outgoing ? sent_[offset] = turn_ * outbox_bytes_ + offset : (received_[offset] = {peer, 0}).place;
+    std::size_t& place = is_outgoing ? sent_[offset] = turn_ * outbox_bytes_ + offset
+                                     : (received_[offset] = {peer, 0}).place;
     team_.post(peer, is_outgoing, std::as_writable_bytes(std::span(&place, 1)));
     receipts_.emplace(peer, !is_outgoing);
   }

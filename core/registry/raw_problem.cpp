@@ -37,9 +37,10 @@ RawProblem::RawProblem(Task task, DeviceInfo device, std::string config,
                  array != nullptr ? describe(argument.array, kDLCPU, array) : nullptr}));
   }
   if (task_.whole) whole_ = std::make_unique<RawProblem>(*task_.whole, device_, config_);
-  problem_ = {sizeof(kp_problem), inputs_.size(),  inputs_.data(),     input_names_.data(),
-              outputs_.size(),    outputs_.data(), parameters_.size(), parameters_.data(),
-              &raw_device_,       config_.c_str(), workspace_limit, whole_ ? &whole_->problem_ : nullptr};
+  problem_ = {sizeof(kp_problem),  inputs_.size(),     inputs_.data(),
+              input_names_.data(), outputs_.size(),    outputs_.data(),
+              parameters_.size(),  parameters_.data(), &raw_device_,
+              config_.c_str(),     workspace_limit,    whole_ ? &whole_->problem_ : nullptr};
 }
 
 DLTensor* RawProblem::describe(const TensorType& type, DLDeviceType memory, void* data) {

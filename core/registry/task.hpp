@@ -20,7 +20,7 @@ struct Task {
   std::vector<TensorType> outputs{};
   Location where{};
   std::shared_ptr<const FusedGroup> group{};  ///< what it stands for, if it is fused
-  std::shared_ptr<const Task> whole{};  ///< what it is a part of, among ranks
+  std::shared_ptr<const Task> whole{};        ///< what it is a part of, among ranks
 };
 
 struct FusedMember {

@@ -34,8 +34,10 @@ public:
       : plan_(plan), device_(device), options_(options) {}
 
   RunReport finish() && {
-    ExecutorOptions executing{
-        .supervision = {options_.progress}, .saving = options_.saving, .team = options_.team, .notes = options_.notes};
+    ExecutorOptions executing{.supervision = {options_.progress},
+                              .saving = options_.saving,
+                              .team = options_.team,
+                              .notes = options_.notes};
     if (options_.verify || options_.trace) executing.watcher = std::bind_front(&Run::watch, this);
     together(options_.team, [&] {
       timed("allocate and compile", false,

@@ -117,7 +117,8 @@ void launch(const kp::Call& call) {
     if (product.n <= narrow && product.a.column == 1) return multiply_narrow(product);
     if constexpr (std::is_floating_point_v<T>) {
       const auto whole = call.whole();
-      if (suits_openblas(product_of(whole ? *whole : call)) && multiply_with_openblas(product)) return finish_in_place(product);
+      if (suits_openblas(product_of(whole ? *whole : call)) && multiply_with_openblas(product))
+        return finish_in_place(product);
     }
     multiply_tiles(product);
   });

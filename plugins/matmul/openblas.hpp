@@ -9,7 +9,8 @@ namespace matmul {
 /// Whether the product is large enough, and within OpenBLAS's 32-bit sizes.
 bool suits_openblas(const Product& product);
 
-/// Writes a @ b alone to the output. False, having written nothing, if the library is not installed.
+/// Writes a @ b alone to the output. False, having written nothing, if the library is not
+/// installed.
 template <class T>
 bool multiply_with_openblas(const Operands<T>& product);
 

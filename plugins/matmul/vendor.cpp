@@ -21,12 +21,14 @@ bool prefers_cublas(const kp::Problem& problem) {
   const double terms = static_cast<double>(product.m * product.n) * static_cast<double>(product.k);
   if (terms * static_cast<double>(product.batches) < 0x1p24 || terms < 0x1p18) return false;
   if (bytes_for_sums(problem) > problem.workspace_limit()) return false;
-  // Elsewhere than on Hopper nothing has been measured, and `tuned` has a lead only where it splits.
+  // Elsewhere than on Hopper nothing has been measured, and `tuned` has a lead only where it
+  // splits.
   if (problem.device().compute_capability != 90) return bytes == 2 || precision == Precision::tf32;
 
   // cuBLAS needs an extra pass for c, and slows down on rows of odd length.
   const auto is_odd = [&](Int64 length) { return length * bytes % 16 != 0; };
-  if (problem.input_count() > 2 || narrow <= 16 || is_odd(product.a.pitch()) || is_odd(product.b.pitch()) || is_odd(product.n) ||
+  if (problem.input_count() > 2 || narrow <= 16 || is_odd(product.a.pitch()) ||
+      is_odd(product.b.pitch()) || is_odd(product.n) ||
       quickest_plan(Step(problem), problem).plan.is_batched()) {
     return false;
   }

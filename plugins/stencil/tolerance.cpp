@@ -82,7 +82,9 @@ double tolerance(const kp::Problem& problem) {
       window.dtype == kp::DType::float64 ? window.dtype : kp::DType::float32;
   const double in_sums = iterations * (3 + taps / 2) * kp::roundoff(arithmetic);
   const double in_stores = (iterations - 1) * kp::roundoff(window.dtype);
-  const double in_underflow = iterations * (taps + 1) * std::max(smallest_step(window.dtype), smallest_step(arithmetic) / least_scale(arithmetic));
+  const double in_underflow =
+      iterations * (taps + 1) *
+      std::max(smallest_step(window.dtype), smallest_step(arithmetic) / least_scale(arithmetic));
   const double bound = (in_sums + in_stores) * magnitude + in_underflow * std::max(gain, 1.0);
   return std::isnan(bound) ? 0 : bound;  // an endless gain on a grid of zeros
 }

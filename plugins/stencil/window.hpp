@@ -54,7 +54,9 @@ struct Window {
 /// Within so many iterations, `tuned` may hold the cells scaled down, by no more than this.
 inline constexpr int longest_scaling_period = 4;
 inline constexpr std::size_t most_scaled_taps = 16;  ///< with more, there is little to gain
-inline double least_scale(kp::DType dtype) { return dtype == kp::DType::float64 ? 0x1p-48 : 0x1p-16; }
+inline double least_scale(kp::DType dtype) {
+  return dtype == kp::DType::float64 ? 0x1p-48 : 0x1p-16;
+}
 
 /// Throws a Refusal that names the parameter at fault.
 Window window_of(const kp::Problem& problem);

@@ -30,8 +30,8 @@ std::string Job::mpirun(int ranks) {
 }
 
 std::string Job::command(int ranks, const std::string& flags) const {
-  return environment + mpirun(ranks) + "kernelpipe run p.yaml --distribute --split-from 0 --device " + device +
-         " " + flags;
+  return environment + mpirun(ranks) +
+         "kernelpipe run p.yaml --distribute --split-from 0 --device " + device + " " + flags;
 }
 
 HostTensor Job::load(const std::string& name, const std::string& key) const {

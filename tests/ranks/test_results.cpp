@@ -190,7 +190,8 @@ steps:
   - {op: matmul, in: [u, m], out: product}
   - {op: matmul, in: [small, small], out: square, transpose_b: true}
 outputs: [wrapped, even, cube, little, product, square]
-)yaml", "cuda");
+)yaml",
+                "cuda");
   job.require_same_results(3);
 }
 

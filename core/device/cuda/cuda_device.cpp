@@ -65,7 +65,8 @@ public:
 
   std::string share(const Memory& memory) override {
     cudaIpcMemHandle_t handle{};
-    if (cudaIpcGetMemHandle(&handle, memory.get()) == cudaSuccess) return {handle.reserved, sizeof handle.reserved};
+    if (cudaIpcGetMemHandle(&handle, memory.get()) == cudaSuccess)
+      return {handle.reserved, sizeof handle.reserved};
     cudaGetLastError();
     return {};
   }
@@ -80,7 +81,9 @@ public:
     return {};
   }
 
-  void copy_pieces(std::span<const CopiedPiece> pieces) override { cuda::copy_pieces(queue(), pieces); }
+  void copy_pieces(std::span<const CopiedPiece> pieces) override {
+    cuda::copy_pieces(queue(), pieces);
+  }
   void copy(void* to, const void* from, std::size_t bytes) override {
     if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, queue()), on_gpu);
   }

@@ -66,11 +66,15 @@ __global__ void copy_words(const __grid_constant__ SomePieces pieces) {
   const CopiedPiece piece = pieces.at[blockIdx.y];
   const auto copy_as = [&]<class Word>(Word zero) {
     for_each_index(static_cast<Int64>(piece.bytes / sizeof(Word)), [&](Int64 i) {
-      reinterpret_cast<Word*>(piece.to)[i] = piece.from != nullptr ? reinterpret_cast<const Word*>(piece.from)[i] : zero;
+      reinterpret_cast<Word*>(piece.to)[i] =
+          piece.from != nullptr ? reinterpret_cast<const Word*>(piece.from)[i] : zero;
     });
   };
-  const std::size_t bits = reinterpret_cast<std::size_t>(piece.to) | reinterpret_cast<std::size_t>(piece.from) | piece.bytes;
-  bits % sizeof(int4) == 0 ? copy_as(int4{}) : bits % sizeof(int) == 0 ? copy_as(0) : copy_as(short{});
+  const std::size_t bits = reinterpret_cast<std::size_t>(piece.to) |
+                           reinterpret_cast<std::size_t>(piece.from) | piece.bytes;
+  bits % sizeof(int4) == 0  ? copy_as(int4{})
+  : bits % sizeof(int) == 0 ? copy_as(0)
+                            : copy_as(short{});
 }
 
 __global__ void exchange_words(int4* a, int4* b, Int64 count, AtPhase when) {
@@ -167,7 +171,8 @@ void copy_pieces(cudaStream_t stream, std::span<const CopiedPiece> pieces) {
     SomePieces held{};
     std::ranges::copy(some, held.at);
     const std::size_t longest = std::ranges::max(some, {}, &CopiedPiece::bytes).bytes;
-    const auto blocks = static_cast<unsigned>(std::min<std::size_t>(longest / (2 * sizeof(int4) * block_threads) + 1, 1U << 14U));
+    const auto blocks = static_cast<unsigned>(
+        std::min<std::size_t>(longest / (2 * sizeof(int4) * block_threads) + 1, 1U << 14U));
     copy_words<<<dim3(blocks, some.size()), block_threads, 0, stream>>>(held);
     check(cudaGetLastError(), "launching a kernel");
   }

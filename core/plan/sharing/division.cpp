@@ -77,7 +77,7 @@ std::optional<Division> divide(const Task& task, std::vector<std::int32_t> is_la
                      .join = static_cast<Join>(args.join),
                      .counts_own_rows = args.counts_own_rows != 0,
                      .divisor = args.divisor,
- .repeats_together = std::max<Int64>(args.repeats_together, 1)},
+                     .repeats_together = std::max<Int64>(args.repeats_together, 1)},
                     args.repeats != nullptr ? args.repeats : "",
                     std::move(is_large)};
   for (std::size_t i = 0; i < task.inputs.size(); ++i)

@@ -220,7 +220,8 @@ void unfold_step(Plan& plan, const Compute& step, const Distribution& distributi
   if (counted == step.task.arguments.end() || counted->integer < 2 || division->reach() == 0)
     return void(into.emplace_back(step));
   const Int64 each = round_up(passes_an_exchange(ceil_div(division->reach(), counted->integer),
-                                        step.task.inputs[0], distribution), division->partition.repeats_together);
+                                                 step.task.inputs[0], distribution),
+                              division->partition.repeats_together);
   if (counted->integer <= each) return void(into.emplace_back(step));
 
   // The last step takes what is left over, and keeps the name of the result.

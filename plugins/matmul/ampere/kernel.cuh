@@ -21,8 +21,8 @@ public:
   using Sum = typename Method::Sum;
   using Shared = Sum[shape.teams][shape.rows][shape.sums_pitch()];
 
-  /// A stage is multiplied in rounds along k. If the Method takes all of its k at once, b's fragments
-  /// are held meanwhile, and the rounds go down a's rows.
+  /// A stage is multiplied in rounds along k. If the Method takes all of its k at once, b's
+  /// fragments are held meanwhile, and the rounds go down a's rows.
   static constexpr bool goes_down = Method::fragments * Fragment::depth == planes * team_depth;
   static constexpr int rounds = goes_down ? warp_rows / 16 : team_depth / Fragment::depth;
   static constexpr int rows_a_round = goes_down ? 1 : warp_rows / 16;
@@ -46,13 +46,15 @@ public:
   __device__ void multiply(const Operands& operands, int round) {
     Values b[warp_columns / 16];
 #pragma unroll
-    for (int j = 0; j < warp_columns / 16; ++j) convert(b[j], *(goes_down ? &held_[j] : &operands.b[j]));
+    for (int j = 0; j < warp_columns / 16; ++j)
+      convert(b[j], *(goes_down ? &held_[j] : &operands.b[j]));
 #pragma unroll
     for (int i = 0; i < rows_a_round; ++i) {
       Values a;
       convert(a, operands.a[i]);
 #pragma unroll
-      for (int j = 0; j < warp_columns / 8; ++j) Method::multiply(sums_[goes_down ? round : i][j], a, b[j / 2], j % 2);
+      for (int j = 0; j < warp_columns / 8; ++j)
+        Method::multiply(sums_[goes_down ? round : i][j], a, b[j / 2], j % 2);
     }
   }
 
@@ -73,17 +75,20 @@ private:
   using Values = typename Method::Value[Method::fragments][4];
 
   template <int groups, class Own>
-  static __device__ void read(Fragment (&to)[groups][Method::fragments], const Own& reader, ptx::Address panels, int first_group, int part) {
+  static __device__ void read(Fragment (&to)[groups][Method::fragments], const Own& reader,
+                              ptx::Address panels, int first_group, int part) {
 #pragma unroll
     for (int group = 0; group < groups; ++group) {
 #pragma unroll
-      for (int i = 0; i < Method::fragments; ++i) to[group][i] = reader.read(panels, first_group + group, part + i);
+      for (int i = 0; i < Method::fragments; ++i)
+        to[group][i] = reader.read(panels, first_group + group, part + i);
     }
   }
 
   static __device__ void convert(Values& values, const Fragment (&fragments)[Method::fragments]) {
 #pragma unroll
-    for (int i = 0; i < Method::fragments * 4; ++i) values[i / 4][i % 4] = Method::value_of(fragments[i / 4].words[i % 4]);
+    for (int i = 0; i < Method::fragments * 4; ++i)
+      values[i / 4][i % 4] = Method::value_of(fragments[i / 4].words[i % 4]);
   }
 
   int row_ = threadIdx.x / 32 % shape.warps_down * warp_rows;
@@ -96,7 +101,8 @@ private:
 };
 
 template <class Method>
-__device__ void multiply_stages(Warp<Method>& warp, Loader<a_side>& a, Loader<b_side>& b, int steps) {
+__device__ void multiply_stages(Warp<Method>& warp, Loader<a_side>& a, Loader<b_side>& b,
+                                int steps) {
   constexpr int rounds = Warp<Method>::rounds;
   const auto refill = [&](ptx::Address stage, bool is_needed) {
     if (is_needed) {
@@ -164,9 +170,11 @@ __device__ void write_tile(const Arguments<T>& arguments, const Task& task, cons
       Packet<Sum, out_lanes> total{};
 #pragma unroll
       for (int team = 0; team < shape.teams; ++team) {
-        const auto part = *reinterpret_cast<const Packet<Sum, out_lanes>*>(&shared[team][row][column]);
+        const auto part =
+            *reinterpret_cast<const Packet<Sum, out_lanes>*>(&shared[team][row][column]);
 #pragma unroll
-        for (int j = 0; j < out_lanes; ++j) total.values[j] = team == 0 ? part.values[j] : total.values[j] + part.values[j];
+        for (int j = 0; j < out_lanes; ++j)
+          total.values[j] = team == 0 ? part.values[j] : total.values[j] + part.values[j];
       }
 #pragma unroll
       for (int j = 0; j < out_lanes; ++j) sums[i][j] = total.values[j];
@@ -178,7 +186,8 @@ __device__ void write_tile(const Arguments<T>& arguments, const Task& task, cons
         if (!scales_back || row >= job.m || column >= job.n) continue;
         bool trusted = true;
 #pragma unroll
-        for (int j = 0; j < out_lanes; ++j) trusted &= rescale(sums[i][j], rows[row], columns[column + j]);
+        for (int j = 0; j < out_lanes; ++j)
+          trusted &= rescale(sums[i][j], rows[row], columns[column + j]);
         if (!trusted) rescaling.doubts.mark(task.batch, row, column);
       }
     }

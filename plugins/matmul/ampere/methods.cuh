@@ -7,9 +7,13 @@
 namespace matmul::staged {
 
 template <class Words>
-__device__ uint4 as_a(const Words& w) { return {w[0], w[1], w[2], w[3]}; }
+__device__ uint4 as_a(const Words& w) {
+  return {w[0], w[1], w[2], w[3]};
+}
 template <class Words>
-__device__ uint2 as_b(const Words& w, int half) { return {w[2 * half], w[2 * half + 1]}; }
+__device__ uint2 as_b(const Words& w, int half) {
+  return {w[2 * half], w[2 * half + 1]};
+}
 
 /// 16-bit floats, or float32 as ptx::Tf32: the tensor cores sum all of k.
 template <class Operand>
@@ -21,7 +25,8 @@ struct OneProduct {
   static __device__ Value value_of(unsigned word) {
     return std::is_same_v<Operand, ptx::Tf32> ? ptx::rounded_to_tf32(word) : word;
   }
-  static __device__ void multiply(Sum (&sums)[4], const Value (&a)[1][4], const Value (&b)[1][4], int half) {
+  static __device__ void multiply(Sum (&sums)[4], const Value (&a)[1][4], const Value (&b)[1][4],
+                                  int half) {
     ptx::mma<Operand>(sums, as_a(a[0]), as_b(b[0], half));
   }
 };
@@ -34,7 +39,8 @@ struct ThreeProducts {
   static constexpr int fragments = 4;  // two of the high plane, then the same two of the low
 
   static __device__ Value value_of(unsigned word) { return word; }
-  static __device__ void multiply(Sum (&sums)[4], const Value (&a)[4][4], const Value (&b)[4][4], int half) {
+  static __device__ void multiply(Sum (&sums)[4], const Value (&a)[4][4], const Value (&b)[4][4],
+                                  int half) {
     float run[4]{};
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
@@ -56,7 +62,8 @@ struct Doubles {
 
   static __device__ Value value_of(double word) { return word; }
   static __device__ Value value_of(unsigned word) { return __uint_as_float(word); }
-  static __device__ void multiply(Sum (&sums)[4], const Value (&a)[1][4], const Value (&b)[1][4], int half) {
+  static __device__ void multiply(Sum (&sums)[4], const Value (&a)[1][4], const Value (&b)[1][4],
+                                  int half) {
     ptx::mma(sums, {a[0][0], a[0][2]}, {a[0][1], a[0][3]}, {b[0][2 * half], b[0][2 * half + 1]});
   }
 };

@@ -18,9 +18,11 @@ template <const Side& side>
 struct Panels {
   static constexpr int bytes = shape.operand_bytes(side.lines, side.along_k, sizeof(Stored));
   static constexpr int rows = side.along_k ? side.lines : stage_depth;
-  static constexpr int row_bytes = side.along_k ? step_bytes * shape.teams : side.lines * sizeof(Stored);
+  static constexpr int row_bytes =
+      side.along_k ? step_bytes * shape.teams : side.lines * sizeof(Stored);
   /// ldmatrix reads 16 bytes of eight rows, and plain loads 32 bytes of four.
-  static constexpr bool suits_ldmatrix = sizeof(Stored) == 2 || (sizeof(Stored) == 4 && side.along_k);
+  static constexpr bool suits_ldmatrix =
+      sizeof(Stored) == 2 || (sizeof(Stored) == 4 && side.along_k);
 
   static __device__ unsigned place(unsigned row, unsigned byte) {
     const unsigned shuffle = suits_ldmatrix ? row % 8 * 16 : row % 4 * 32;
@@ -37,14 +39,15 @@ struct Panels {
 template <const Side& side>
 class Loader {
 public:
-  __device__ Loader(const Source& source, Int64 matrix, int first_line, int lines, int first_k, int depth) {
+  __device__ Loader(const Source& source, Int64 matrix, int first_line, int lines, int first_k,
+                    int depth) {
     const int row = threadIdx.x / across;
     const int byte = threadIdx.x % across * side.copy_bytes;
     const int column = (planes == 2 ? byte % (step_bytes / 2) : byte) / sizeof(Stored);
     const int line = first_line + (side.along_k ? row : column);
     const int k = first_k + (side.along_k ? column : row);
-    next_ = source.data + matrix * source.matrix_size +
-            (side.along_k ? line : k) * source.pitch + (side.along_k ? first_k * planes : first_line) * Int64{sizeof(Stored)} + byte;
+    next_ = source.data + matrix * source.matrix_size + (side.along_k ? line : k) * source.pitch +
+            (side.along_k ? first_k * planes : first_line) * Int64{sizeof(Stored)} + byte;
     pitch_ = source.pitch;
     place_ = Layout::place(row, byte);
     lines_left_ = lines - line;
@@ -59,11 +62,16 @@ public:
     for (int row = 0; row < Layout::rows; row += down) {
 #pragma unroll
       for (int byte = 0; byte < Layout::row_bytes; byte += span) {
-        const bool in_tile = (row + down <= Layout::rows || row + threadIdx.x / across < Layout::rows) &&
-                             (byte + span <= Layout::row_bytes || byte + threadIdx.x % across * side.copy_bytes < Layout::row_bytes);
+        const bool in_tile =
+            (row + down <= Layout::rows || row + threadIdx.x / across < Layout::rows) &&
+            (byte + span <= Layout::row_bytes ||
+             byte + threadIdx.x % across * side.copy_bytes < Layout::row_bytes);
         const int column = byte / sizeof(Stored);
-        const bool present = (side.along_k ? row : column) < lines_left_ && (side.along_k ? column : row) < k_left_;
-        if (in_tile) ptx::start_copy<side.copy_bytes>(panels + Layout::moved(place_, row, byte), next_ + row * pitch_ + byte, present);
+        const bool present =
+            (side.along_k ? row : column) < lines_left_ && (side.along_k ? column : row) < k_left_;
+        if (in_tile)
+          ptx::start_copy<side.copy_bytes>(panels + Layout::moved(place_, row, byte),
+                                           next_ + row * pitch_ + byte, present);
       }
     }
     next_ += side.along_k ? Layout::row_bytes : stage_depth * pitch_;
@@ -75,7 +83,8 @@ private:
 
   // A power of two of threads go along a row, and they cover eight rows, or a multiple, at once.
   static constexpr int threads_along(int tried) {
-    const bool may_grow = tried * side.copy_bytes < Layout::row_bytes && tried < 32 && shape.threads() % (16 * tried) == 0;
+    const bool may_grow = tried * side.copy_bytes < Layout::row_bytes && tried < 32 &&
+                          shape.threads() % (16 * tried) == 0;
     return may_grow ? threads_along(2 * tried) : tried;
   }
   static constexpr int across = threads_along(1);
@@ -107,12 +116,18 @@ public:
     const int lane = threadIdx.x % 32;
     // ldmatrix wants each lane to name one row of an 8 x 8 matrix.
     const int quarter = Layout::suits_ldmatrix ? lane / 8 : 0;
-    const int line = line_of(quarter) + (!Layout::suits_ldmatrix ? lane / 4 : side.along_k ? lane % 8 : 0);
-    const int k = team * team_depth + k_of(quarter) + (!Layout::suits_ldmatrix ? lane % 4 : side.along_k ? 0 : lane % 8);
+    const int line = line_of(quarter) + (!Layout::suits_ldmatrix ? lane / 4
+                                         : side.along_k          ? lane % 8
+                                                                 : 0);
+    const int k = team * team_depth + k_of(quarter) +
+                  (!Layout::suits_ldmatrix ? lane % 4
+                   : side.along_k          ? 0
+                                           : lane % 8);
 #pragma unroll
     for (int group = 0; group < (side.along_k ? 1 : groups); ++group) {
       const int own = first_line + group * 16 + line;
-      places_[group] = side.along_k ? Layout::place(own, k * sizeof(Stored)) : Layout::place(k, own * sizeof(Stored));
+      places_[group] = side.along_k ? Layout::place(own, k * sizeof(Stored))
+                                    : Layout::place(k, own * sizeof(Stored));
     }
   }
 
@@ -120,7 +135,8 @@ public:
   __device__ Fragment read(ptx::Address panels, int group, int part) const {
     const auto address = [&](int line, int k) {
       k += part * Fragment::depth;
-      if (side.along_k) return panels + Layout::moved(places_[0], group * 16 + line, k * sizeof(Stored));
+      if (side.along_k)
+        return panels + Layout::moved(places_[0], group * 16 + line, k * sizeof(Stored));
       return panels + Layout::moved(places_[group], k, line * sizeof(Stored));
     };
     Fragment fragment;

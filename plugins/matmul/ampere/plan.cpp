@@ -40,7 +40,8 @@ int sums_bytes(const Plan& plan) {
 int needed_bytes(const Step& step, const Plan& plan) {
   const StagedShape& s = plan.staged;
   const int bytes = stored_bytes(step, plan);
-  const int stage = s.operand_bytes(s.rows, plan.runs_along_k(0), bytes) + s.operand_bytes(s.columns, plan.runs_along_k(1), bytes);
+  const int stage = s.operand_bytes(s.rows, plan.runs_along_k(0), bytes) +
+                    s.operand_bytes(s.columns, plan.runs_along_k(1), bytes);
   return std::max(s.stages * stage, sums_bytes(plan));
 }
 
@@ -60,7 +61,8 @@ int resident_blocks(const Step& step, const Plan& plan, const kp_device& device)
   const auto needed = static_cast<int>(kp::round_up(registers(step, plan), 8));
   if (bytes > device.shared_bytes_per_block || needed > most_registers) return 0;
   return std::min({device.shared_bytes_per_multiprocessor / (bytes + reserved_shared_bytes),
-                   device.registers_per_multiprocessor / needed / plan.staged.threads(), most_resident_blocks});
+                   device.registers_per_multiprocessor / needed / plan.staged.threads(),
+                   most_resident_blocks});
 }
 
 Pace pace_of(const Step& step, const Plan& plan, const kp::Machine& machine) {
@@ -68,15 +70,23 @@ Pace pace_of(const Step& step, const Plan& plan, const kp::Machine& machine) {
   const int bytes = stored_bytes(step, plan);
   const int warps = s.threads() / 32;
   const Int64 depth = step_bytes / bytes / std::max(plan.planes, 1) * s.teams;
-  const double lanes = plan.in_float64 ? fitted::staged_float64_lanes * (bytes == 4 ? fitted::widening_share : 1)
-                       : machine.mma_lanes / plan.tensor_core_cost(step.element_bytes()) * (bytes == 4 ? fitted::staged_tf32_share : 1);
+  const double lanes =
+      plan.in_float64 ? fitted::staged_float64_lanes * (bytes == 4 ? fitted::widening_share : 1)
+                      : machine.mma_lanes / plan.tensor_core_cost(step.element_bytes()) *
+                            (bytes == 4 ? fitted::staged_tf32_share : 1);
   const double multiplying = static_cast<double>(depth * s.rows * s.columns) / lanes;
-  const double lines_copied = s.teams * 16.0 * (1.0 * s.rows / copy_bytes(step, plan, 0) + 1.0 * s.columns / copy_bytes(step, plan, 1));
+  const double lines_copied =
+      s.teams * 16.0 *
+      (1.0 * s.rows / copy_bytes(step, plan, 0) + 1.0 * s.columns / copy_bytes(step, plan, 1));
   const int lines_read = warps * (s.rows / s.warps_down + s.columns / s.warps_across);
-  const double moving = lines_copied * fitted::staged_copy_cycles + lines_read * fitted::staged_read_cycles;
-  const double step_cycles = std::max(multiplying, moving) + fitted::staged_overlap_loss * std::min(multiplying, moving);
-  const double stall = fitted::staged_stall_cycles * (plan.in_float64 ? 2 : 1) * machine.schedulers / warps;
-  return {depth, step_cycles, fitted::staged_tile_cycles.at(sums_bytes(plan)), step_cycles + stall, s.resident_blocks};
+  const double moving =
+      lines_copied * fitted::staged_copy_cycles + lines_read * fitted::staged_read_cycles;
+  const double step_cycles =
+      std::max(multiplying, moving) + fitted::staged_overlap_loss * std::min(multiplying, moving);
+  const double stall =
+      fitted::staged_stall_cycles * (plan.in_float64 ? 2 : 1) * machine.schedulers / warps;
+  return {depth, step_cycles, fitted::staged_tile_cycles.at(sums_bytes(plan)), step_cycles + stall,
+          s.resident_blocks};
 }
 
 }  // namespace
@@ -87,7 +97,8 @@ int copy_bytes(const Step& step, const Plan& plan, int input) {
 }
 
 int shared_bytes(const Step& step, const Plan& plan, const kp_device& device) {
-  return std::max(needed_bytes(step, plan), device.shared_bytes_per_multiprocessor / (plan.staged.resident_blocks + 1));
+  return std::max(needed_bytes(step, plan),
+                  device.shared_bytes_per_multiprocessor / (plan.staged.resident_blocks + 1));
 }
 
 Candidate with_best_tile(Plan plan, const Step& step, const kp::Problem& problem) {
@@ -103,15 +114,18 @@ Candidate with_best_tile(Plan plan, const Step& step, const kp::Problem& problem
     if (s.resident_blocks == 0) continue;
     plan.height = s.rows;
     plan.width = s.columns;
-    const Bands bands{kp::ceil_div(product.m, s.rows), product.batches * kp::ceil_div(product.n, s.columns), s.rows};
+    const Bands bands{kp::ceil_div(product.m, s.rows),
+                      product.batches * kp::ceil_div(product.n, s.columns), s.rows};
     if (bands.count * bands.tiles_each > most_tensor_tiles) continue;
     Candidate candidate = slicer.quickest(plan, bands, pace_of(step, plan, kp::machine_of(device)));
     // Spare room lets the next kernel start early, but its blocks may then crowd onto the
     // multiprocessors that come free first. Only a short product gains by that.
     if (candidate.cycles > fitted::launches_worth_crowding * slicer.launch_cycles()) {
       const Slices& slices = candidate.plan.slices;
-      const Int64 tasks = bands.tiles_each * (slices.first_row > 0 ? slices.first_row / s.rows : bands.count * slices.count);
-      candidate.plan.staged.resident_blocks = static_cast<int>(std::min<Int64>(s.resident_blocks, kp::ceil_div(tasks, device.multiprocessors)));
+      const Int64 tasks = bands.tiles_each * (slices.first_row > 0 ? slices.first_row / s.rows
+                                                                   : bands.count * slices.count);
+      candidate.plan.staged.resident_blocks = static_cast<int>(
+          std::min<Int64>(s.resident_blocks, kp::ceil_div(tasks, device.multiprocessors)));
     }
     best.keep_quicker(candidate);
   }

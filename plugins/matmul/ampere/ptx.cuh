@@ -19,11 +19,12 @@ __device__ inline Address address_of(const void* shared) {
 /// Writes zeros, and reads nothing, unless the source is `present`.
 template <int bytes>
 __device__ void start_copy(Address to, const void* from, bool present) {
-#define COPY(cache)                                                                   \
-  asm volatile("{ .reg .pred absent; setp.eq.b32 absent, %3, 0;\n"                    \
-               "cp.async." cache ".shared.global.L2::128B [%0], [%1], %2, absent; }" ::"r"(to), \
-               "l"(from), "n"(bytes), "r"(int{present})                               \
-               : "memory")
+#define COPY(cache)                                                                    \
+  asm volatile(                                                                        \
+      "{ .reg .pred absent; setp.eq.b32 absent, %3, 0;\n"                              \
+      "cp.async." cache ".shared.global.L2::128B [%0], [%1], %2, absent; }" ::"r"(to), \
+      "l"(from), "n"(bytes), "r"(int{present})                                         \
+      : "memory")
   // NOLINTNEXTLINE(bugprone-branch-clone): the instructions differ
   if constexpr (bytes == 16) {
     COPY("cg");  // only these can bypass the L1 cache
@@ -59,10 +60,10 @@ __device__ inline double load_double(Address from) {
 template <bool transposed = false>
 __device__ uint4 load_matrices(Address row) {
   uint4 pairs;
-#define LOAD(how)                                                                       \
+#define LOAD(how)                                                                        \
   asm volatile("ldmatrix.sync.aligned.m8n8.x4" how ".shared.b16 {%0, %1, %2, %3}, [%4];" \
-               : "=r"(pairs.x), "=r"(pairs.y), "=r"(pairs.z), "=r"(pairs.w)             \
-               : "r"(row)                                                               \
+               : "=r"(pairs.x), "=r"(pairs.y), "=r"(pairs.z), "=r"(pairs.w)              \
+               : "r"(row)                                                                \
                : "memory")
   // NOLINTNEXTLINE(bugprone-branch-clone): the instructions differ
   if constexpr (transposed) {
@@ -88,14 +89,14 @@ struct Tf32 {
 };
 
 /// One warp's sums += a b, for 16 rows, 8 columns and 32 bytes of k. A lane holds four sums: rows
-/// lane / 4 and 8 below it, by columns lane % 4 * 2 and the next. It brings two words of k: of a for
-/// those rows (upper, lower, upper, lower), and of b for column lane / 4.
+/// lane / 4 and 8 below it, by columns lane % 4 * 2 and the next. It brings two words of k: of a
+/// for those rows (upper, lower, upper, lower), and of b for column lane / 4.
 template <class T>
 __device__ void mma(float (&sums)[4], uint4 a, uint2 b) {
-#define MMA(shape, types)                                                \
-  asm("mma.sync.aligned." shape ".row.col.f32." types                    \
+#define MMA(shape, types)                                                    \
+  asm("mma.sync.aligned." shape ".row.col.f32." types                        \
       ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
-      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])       \
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])           \
       : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y))
   if constexpr (std::is_same_v<T, kp::Half>) MMA("m16n8k16", "f16.f16");
   if constexpr (std::is_same_v<T, kp::BFloat16>) MMA("m16n8k16", "bf16.bf16");

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "hopper/ptx.cuh"
-#include "tuned/schedule.cuh"
 #include "tuned/job.cuh"
 #include "tuned/prefetch.cuh"
 #include "tuned/rescale.hpp"
+#include "tuned/schedule.cuh"
 
 namespace matmul {
 

@@ -142,7 +142,8 @@ private:
       }
 #pragma unroll
       for (int side = 0; side < 2; ++side)
-        sink.write({pairs[0][side], pairs[1][side], pairs[2][side], pairs[3][side]}, row, 8, column + side);
+        sink.write({pairs[0][side], pairs[1][side], pairs[2][side], pairs[3][side]}, row, 8,
+                   column + side);
     }
   }
 

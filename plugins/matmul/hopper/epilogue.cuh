@@ -23,7 +23,8 @@ public:
       const int row = task.row + first_row_ + lane() % warp_rows;
       const int column = task.column + (first_row_ / warp_rows % 2 * 32 + lane()) * in_a_sector;
       if (row < job().m) ptx::prefetch_to_l1(rescaling.rows_of(job(), task.batch) + row);
-      if (column < min(Int64{task.column + width}, job().n)) ptx::prefetch_to_l1(rescaling.columns_of(job(), task.batch) + column);
+      if (column < min(Int64{task.column + width}, job().n))
+        ptx::prefetch_to_l1(rescaling.columns_of(job(), task.batch) + column);
     }
   }
 
@@ -56,7 +57,9 @@ private:
 
   // Where the boxes do not divide a tile, the last one overlaps the one before it.
   static __device__ int start_of_box(int column) { return min(column, width - box_columns); }
-  static __device__ int first_word(int column) { return start_of_box(column) * box_words / box_columns; }
+  static __device__ int first_word(int column) {
+    return start_of_box(column) * box_words / box_columns;
+  }
 
   __device__ const Job<T>& job() const { return arguments_.job; }
   static __device__ int lane() { return threadIdx.x % 32; }
@@ -145,12 +148,12 @@ private:
       const ptx::Address box = outbox_ + sent_++ % boxes_per_warp * box_bytes;
       ptx::await_store_reads<boxes_per_warp - 1>();
       __syncwarp();
-      fill<T>(box,
-              [&](int i) { return word<T>(sums, first_word(column) + i, factor); });
+      fill<T>(box, [&](int i) { return word<T>(sums, first_word(column) + i, factor); });
       ptx::fence_for_tma();
       __syncwarp();
       if (lane() == 0) {
-        ptx::store_box(arguments_.out, {task.column + start_of_box(column), task.row, task.batch}, box);
+        ptx::store_box(arguments_.out, {task.column + start_of_box(column), task.row, task.batch},
+                       box);
       }
     }
   }
@@ -171,8 +174,7 @@ private:
     for (int column = 0; column < end; column += box_columns) {
 #pragma unroll
       for (int i = 0; i < width; i += box_columns) {  // registers cannot be indexed at run time
-        if (i == column)
-          fill<T>(outbox_, [&](int j) { return words[first_word(i) + j]; });
+        if (i == column) fill<T>(outbox_, [&](int j) { return words[first_word(i) + j]; });
       }
       __syncwarp();
       Packet<T, lanes> packets[warp_rows / 4];

@@ -38,19 +38,26 @@ __device__ void produce(const Arguments<typename Method::Element>& arguments, Ri
   const int lines = of_a ? tensor_tile_rows : Method::width;
   const int plane = Method::planes == 2 ? producer % 2 : 0;
   const bool is_shared = source.sharers == 2;
-  const int turn = (Method::planes == 2 ? 0 : producer % 2 * source.sharers) + blockIdx.x % 2 * is_shared;
+  const int turn =
+      (Method::planes == 2 ? 0 : producer % 2 * source.sharers) + blockIdx.x % 2 * is_shared;
   const int first = turn * source.box_lines;
   const int hop = 2 / Method::planes * source.sharers * source.box_lines;
-  const unsigned place = of_a ? plane * Stages::a_plane_bytes : Stages::b_offset + plane * Stages::b_plane_bytes;
+  const unsigned place =
+      of_a ? plane * Stages::a_plane_bytes : Stages::b_offset + plane * Stages::b_plane_bytes;
   const int2 along_line = source.along_k ? int2{1, 0} : int2{0, 1};
-  const int expected = Method::planes * step_bytes * (tensor_tile_rows + (arguments.b.along_k ? Method::width : kp::round_up(Method::width, Method::depth)));
+  const int expected =
+      Method::planes * step_bytes *
+      (tensor_tile_rows +
+       (arguments.b.along_k ? Method::width : kp::round_up(Method::width, Method::depth)));
   if (first >= lines) return;
 
   arguments.schedule.for_each_task([&](const Task& task) {
     const int line = (of_a ? task.row : task.column) + first;
     const int k = static_cast<int>(job.slice_start(task.slice));
-    int3 at{source.along_k ? k : line, source.along_k ? line : k,
-            plane * source.matrices + (of_a != Method::is_transposed ? job.matrix_of_a(task.batch) : job.matrix_of_b(task.batch))};
+    int3 at{
+        source.along_k ? k : line, source.along_k ? line : k,
+        plane * source.matrices + (of_a != Method::is_transposed ? job.matrix_of_a(task.batch)
+                                                                 : job.matrix_of_b(task.batch))};
     int steps = steps_of<Method>(job, task);
     join_chain();
 #pragma unroll 1
@@ -63,7 +70,8 @@ __device__ void produce(const Arguments<typename Method::Element>& arguments, Ri
       do {
         const ptx::Address box = ring.a() + place + offset * step_bytes;
         if (ptx::elect_one()) {
-          is_shared ? ptx::load_box_for_pair(box, source.map, box_at, full) : ptx::load_box(box, source.map, box_at, full);
+          is_shared ? ptx::load_box_for_pair(box, source.map, box_at, full)
+                    : ptx::load_box(box, source.map, box_at, full);
         }
         box_at.x += along_line.y * hop;
         box_at.y += along_line.x * hop;

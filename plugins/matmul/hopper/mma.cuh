@@ -44,10 +44,14 @@ __device__ void pin(float (&sums)[count]) {
 #define NAMES_32                                                                               \
   "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, " \
   "%20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
-#define NAMES_48 NAMES_32 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"
-#define NAMES_64 NAMES_48 ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define NAMES_80 NAMES_64 ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79"
-#define NAMES_96 NAMES_80 ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
+#define NAMES_48 \
+  NAMES_32 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"
+#define NAMES_64 \
+  NAMES_48 ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define NAMES_80 \
+  NAMES_64 ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79"
+#define NAMES_96 \
+  NAMES_80 ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
 #define NAMES_128                                                                              \
   NAMES_96                                                                                     \
   ", %96, %97, %98, %99, "                                                                     \
@@ -89,9 +93,9 @@ __device__ void wgmma(float (&sums)[count], std::uint64_t a, std::uint64_t b, bo
   }
 }
 
-#define WGMMA_FROM_REGISTERS(kind, count, operands)                                \
+#define WGMMA_FROM_REGISTERS(kind, count, operands)                                       \
   asm volatile("wgmma.mma_async.sync.aligned." kind " {" NAMES_##count "}, " operands ";" \
-               : SUMS_##count(0)                                                    \
+               : SUMS_##count(0)                                                          \
                : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b))
 
 /// Starts sums += a b for float16, with a as load_matrices gives it and b along k.

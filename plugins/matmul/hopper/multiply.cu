@@ -20,7 +20,7 @@ Source source_of(const kp::Call& call, const Recipe& recipe, int side, int store
                           .rows = factor.outer(),
                           .columns = factor.inner(),
                           .pitch = copy.pitch > 0 ? copy.pitch : factor.inner(),
- .rounds_to_tf32 = plan.is_transposed};
+                          .rounds_to_tf32 = plan.is_transposed};
   const int tile_lines = side == 0 ? tensor_tile_rows : plan.width;
   const int sharers = side == 0 ? plan.cluster_columns : plan.cluster_rows;
   // Across k a box is square: as many lines as fill 128 bytes, by one step of k.
@@ -95,7 +95,8 @@ kp::Launcher prepare_tensor_cores(const Recipe& recipe, int part) {
     default:
       if (recipe.plan.is_transposed) {
         if (recipe.plan.width == 256) return prepare<Tf32Product<256>>(recipe, part);
-        return narrow ? prepare<Tf32Product<64>>(recipe, part) : prepare<Tf32Product<128>>(recipe, part);
+        return narrow ? prepare<Tf32Product<64>>(recipe, part)
+                      : prepare<Tf32Product<128>>(recipe, part);
       }
       if (recipe.plan.in_float64) return prepare<Doubles<float, 64>>(recipe, part);
       if (recipe.plan.planes == 1) return prepare_one_product<float>(recipe, part);

@@ -125,7 +125,10 @@ __device__ inline float2 load_cached(const float2* from) {
 
 __device__ inline float2 load_floats(Address from) {
   float2 pair;
-  asm volatile("ld.shared.v2.f32 {%0, %1}, [%2];" : "=f"(pair.x), "=f"(pair.y) : "r"(from) : "memory");
+  asm volatile("ld.shared.v2.f32 {%0, %1}, [%2];"
+               : "=f"(pair.x), "=f"(pair.y)
+               : "r"(from)
+               : "memory");
   return pair;
 }
 

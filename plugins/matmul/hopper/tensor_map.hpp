@@ -36,7 +36,8 @@ inline CUtensorMap tensor_map(const MatrixStack& stack, int box_rows) {
   const cuuint32_t box[] = {static_cast<cuuint32_t>(128 / stack.element_bytes),
                             static_cast<cuuint32_t>(box_rows), 1};
   const cuuint32_t every_element[] = {1, 1, 1};
-  const auto type = stack.rounds_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : stack.element_bytes == 2   ? CU_TENSOR_MAP_DATA_TYPE_UINT16
+  const auto type = stack.rounds_to_tf32       ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
+                    : stack.element_bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
                     : stack.element_bytes == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
                                                : CU_TENSOR_MAP_DATA_TYPE_UINT64;
   CUtensorMap map;

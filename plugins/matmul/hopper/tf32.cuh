@@ -43,7 +43,9 @@ public:
         pairs[i % together][1] = swaps ? upper : lower;
       }
       const int row = task.column + first * 4 + lane() % 4 * 2;
-      sink.write_runs(pairs, [&](int i) { return int2{row + i / 2 * 8 + i % 2, task.row + line_of(lane() / 4)}; });
+      sink.write_runs(pairs, [&](int i) {
+        return int2{row + i / 2 * 8 + i % 2, task.row + line_of(lane() / 4)};
+      });
     }
   }
 
@@ -54,7 +56,9 @@ private:
 
   // A lane's two rows may be any. These are neighbours, for the stores, and meet no bank twice;
   // along k that takes some lanes reading the pair backwards.
-  __device__ int line_of(int group) const { return first_line_ + group % 2 * 2 + group / 2 % 2 * 16 + group / 4 * 4; }
+  __device__ int line_of(int group) const {
+    return first_line_ + group % 2 * 2 + group / 2 % 2 * 16 + group / 4 * 4;
+  }
   static __device__ int is_backwards(int group) { return group / 2 % 2; }
 
   /// What wgmma takes for 8 of k.
@@ -65,7 +69,9 @@ private:
       return ptx::load_matrices(tile + ptx::swizzled(line, (k + lane() / 16 * 4) * 4));
     }
     const int line = line_of(lane() / 4);
-    const auto pair = [&](int own) { return ptx::load_floats(tile + ptx::swizzled(line / 32 * 32 + k + own, line % 32 * 4)); };
+    const auto pair = [&](int own) {
+      return ptx::load_floats(tile + ptx::swizzled(line / 32 * 32 + k + own, line % 32 * 4));
+    };
     const float2 near = pair(lane() % 4);
     const float2 far = pair(lane() % 4 + 4);
     return kp::bits_as<uint4>(float4{near.x, near.y, far.x, far.y});

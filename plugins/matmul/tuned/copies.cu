@@ -2,8 +2,8 @@
 #include <bit>
 #include <kernelpipe/cuda.hpp>
 
-#include "tuned/split.cuh"
 #include "tuned/launchers.hpp"
+#include "tuned/split.cuh"
 
 namespace matmul {
 namespace {
@@ -85,11 +85,13 @@ void launch_split(const kp::Call& call, const Recipe& recipe) {
   const bool has_clusters = plan.kernel == Kernel::tensor_cores;
   const bool has_crews = !plan.factors[0].along_k || !plan.factors[1].along_k;
   const unsigned team = power_of_two_for(k, quads_held * 4, 32, split_threads);
-  const unsigned for_crews = has_clusters && k > 256 && k <= 2048 ? 256 : power_of_two_for(k, 1, 128, split_threads);
+  const unsigned for_crews =
+      has_clusters && k > 256 && k <= 2048 ? 256 : power_of_two_for(k, 1, 128, split_threads);
   const unsigned threads = std::max(team, has_crews ? for_crews : 128);
   const unsigned crew = has_crews && has_clusters ? std::min(kp::blocks_for(k, threads), 8U) : 1;
   const auto blocks = [&](const Factor& factor) -> unsigned {
-    if (factor.along_k) return kp::blocks_for(factor.matrices * factor.lines, threads / team * crew) * crew;
+    if (factor.along_k)
+      return kp::blocks_for(factor.matrices * factor.lines, threads / team * crew) * crew;
     return kp::blocks_for(factor.lines, strip_lines) * factor.matrices * crew;
   };
   const SplitJobs jobs{{split_job(call, recipe, 0), split_job(call, recipe, 1)},
@@ -98,12 +100,17 @@ void launch_split(const kp::Call& call, const Recipe& recipe) {
                        call.workspace() + plan.doubts,
                        Doubts::bytes(recipe.step.product)};
   kp::launch(call, crew > 1 ? split_operands<planes, true> : split_operands<planes, false>,
-             {.blocks = jobs.blocks_for_a + blocks(plan.factors[1]), .threads = threads, .pdl = true, .cluster_blocks = crew > 1 ? crew : 0}, jobs);
+             {.blocks = jobs.blocks_for_a + blocks(plan.factors[1]),
+              .threads = threads,
+              .pdl = true,
+              .cluster_blocks = crew > 1 ? crew : 0},
+             jobs);
 }
 
 void launch_copies(const kp::Call& call, const Recipe& recipe, int part) {
   const Plan& plan = recipe.plan;
-  if (plan.planes > 0) return plan.planes == 2 ? launch_split<2>(call, recipe) : launch_split<1>(call, recipe);
+  if (plan.planes > 0)
+    return plan.planes == 2 ? launch_split<2>(call, recipe) : launch_split<1>(call, recipe);
   for (const int input : {0, 1}) {
     if (plan.copies[input].pitch == 0) continue;
     if (recipe.step.dtype == kp::DType::float64) {

@@ -44,7 +44,8 @@ inline constexpr Line ring_tile_cycles{480, 6.8};  ///< a column counts once for
 inline constexpr Line wide_step_cycles{20, 3.8};
 inline constexpr double step_cycles_128 = 530;
 inline constexpr double step_cycles_64 = 300;
-inline constexpr double busy_step_cycles = 590;  ///< the least; also where rows straddle cache lines
+inline constexpr double busy_step_cycles =
+    590;  ///< the least; also where rows straddle cache lines
 inline constexpr double split_step_cycles_128 = 1700;
 inline constexpr double split_step_cycles_64 = 1100;
 inline constexpr double tf32_step_slowing = 1.15;
@@ -76,7 +77,8 @@ inline constexpr double terms_worth_compiling = 0x1p24;
 
 // cuBLAS's time over ours, where `auto` prefers it.
 inline constexpr double cublas_share = 0.93;
-inline constexpr double cublas_share_on_ampere = 0.8;  ///< a guess, for any GPU that we have not measured
+inline constexpr double cublas_share_on_ampere =
+    0.8;  ///< a guess, for any GPU that we have not measured
 inline constexpr double cublas_share_on_turing = 0.15;  ///< there only it has tensor cores
 
 // The kernels for batches.

@@ -91,7 +91,8 @@ public:
     Packet<Sum, lanes> results[count];
 #pragma unroll
     for (int i = 0; i < count * lanes; ++i)
-      results[i / lanes].values[i % lanes] = (is_partial_ ? 1 : job_.alpha) * sums[i / lanes][i % lanes];
+      results[i / lanes].values[i % lanes] =
+          (is_partial_ ? 1 : job_.alpha) * sums[i / lanes][i % lanes];
     if (is_partial_) {
 #pragma unroll
       for (int i = 0; i < count; ++i) {
@@ -104,7 +105,8 @@ public:
       for (int i = 0; i < count * lanes; ++i) {
         const int2 at = place(i / lanes);
         Sum& result = results[i / lanes].values[i % lanes];
-        result = multiply_add(job_.beta, present(i / lanes) ? c_.at(at.x, at.y + i % lanes) : 0, result);
+        result =
+            multiply_add(job_.beta, present(i / lanes) ? c_.at(at.x, at.y + i % lanes) : 0, result);
       }
     }
     Packet<T, lanes> finished[count];

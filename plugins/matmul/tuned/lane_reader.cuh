@@ -14,7 +14,8 @@ public:
   };
 
   /// `corner` is the tile's first element. One of the strides is 1.
-  __device__ LaneReader(const T* corner, Int64 line_stride, Int64 k_stride, Int64 lines_left, int first_line)
+  __device__ LaneReader(const T* corner, Int64 line_stride, Int64 k_stride, Int64 lines_left,
+                        int first_line)
       : across_(lines == 4 && k_stride != 1),
         lines_left_(static_cast<int>(min(lines_left, Int64{first_line + lines})) - first_line),
         first_(corner + first_line * line_stride),

@@ -65,8 +65,11 @@ Job<T> tall(Job<T> job) {
 /// Of the operands that are read where they lie.
 inline Prefetch prefetch_of(const Recipe& recipe) {
   const auto bytes = [&](int input) {
-    const auto all = static_cast<std::size_t>(recipe.step.inputs[input].size * recipe.step.element_bytes());
-    return recipe.plan.copies[input].pitch == 0 && all <= recipe.device.l2_bytes / 8 ? static_cast<unsigned>(all) : 0;
+    const auto all =
+        static_cast<std::size_t>(recipe.step.inputs[input].size * recipe.step.element_bytes());
+    return recipe.plan.copies[input].pitch == 0 && all <= recipe.device.l2_bytes / 8
+               ? static_cast<unsigned>(all)
+               : 0;
   };
   return {bytes(0), bytes(1)};
 }

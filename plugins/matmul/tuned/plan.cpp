@@ -57,8 +57,10 @@ public:
     }
     if (precision_ == Precision::tf32) best.keep_quicker(on_the_ring(true));
     if (narrow_side() > 1) best.keep_quicker(direct());
-    // Full float32 takes Hopper's tensor cores for their accuracy, even where plain sums are quicker.
-    const bool wants_accuracy = is_hopper_ && is_full_float32() && product_.k >= shortest_split_k && narrow_side() > thin_side;
+    // Full float32 takes Hopper's tensor cores for their accuracy, even where plain sums are
+    // quicker.
+    const bool wants_accuracy = is_hopper_ && is_full_float32() && product_.k >= shortest_split_k &&
+                                narrow_side() > thin_side;
     if (!wants_accuracy || !best.plan.uses_tensor_cores()) best.keep_quicker(plain_kernel());
     return best;
   }
@@ -66,7 +68,9 @@ public:
   /// For some rows of a larger product: the plan that sums each element as `model` does.
   Plan like(const Plan& model) const {
     const bool may_copy = model.kernel == Kernel::tensor_cores || model.kernel == Kernel::staged;
-    const Plan own = may_copy ? with_copies(model.kernel, model.in_float64, model.planes > 0, model.parts) : blank_;
+    const Plan own =
+        may_copy ? with_copies(model.kernel, model.in_float64, model.planes > 0, model.parts)
+                 : blank_;
     Plan plan = model;
     std::ranges::copy(own.factors, plan.factors);
     std::ranges::copy(own.copies, plan.copies);
@@ -74,7 +78,9 @@ public:
     plan.workspace_bytes = own.workspace_bytes;
     plan.slices = {};
     // If only the model's last rows are sliced, this follows the others.
-    return model.slices.first_row > 0 ? slicer_.with_slices(plan, 1, model.slices.depth) : slicer_.with_slices(plan, model.slices.count, model.slices.depth);
+    return model.slices.first_row > 0
+               ? slicer_.with_slices(plan, 1, model.slices.depth)
+               : slicer_.with_slices(plan, model.slices.count, model.slices.depth);
   }
 
 private:
@@ -85,7 +91,9 @@ private:
   int pinned_width() const {
     return config_.starts_with("width=") ? std::stoi(config_.substr(6)) : 0;
   }
-  double terms() const { return static_cast<double>(product_.elements()) * static_cast<double>(product_.k); }
+  double terms() const {
+    return static_cast<double>(product_.elements()) * static_cast<double>(product_.k);
+  }
   Int64 narrow_side() const { return std::min(product_.m, product_.n); }
   Int64 wide_side() const { return std::max(product_.m, product_.n); }
 
@@ -104,11 +112,16 @@ private:
         std::min({multiprocessors_ * (along_k ? 2048 : 8192) / threads,
                   product_.k / (plan.team * terms_per_thread), slicer_.most_slices(plan)});
     const double issue_slots =
-        (narrow_side() == 1 ? fitted::vector_term_instructions : fitted::dot_term_instructions) * terms() +
-        (narrow_side() == 1 ? fitted::vector_thread_instructions * static_cast<double>(threads) : fitted::dot_element_instructions * static_cast<double>(product_.elements()));
+        (narrow_side() == 1 ? fitted::vector_term_instructions : fitted::dot_term_instructions) *
+            terms() +
+        (narrow_side() == 1
+             ? fitted::vector_thread_instructions * static_cast<double>(threads)
+             : fitted::dot_element_instructions * static_cast<double>(product_.elements()));
     const double working = issue_slots / (float32_lanes_ * static_cast<double>(multiprocessors_));
-    const double reading = slicer_.reading_cycles() *
-                           (along_k ? 1 : element_bytes_ > 2 ? fitted::across_slowing : fitted::narrow_load_slowing);
+    const double reading =
+        slicer_.reading_cycles() * (along_k              ? 1
+                                    : element_bytes_ > 2 ? fitted::across_slowing
+                                                         : fitted::narrow_load_slowing);
     return {slicer_.with_slices(plan, std::max<Int64>(wanted, 1), 64),
             std::hypot(working, reading) + (wanted > 1 ? 2 : 1) * slicer_.launch_cycles()};
   }
@@ -159,14 +172,15 @@ private:
   }
 
   bool may_use_tensor_cores() const {
-    return problem_.device().compute_capability >= 80 && kp::is_float(dtype_) && precision_ != Precision::strict &&
-           config_ != "cores=plain";
+    return problem_.device().compute_capability >= 80 && kp::is_float(dtype_) &&
+           precision_ != Precision::strict && config_ != "cores=plain";
   }
 
   // It reads each operand many times, which would be slow from the host's memory.
   bool direct_applies() const {
-    return is_hopper_ && may_use_tensor_cores() && element_bytes_ >= 4 && !blank_.factors[0].mapped &&
-           !blank_.factors[1].mapped && tall_tiles(direct_rows, 8).tiles_each <= INT_MAX / 4;
+    return is_hopper_ && may_use_tensor_cores() && element_bytes_ >= 4 &&
+           !blank_.factors[0].mapped && !blank_.factors[1].mapped &&
+           tall_tiles(direct_rows, 8).tiles_each <= INT_MAX / 4;
   }
 
   Candidate direct() const {
@@ -193,7 +207,8 @@ private:
   }
 
   bool tensor_cores_apply() const {
-    const Int64 tiles = product_.batches * kp::ceil_div(product_.m, 64) * kp::ceil_div(product_.n, 64);
+    const Int64 tiles =
+        product_.batches * kp::ceil_div(product_.m, 64) * kp::ceil_div(product_.n, 64);
     return may_use_tensor_cores() && std::max({wide_side(), product_.k, tiles}) < most_tensor_tiles;
   }
 
@@ -220,7 +235,8 @@ private:
       Copy& copy = plan.copies[input];
       if (plan.planes > 0) {
         const Int64 lines = factor.matrices * factor.lines;
-        copy.pitch = kp::round_up(padded(factor.k, 2), kernel == Kernel::staged ? interleaved_run : 1);
+        copy.pitch =
+            kp::round_up(padded(factor.k, 2), kernel == Kernel::staged ? interleaved_run : 1);
         copy.values = plan.reserve(plan.planes * lines * copy.pitch * 2);
         copy.scales = plan.reserve(lines * static_cast<Int64>(sizeof(LineScale)));
       } else if (parts > 1 || factor.mapped || factor.inner() * element_bytes_ % load_bytes != 0) {
@@ -244,15 +260,20 @@ private:
       return {depth, busy * depth * (plan.width == 128 ? float64_cycles_128 : float64_cycles_64),
               tile_cycles};
     }
-    const bool straddles = plan.planes == 0 && (plan.factors[0].inner() | plan.factors[1].inner()) * element_bytes_ % 32 != 0;
+    const bool straddles =
+        plan.planes == 0 &&
+        (plan.factors[0].inner() | plan.factors[1].inner()) * element_bytes_ % 32 != 0;
     const double alone = plan.width == 64    ? step_cycles_64
                          : plan.width <= 128 ? step_cycles_128
                                              : wide_step_cycles.at(plan.width);
-    const double one_product = std::max(alone, tiles > multiprocessors_ || straddles ? busy_step_cycles : 0) *
-                               (plan.width % 64 != 0 ? slowing_by_half_boxes : 1);
+    const double one_product =
+        std::max(alone, tiles > multiprocessors_ || straddles ? busy_step_cycles : 0) *
+        (plan.width % 64 != 0 ? slowing_by_half_boxes : 1);
     const double three_products = plan.width == 128 ? split_step_cycles_128 : split_step_cycles_64;
-    const double own_lines = 1.0 * tensor_tile_rows / plan.cluster_columns + 1.0 * plan.width / plan.cluster_rows;
-    const double sharing = (hangs_over ? slowing_by_idle_blocks : 1) * (1 + slowing_by_own_lines * own_lines / (tensor_tile_rows + plan.width));
+    const double own_lines =
+        1.0 * tensor_tile_rows / plan.cluster_columns + 1.0 * plan.width / plan.cluster_rows;
+    const double sharing = (hangs_over ? slowing_by_idle_blocks : 1) *
+                           (1 + slowing_by_own_lines * own_lines / (tensor_tile_rows + plan.width));
     if (plan.is_transposed) return {32, sharing * one_product * tf32_step_slowing, tile_cycles};
     return {64, sharing * (plan.planes == 2 ? three_products : one_product), tile_cycles};
   }
@@ -292,7 +313,8 @@ private:
   double copying_cycles(const Plan& plan) const {
     if (plan.workspace_bytes == 0) return 0;
     const auto copied = static_cast<double>(plan.workspace_bytes) * (plan.planes == 1 ? 1.5 : 1);
-    return plan.parts * (fitted::copy_launches * slicer_.launch_cycles() + fitted::copy_slowing * slicer_.memory_cycles(2 * copied));
+    return plan.parts * (fitted::copy_launches * slicer_.launch_cycles() +
+                         fitted::copy_slowing * slicer_.memory_cycles(2 * copied));
   }
 
   static std::vector<int> ring_widths(const Plan& plan, bool is_float64) {
@@ -318,9 +340,11 @@ private:
         const Int64 across = columns * kp::ceil_div(n, columns * plan.width);
         const Bands bands{kp::ceil_div(m, band_rows), product_.batches * rows * across, band_rows};
         const Int64 tiles = bands.count * bands.tiles_each;
-        const Int64 needed = product_.batches * kp::ceil_div(m, tensor_tile_rows) * kp::ceil_div(n, width);
+        const Int64 needed =
+            product_.batches * kp::ceil_div(m, tensor_tile_rows) * kp::ceil_div(n, width);
         const Pace pace = ring_pace(plan, tiles, tiles > needed && tiles <= multiprocessors_);
-        best.keep_quicker(slicer_.quickest(plan, plan.is_transposed ? Bands{1, tiles} : bands, pace));
+        best.keep_quicker(
+            slicer_.quickest(plan, plan.is_transposed ? Bands{1, tiles} : bands, pace));
       }
       if (pinned_width() != 0) break;
     }
@@ -359,11 +383,13 @@ Candidate quickest_plan(const Step& step, const kp::Problem& problem) {
   if (batched.plan.is_batched() && (config == "kernel=patches" || config == "kernel=warps"))
     return batched;
   Candidate best = Planner(step, problem).choose();
-  if (const auto whole = problem.whole(); whole && product_of(*whole).k == step.product.k && step.product.elements() > 0) {
+  if (const auto whole = problem.whole();
+      whole && product_of(*whole).k == step.product.k && step.product.elements() > 0) {
     const Plan model = quickest_plan(Step(*whole), *whole).plan;
     const Plan plan = Planner(step, problem).like(model);
     if (model.is_batched() && batched.plan.is_batched()) return batched;
-    if (!model.is_batched() && plan.workspace_bytes <= problem.workspace_limit()) return {plan, best.cycles};
+    if (!model.is_batched() && plan.workspace_bytes <= problem.workspace_limit())
+      return {plan, best.cycles};
   }
   // Neither can beat memory, and a kernel for this one shape must repay its compilation.
   const Slicer slicer(step, problem);
@@ -371,7 +397,8 @@ Candidate quickest_plan(const Step& step, const kp::Problem& problem) {
       slicer.reading_cycles() +
       slicer.memory_cycles(static_cast<double>(step.product.elements() * step.element_bytes()));
   best.cycles = std::max(best.cycles, slicer.launch_cycles() + moving);
-  const bool is_one_large = step.product.batches == 1 && std::min(step.product.m, step.product.n) >= fitted::side_too_large_for_batched;
+  const bool is_one_large = step.product.batches == 1 && std::min(step.product.m, step.product.n) >=
+                                                             fitted::side_too_large_for_batched;
   if ((config.empty() || config == "cores=plain") && !is_one_large &&
       best.cycles > fitted::launches_worth_compiling * slicer.launch_cycles())
     best.keep_quicker(batched);

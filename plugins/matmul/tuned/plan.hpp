@@ -139,12 +139,12 @@ struct Plan {
   // For the tensor cores.
   int height = tensor_tile_rows;  ///< of a tile
   int width = 0;
-  int planes = 0;           ///< float16 values that stand for each float32: 2, or 1 for tf32
-  bool short_runs = false;  ///< see ThreeProducts
-  bool in_float64 = false;  ///< on the float64 tensor cores, whatever the dtype
+  int planes = 0;              ///< float16 values that stand for each float32: 2, or 1 for tf32
+  bool short_runs = false;     ///< see ThreeProducts
+  bool in_float64 = false;     ///< on the float64 tensor cores, whatever the dtype
   bool is_transposed = false;  ///< see Tf32Product
-  int cluster_rows = 1;     ///< tiles, one above the other, whose blocks share their loads of b
-  int cluster_columns = 1;  ///< likewise side by side, sharing a
+  int cluster_rows = 1;        ///< tiles, one above the other, whose blocks share their loads of b
+  int cluster_columns = 1;     ///< likewise side by side, sharing a
   /// 2 where whole copies would leave no room for slices: k is then copied and multiplied a half at
   /// a time, and `factors` and `slices` describe one half.
   int parts = 1;

@@ -16,7 +16,8 @@ struct Prefetch {
     constexpr unsigned line_bytes = 128;
     const auto ask_for = [&](const T* data, unsigned bytes) {
 #pragma unroll 1
-      for (unsigned line = blockIdx.x * threads + thread; line < bytes / line_bytes; line += gridDim.x * threads)
+      for (unsigned line = blockIdx.x * threads + thread; line < bytes / line_bytes;
+           line += gridDim.x * threads)
         asm volatile("prefetch.global.L2 [%0];" ::"l"(data + line * (line_bytes / sizeof(T))));
     };
     ask_for(job.a_data, a_bytes);

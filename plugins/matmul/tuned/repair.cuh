@@ -20,19 +20,22 @@ public:
 
   __device__ void multiply(const Job<float>& job, const Tile& tile) {
     const auto rows = [&](int first) {
-      return Reader(job.a_of(tile.batch).data + tile.row * job.a.row, job.a.row, job.a.column, job.m - tile.row, first_row() + first);
+      return Reader(job.a_of(tile.batch).data + tile.row * job.a.row, job.a.row, job.a.column,
+                    job.m - tile.row, first_row() + first);
     };
     const auto columns = [&](int first) {
-      return Reader(job.b_of(tile.batch).data + tile.column * job.b.column, job.b.column, job.b.row, job.n - tile.column, first_column() + first);
+      return Reader(job.b_of(tile.batch).data + tile.column * job.b.column, job.b.column, job.b.row,
+                    job.n - tile.column, first_column() + first);
     };
     const Reader a[] = {rows(0), rows(8)};
     const Reader b[] = {columns(0), columns(8)};
-    const auto add = [&](const Reader::Held (&from)[4]) {
+    const auto add = [&](const Reader::Held(&from)[4]) {
 #pragma unroll
       for (int term = 0; term < 4; ++term) {
 #pragma unroll
         for (int i = 0; i < 64; ++i) {
-          sums_[i] = fmaf(a[0].at(from[i / 32], i / 8 % 4, term), b[0].at(from[2 + i / 4 % 2], i % 4, term), sums_[i]);
+          sums_[i] = fmaf(a[0].at(from[i / 32], i / 8 % 4, term),
+                          b[0].at(from[2 + i / 4 % 2], i % 4, term), sums_[i]);
         }
       }
     };
@@ -40,9 +43,12 @@ public:
     // The time goes on waiting for memory, so as much as fits is asked for at once.
     if (a[1].is_in_quads() && b[1].is_in_quads()) {
 #pragma unroll 1
-      for (Int64 next = k + repair_threads; next + 4 <= job.k; k = next + repair_threads, next = k + repair_threads) {
-        const Reader::Held first[] = {a[0].fetch_quads(k), a[1].fetch_quads(k), b[0].fetch_quads(k), b[1].fetch_quads(k)};
-        const Reader::Held second[] = {a[0].fetch_quads(next), a[1].fetch_quads(next), b[0].fetch_quads(next), b[1].fetch_quads(next)};
+      for (Int64 next = k + repair_threads; next + 4 <= job.k;
+           k = next + repair_threads, next = k + repair_threads) {
+        const Reader::Held first[] = {a[0].fetch_quads(k), a[1].fetch_quads(k), b[0].fetch_quads(k),
+                                      b[1].fetch_quads(k)};
+        const Reader::Held second[] = {a[0].fetch_quads(next), a[1].fetch_quads(next),
+                                       b[0].fetch_quads(next), b[1].fetch_quads(next)};
         add(first);
         add(second);
       }
@@ -58,7 +64,8 @@ public:
 #pragma unroll
       for (int lanes = 4; lanes < 32; lanes *= 2) sums_[i] += __shfl_xor_sync(~0U, sums_[i], lanes);
       if (threadIdx.x % 32 < 4)
-        shared[threadIdx.x / 32][first_row() + i / 32 * 8 + i / 8 % 4][first_column() + i / 4 % 2 * 8 + i % 4] = sums_[i];
+        shared[threadIdx.x / 32][first_row() + i / 32 * 8 + i / 8 % 4]
+              [first_column() + i / 4 % 2 * 8 + i % 4] = sums_[i];
     }
     __syncthreads();
     const int row = threadIdx.x / repair_side;
@@ -90,7 +97,8 @@ __global__ void __launch_bounds__(repair_threads, 1)
   const Int64 count = squares.count() * across * across;
   const auto tile_at = [&](Int64 index) {
     const Tile square = squares[index / (across * across)];
-    return Tile{square.batch, square.row + index / across % across * repair_side, square.column + index % across * repair_side};
+    return Tile{square.batch, square.row + index / across % across * repair_side,
+                square.column + index % across * repair_side};
   };
   for (Int64 first = blockIdx.x; first < count; first += Int64{32} * gridDim.x) {
     // The lanes look at the block's next 32 tiles at once.

@@ -25,8 +25,10 @@ public:
         width_(plan.width),
         slices_(plan.slices.count),
         whole_down_(plan.slices.first_row / (height_ * cluster_rows_)),
-        sliced_down_(kp::ceil_div(plan.is_transposed ? product.n : plan.slices.rows(product), height_ * cluster_rows_)),
-        across_(kp::ceil_div(plan.is_transposed ? product.m : product.n, width_ * cluster_columns_)),
+        sliced_down_(kp::ceil_div(plan.is_transposed ? product.n : plan.slices.rows(product),
+                                  height_ * cluster_rows_)),
+        across_(
+            kp::ceil_div(plan.is_transposed ? product.m : product.n, width_ * cluster_columns_)),
         band_(band_tiles / cluster_rows_),
         whole_count_(product.batches * whole_down_ * across_),
         count_(whole_count_ + product.batches * slices_ * sliced_down_ * across_) {}
@@ -48,9 +50,9 @@ public:
     const unsigned y = (is_whole ? 0 : whole_down_) + band * band_ + in_band % height;
     const unsigned x = band % 2 == 0 ? in_band / height : across_ - 1 - in_band / height;
     return {static_cast<int>(is_whole ? matrix : matrix / slices_),
-              is_whole ? all_of_k : static_cast<int>(matrix % slices_),
-              static_cast<int>((y * cluster_rows_ + rank % cluster_rows_) * height_),
-              static_cast<int>((x * cluster_columns_ + rank / cluster_rows_) * width_)};
+            is_whole ? all_of_k : static_cast<int>(matrix % slices_),
+            static_cast<int>((y * cluster_rows_ + rank % cluster_rows_) * height_),
+            static_cast<int>((x * cluster_columns_ + rank / cluster_rows_) * width_)};
   }
 
   template <class Body>

@@ -250,15 +250,18 @@ struct SplitJobs {
 
 /// Both operands share one launch, since for a small product launches are most of the time.
 template <int planes, bool clustered>
-__global__ void __launch_bounds__(split_threads, 2) split_operands(const __grid_constant__ SplitJobs jobs) {
+__global__ void __launch_bounds__(split_threads, 2)
+    split_operands(const __grid_constant__ SplitJobs jobs) {
   const bool of_a = blockIdx.x < jobs.blocks_for_a;
   const SplitJob& job = jobs.of[of_a ? 0 : 1];
   const unsigned block = blockIdx.x - (of_a ? 0 : jobs.blocks_for_a);
   const bool aligned = job.factor.inner() % 4 == 0;
   if (job.factor.along_k) {
-    aligned ? split_along<planes, true>(job, block, jobs.team) : split_along<planes, false>(job, block, jobs.team);
+    aligned ? split_along<planes, true>(job, block, jobs.team)
+            : split_along<planes, false>(job, block, jobs.team);
   } else {
-    aligned ? split_across<planes, true, clustered>(job, block) : split_across<planes, false, clustered>(job, block);
+    aligned ? split_across<planes, true, clustered>(job, block)
+            : split_across<planes, false, clustered>(job, block);
   }
   const Int64 threads = Int64{gridDim.x} * blockDim.x;
 #pragma unroll 1

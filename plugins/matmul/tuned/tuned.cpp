@@ -11,7 +11,9 @@ namespace matmul {
 namespace {
 
 constexpr unsigned tuned_flags = kp::loop_safe | kp::repeatable | kp::concurrent;
-constexpr std::array tuned_configs{"cores=plain", "cores=mma", "kernel=staged", "kernel=direct", "kernel=patches", "kernel=warps", "width=64", "width=96", "width=128", "width=160", "width=192", "width=256"};
+constexpr std::array tuned_configs{
+    "cores=plain", "cores=mma", "kernel=staged", "kernel=direct", "kernel=patches", "kernel=warps",
+    "width=64",    "width=96",  "width=128",     "width=160",     "width=192",      "width=256"};
 
 std::vector<const char*> configs_on(const kp::DeviceKind device) {
   if (device == kp::DeviceKind::emulator) return {"kernel=patches", "kernel=warps"};

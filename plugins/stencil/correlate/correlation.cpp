@@ -112,7 +112,8 @@ Correlation correlation_of(const kp::Problem& problem) {
 Layout layout_of(const Window& window) {
   const Grid& grid = window.grid;
   std::vector<Span> spans(7);
-  for (int k = 0; k < 4; ++k) spans[2 * k] = {grid.sheets.axes[k].extent, grid.sheets.axes[k].stride};
+  for (int k = 0; k < 4; ++k)
+    spans[2 * k] = {grid.sheets.axes[k].extent, grid.sheets.axes[k].stride};
   for (int k = 2, weight_stride = 1; k >= 0; weight_stride *= spans[2 * k-- + 1].taps) {
     const Axis& axis = grid.axes[k];
     spans[2 * k + 1] = {axis.extent, axis.stride, 2 * axis.radius + 1, weight_stride};

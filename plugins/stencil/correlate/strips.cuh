@@ -3,8 +3,8 @@
 // feeds up to `strip` multiply-adds. Lanes lie side by side, and so never meet in a bank.
 #pragma once
 
-#include "strip_constants.hpp"  // generated: the types, `threads`, `strip`, and make_tiling()
 #include "correlate/tile.cuh"
+#include "strip_constants.hpp"  // generated: the types, `threads`, `strip`, and make_tiling()
 
 namespace stencil::correlate {
 
@@ -50,8 +50,10 @@ __device__ __forceinline__ void add_column(Number (&sums)[strip], const Number* 
 
 /// Calls `write(cell, sum)` for each of the thread's cells.
 template <class Write>
-__device__ __forceinline__ void sum_strip(const Filter& filter, const View& sizes, const Stored* __restrict__ grid,
-                     const Weight* __restrict__ weights, Number cval, Write write) {
+__device__ __forceinline__ void sum_strip(const Filter& filter, const View& sizes,
+                                          const Stored* __restrict__ grid,
+                                          const Weight* __restrict__ weights, Number cval,
+                                          Write write) {
   const Tiling tiling = with_sizes(make_tiling(), sizes);
   const View& view = tiling.view;
   Number* held_weights = kp::dynamic_shared<Number>();

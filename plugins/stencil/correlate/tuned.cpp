@@ -9,7 +9,8 @@ namespace stencil::correlate {
 namespace {
 
 Strips choose(const kp::Problem& problem, const Correlation& correlation) {
-  const Strips best = quickest_strips(correlation.view, correlation.frame.dtype, problem.device(), problem.config());
+  const Strips best = quickest_strips(correlation.view, correlation.frame.dtype, problem.device(),
+                                      problem.config());
   if (std::isinf(best.slots)) throw kp::Refusal("no such tile fits this window and grid");
   return best;
 }
@@ -21,7 +22,8 @@ kp::Support supports(const kp::Problem& problem) {
   const Correlation correlation = correlation_of(problem);
   const Int64 cells = correlation.frame.grid.cells;
   if (cells == 0) return {.priority = 40};
-  const Int64 waves = kp::ceil_div(cells, Int64{Strips::threads} * problem.device().multiprocessors);
+  const Int64 waves =
+      kp::ceil_div(cells, Int64{Strips::threads} * problem.device().multiprocessors);
   const double naive_slots =
       static_cast<double>(std::max<Int64>(waves, 4)) *
       (naive_slots_a_cell + naive_slots_a_tap * static_cast<double>(problem.input(1).size()));
@@ -39,7 +41,9 @@ kp::Launcher prepare(const kp::Problem& problem) {
                          .block_threads = Strips::threads,
                          .dynamic_shared_bytes = static_cast<int>(
                              shared_bytes(choice.tiling, number_bytes(frame.dtype)))};
-  request.headers.push_back({"strip_constants.hpp", constants_for(choice, frame.dtype, type_name(problem.input(1).dtype))});
+  request.headers.push_back(
+      {"strip_constants.hpp",
+       constants_for(choice, frame.dtype, type_name(problem.input(1).dtype))});
   const kp::JitKernel kernel(problem.device(), request);
   return [kernel, correlation, blocks = choice.tiling.tiles()](const kp::Call& call) {
     kp::visit(correlation.frame.dtype, [&]<class T>(T) {

@@ -28,14 +28,19 @@ constexpr Int64 longest_segment = 1 << 28;
 class Search {
 public:
   Search(const Window& window, const kp_device& device, int least_levels, std::vector<Plan>& plans)
-      : window_(window), device_(device), estimator_(window, device), least_levels_(least_levels), plans_(plans) {}
+      : window_(window),
+        device_(device),
+        estimator_(window, device),
+        least_levels_(least_levels),
+        plans_(plans) {}
 
   void try_view(Kernel kernel, View view) {
     const auto is_too_long = [](const auto& slice) {
       return slice.end_tap - slice.first_tap > most_slice_taps;
     };
     if (std::max({view.z.radius, view.y.radius, view.x.radius}) > most_reach ||
-        std::ranges::any_of(view.slices, is_too_long) || view.z.extent <= view.z.radius || (kernel == Kernel::march && view.x.extent > most_blocks)) {
+        std::ranges::any_of(view.slices, is_too_long) || view.z.extent <= view.z.radius ||
+        (kernel == Kernel::march && view.x.extent > most_blocks)) {
       return;
     }
     Plan plan{.kernel = kernel};
@@ -98,12 +103,15 @@ private:
       s.stages = stages;
       if (s.threads() > most_threads || (stages > 1 && !is_line && s.reach_y == 0)) break;
       for (s.levels = 1; s.levels <= most_levels; ++s.levels) {
-        if (s.levels * (stages - 1) >= iterations || (s.levels - least_levels_) * stages >= iterations) break;
+        if (s.levels * (stages - 1) >= iterations ||
+            (s.levels - least_levels_) * stages >= iterations)
+          break;
         s.period = std::gcd(s.levels, period_);
         s.looks_ahead = s.reach_y > 0 && s.levels > 1 && s.has_plain_path && is_star;
         for (s.burst = 1; s.burst <= (is_line ? longest_burst : 1); ++s.burst) {
           s.unrolling = is_star && s.burst % 2 == 0 ? 2 : 1;
-          if (fit_with_steps_ahead(plan)) try_cuts(plan, static_cast<int>(std::min<Int64>(s.levels * stages, iterations)));
+          if (fit_with_steps_ahead(plan))
+            try_cuts(plan, static_cast<int>(std::min<Int64>(s.levels * stages, iterations)));
         }
       }
     }
@@ -124,13 +132,14 @@ private:
   bool fit_on_device(Plan& plan) const {
     constexpr int reserved_shared_bytes = 1024;
     const int registers = static_cast<int>(kp::round_up(estimator_.registers(plan), 8));
-    if (registers > most_thread_registers + 1 + (getenv("LOOSE") ? 48 : 0) ||
+    if (registers > most_thread_registers + 1 ||
         plan.shared_bytes() > device_.shared_bytes_per_block ||
-        plan.shape.rows_moved(plan.shape.reach_y) * plan.shape.columns / plan.shape.load_vector > 32 ||
+        plan.shape.rows_moved(plan.shape.reach_y) * plan.shape.columns / plan.shape.load_vector >
+            32 ||
         estimator_.code_size(plan) > most_instructions) {
       return false;
     }
-    const int warps = std::min(device_.registers_per_multiprocessor / 4 / (32 * std::min(registers, 256)) * 4, 32);
+    const int warps = std::min(device_.registers_per_multiprocessor / 4 / (32 * registers) * 4, 32);
     plan.shape.blocks = std::min(
         {warps * 32 / plan.threads(), 16,
          device_.shared_bytes_per_multiprocessor / (plan.shared_bytes() + reserved_shared_bytes)});
@@ -160,15 +169,17 @@ private:
     if (!y) return;
     plan.pass.y = *y;
     // Narrower stores allow a narrower halo.
-    const int least_vector =
-        window_.grid.boundary == Boundary::wrap || s.moves_in_bulk ? s.load_vector : std::min(2, s.load_vector);
+    const int least_vector = window_.grid.boundary == Boundary::wrap || s.moves_in_bulk
+                                 ? s.load_vector
+                                 : std::min(2, s.load_vector);
     int last_pitch = 0;
     for (s.store_vector = s.load_vector; s.store_vector >= least_vector; s.store_vector /= 2) {
       const auto halo = static_cast<int>(kp::round_up(depth * s.reach_x, s.store_vector));
       const auto x = cut(plan.view->x, s.width(), s.columns, halo, s.load_vector);
       if (!x || x->pitch == std::exchange(last_pitch, x->pitch)) continue;
       plan.pass.x = *x;
-      s.has_inner_path = plan.kernel == Kernel::march && s.has_plain_path && s.reach_x > 0 && window_.grid.boundary != Boundary::wrap && x->count > 3;
+      s.has_inner_path = plan.kernel == Kernel::march && s.has_plain_path && s.reach_x > 0 &&
+                         window_.grid.boundary != Boundary::wrap && x->count > 3;
       keep_best_segments(plan);
     }
   }
@@ -180,7 +191,8 @@ private:
     std::optional<Plan> best;
     const auto consider = [&](Int64 length) {
       const Int64 segments = kp::ceil_div(z.extent, length);
-      plan.pass.z = {z.extent, z.stride, static_cast<unsigned>(segments), 0, 0, static_cast<int>(length)};
+      plan.pass.z = {z.extent, z.stride, static_cast<unsigned>(segments),
+                     0,        0,        static_cast<int>(length)};
       plan.blocks = tiles * segments;
       if (plan.blocks > most_blocks) return;
       plan.cycles = estimator_.tiled_cycles(plan);
@@ -199,13 +211,16 @@ private:
       if (spare <= 0 || blocks_each < plan.shape.blocks || plan.pass.sheets.count() > 1) continue;
       const Int64 turns = kp::ceil_div(tiles, spare);
       const Int64 overhead = plan.shape.idle_planes(plan.pass.depth);
-      const Int64 shorter = kp::ceil_div(turns * (z.extent + overhead) - overhead, turns * wanted + 1);
+      const Int64 shorter =
+          kp::ceil_div(turns * (z.extent + overhead) - overhead, turns * wanted + 1);
       if (shorter < length) consider(shorter);
     }
     if (!best) return;
     // A pass that starts early would otherwise crowd onto the multiprocessors that are free first.
     const Int64 each = kp::ceil_div(best->blocks, device_.multiprocessors);
-    if (each < best->shape.blocks) best->least_shared_bytes = static_cast<int>(device_.shared_bytes_per_multiprocessor / (each + 1));
+    if (each < best->shape.blocks)
+      best->least_shared_bytes =
+          static_cast<int>(device_.shared_bytes_per_multiprocessor / (each + 1));
     plans_.push_back(*best);
   }
 

@@ -168,14 +168,20 @@ private:
 /// Which of the two sets of weights a level takes.
 struct Weights {
   int first = 0;
+  unsigned zero = 0;
 
-  static constexpr Weights of_level(int level) { return {level % shape.period == 0 ? 0 : tap_count}; }
+  /// The compiler cannot tell that `zero` is the same for every plane. Otherwise it would load all
+  /// the weights before the loop, and have too few uniform registers to keep them in.
+  static constexpr Weights of_level(int level, int plane) {
+    constexpr bool fit = tap_count * (shape.period > 1 ? 2 : 1) <= 27;
+    return {level % shape.period == 0 ? 0 : tap_count,
+            fit ? 0 : static_cast<unsigned>(plane + far) >> 31U};
+  }
 
-  // An immediate operand has only 32 bits, and a longer one would take two more instructions. From
-  // constant memory, as many as the uniform registers hold cost nothing.
+  // An immediate operand has only 32 bits, and a longer one would take two more instructions.
   __forceinline__ Number operator[](int tap) const {
-    constexpr bool are_held = sizeof(Number) == 8 && tap_count * (shape.period > 1 ? 2 : 1) <= 27;
-    return are_held && taps[first + tap].weight != 1 ? tap_weights[first + tap] : taps[first + tap].weight;
+    const Number weight = taps[first + tap].weight;
+    return sizeof(Number) == 8 && weight != 1 ? (tap_weights + zero)[first + tap] : weight;
   }
 
   __forceinline__ Number times(int tap, Number cell) const {
@@ -193,7 +199,8 @@ __forceinline__ void add_taps(Cells& sums, const Surround& surround, Weights wei
     const Tap<Number> tap = taps[t];
     for_each_cell([&](int r, int c) {
       const Number cell = surround.at(r + tap.offset[1], c + tap.offset[2]);
-      sums.at[r][c] = starts && t == first ? weights.times(t, cell) : multiply_add(weights[t], cell, sums.at[r][c]);
+      sums.at[r][c] = starts && t == first ? weights.times(t, cell)
+                                           : multiply_add(weights[t], cell, sums.at[r][c]);
     });
   }
 }

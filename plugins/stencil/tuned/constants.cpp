@@ -21,12 +21,14 @@ public:
 
   void write_tiled(const View& view, const TileShape& s) {
     text_ << "constexpr TileShape shape{";
-    for (const int field :
-         {s.number_bytes, s.columns, s.rows, s.lanes, s.groups, s.levels, s.stages, s.burst, s.unrolling, s.steps_ahead, s.period, s.load_vector,
-          s.store_vector, s.blocks, s.reach_z, s.reach_y, s.reach_x, s.colours}) {
+    for (const int field : {s.number_bytes, s.columns, s.rows, s.lanes, s.groups, s.levels,
+                            s.stages, s.burst, s.unrolling, s.steps_ahead, s.period, s.load_vector,
+                            s.store_vector, s.blocks, s.reach_z, s.reach_y, s.reach_x, s.colours}) {
       text_ << field << ", ";
     }
-    text_ << s.has_source << ", " << s.has_plain_path << ", " << s.has_inner_path << ", " << s.is_paired << ", " << s.loads_images << ", " << s.moves_in_bulk << ", " << s.looks_ahead << "};\n";
+    text_ << s.has_source << ", " << s.has_plain_path << ", " << s.has_inner_path << ", "
+          << s.is_paired << ", " << s.loads_images << ", " << s.moves_in_bulk << ", "
+          << s.looks_ahead << "};\n";
     constant("corner_reach", view.corner_reach);
     constant("tap_count", static_cast<int>(view.taps.size()));
     // For the first level of a period, and then for the others.
@@ -82,7 +84,8 @@ public:
     const auto [z, y, x, boundary] = correlate::layout_of(window_).filter;
     std::vector<double> weights(static_cast<std::size_t>(z.taps) * z.weight_stride);
     for (const auto& [offset, weight] : window_.taps) {
-      weights[(offset[0] + z.reach()) * z.weight_stride + (offset[1] + y.reach()) * y.weight_stride + offset[2] + x.reach()] = weight;
+      weights[(offset[0] + z.reach()) * z.weight_stride +
+              (offset[1] + y.reach()) * y.weight_stride + offset[2] + x.reach()] = weight;
     }
     constant("has_source", window_.has_source);
     text_ << "__device__ const Number weights[]{\n";

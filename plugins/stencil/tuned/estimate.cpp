@@ -9,58 +9,67 @@ namespace {
 // What these kernels cost beyond what kp::Machine says of the GPU. bench/models.py shows how well
 // they fit. A warp's scheduler gives it one slot a cycle.
 constexpr double share_of_bandwidth = 0.88;  // of a copy's
-constexpr double halo_miss_rate = 0.083;  // neighbouring tiles run together, and share the L2 cache
-constexpr double one_wave_launch_share = 0.48;  // PDL hides the rest
+constexpr double halo_miss_rate = 0.041;  // neighbouring tiles run together, and share the L2 cache
+constexpr double one_wave_launch_share = 0.97;  // PDL hides the rest
 
 // Slots, other than those of the arithmetic.
-constexpr double integer_slots = 1.5;  // for a multiply-add
-constexpr double shuffle_slots = 0.83;
-constexpr double packet_slots = 2.7;
-constexpr double rename_slots = 0.49;  // for each word that changes registers
-constexpr double load_slots = 1.8;
-constexpr double store_slots = 4.3;
-constexpr double row_slots = 1.4;
-constexpr double plane_slots = 9.3;  // for a warp that moves one
-constexpr double step_slots = 8.4;
-constexpr double careful_slowing = 1.2;  // of the code that tests for the ends of z
-constexpr double end_loss = 0.27;  // of a step, for each that a segment at an end takes that way
-constexpr double resident_setup_slots = 380;
+constexpr double integer_slots = 1.3;  // for a multiply-add
+constexpr double shuffle_slots = 0.39;
+constexpr double packet_slots = 1.9;
+constexpr double rename_slots = 0.69;  // for each word that changes registers
+constexpr double load_slots = 1.4;
+constexpr double store_slots = 4.9;
+constexpr double row_slots = 0.98;
+constexpr double plane_slots = 13;  // for a warp that moves one
+constexpr double step_slots = 19;
+constexpr double careful_slowing = 1.1;  // of the code that tests for the ends of z
+constexpr double end_loss = 0.12;  // of a step, for each that a segment at an end takes that way
+constexpr double resident_setup_slots = 420;
 constexpr double direct_setup_slots = 100;
 constexpr double direct_span_slots = 50;
 constexpr double strips_share_of_slots = 0.8;
 
 // Cycles of shared memory.
-constexpr double shuffle_transfers = 0.43;
-constexpr double packet_transfers = 4;
-constexpr double thread_copy_transfers = 17;  // for a packet, in and out
-constexpr double bulk_copy_transfers = 3.6;
+constexpr double shuffle_transfers = 1.2;
+constexpr double packet_transfers = 4.4;
+constexpr double thread_copy_transfers = 13;  // for a packet, in and out
+constexpr double bulk_copy_transfers = 2.5;
 
 // Cycles that a warp waits.
-constexpr double level_latency_cycles = 40;
-constexpr double exchange_latency_cycles = 22;  // for a barrier, and the rows behind it
-constexpr double plane_latency_cycles = 29;
-constexpr double march_step_latency_cycles = 170;
-constexpr double converting_latency_cycles = 580;  // 16-bit cells cannot be loaded ahead
-constexpr double tile_fill_cycles = 330;  // until a block's first cells have arrived
-constexpr double lone_warp_loss = 0.01;  // of the slots, while no other warp fills its gaps
-constexpr double uneven_warps_loss = 0.052;  // in a block that cannot give each scheduler as many
-constexpr double last_wave_loss = 0.14;  // its blocks finish unevenly
+constexpr double level_latency_cycles = 52;
+constexpr double exchange_latency_cycles = 16;  // for a barrier, and the rows behind it
+constexpr double plane_latency_cycles = 15;
+constexpr double march_step_latency_cycles = 150;
+constexpr double converting_latency_cycles = 460;  // 16-bit cells cannot be loaded ahead
+constexpr double tile_fill_cycles = 200;           // until a block's first cells have arrived
+constexpr double lost_warps = 0.11;  // a scheduler takes as long as if it had so many more
+constexpr double lost_warps_in_bulk = 0.075;
+constexpr double lost_warps_in_integers = 0.57;
+constexpr double loss_by_stages_of_rows = 0.048;
+constexpr double uneven_warps_loss = 0.032;  // in a block that cannot give each scheduler as many
+constexpr double short_segment_loss = 0.04;
+constexpr double last_wave_loss = 0.094;  // its blocks finish unevenly
 
 // For overlapped().
-constexpr double overlap_of_warps = 4.2;
-constexpr double overlap_of_pipes = 3.5;
+constexpr double overlap_of_pipes = 4.1;
 
 // Memory time that is lost, as a share of the ideal.
-constexpr double loss_at_best = 0.0051;
-constexpr double lost_bytes_per_row = 14;    // in the sectors at a tile's ends
-constexpr double loss_in_one_wave = 0.028;    // many short blocks move through memory in order
-constexpr double loss_of_lone_block = 0.15;  // it leaves memory idle while it computes
-constexpr double loss_one_step_ahead = 0.12;
+constexpr double loss_at_best = 0.0053;
+constexpr double lost_bytes_per_row = 12;    // in the sectors at a tile's ends
+constexpr double loss_in_one_wave = 0.025;   // many short blocks move through memory in order
+constexpr double loss_of_lone_block = 0.11;  // it leaves memory idle while it computes
+constexpr double loss_one_step_ahead = 0.13;
+constexpr double lone_loss_by_padding = 0.3;  // these four are for lone_scatter()
+constexpr double lone_loss_by_drift = 0.19;
+constexpr double lone_loss_a_row = 0.035;
+constexpr double lone_gain_a_warp = 0.0074;
 
-// Memory draws power that the clock then lacks: the share of its time that adds to the rest.
-constexpr double power_coupling = 0.016;
+// Cycles that the power limit takes for each one of these.
+constexpr double power_of_slots = 1.2;
+constexpr double power_of_memory = 0.16;
+constexpr double overlap_of_power = 26;
 
-constexpr double spilled_bytes_to_double = 300;
+constexpr double spilled_bytes_to_double = 150;
 
 double slots_per_operation(kp::DType dtype, const kp::Machine& machine) {
   switch (dtype) {
@@ -87,14 +96,18 @@ int shuffles(const Plan& plan) {
 double lone_scatter(const Plan& plan) {
   const TileShape& s = plan.shape;
   if (s.reach_y == 0) return 0;
-  if (s.columns > s.packet()) return 0.3;
-  return plan.kernel == Kernel::march ? 0.15 * std::min(plan.pass.z.pitch / 64.0, 1.0)
-                                      : -0.008 * std::min(s.blocks * s.threads() / 32, 28);
+  if (s.columns > s.packet()) return lone_loss_by_padding;
+  return plan.kernel == Kernel::march
+             ? lone_loss_by_drift * std::min(plan.pass.z.pitch / 64.0, 1.0)
+             : lone_loss_a_row * std::max(s.rows - 4, 0) -
+                   lone_gain_a_warp * std::min(s.blocks * s.threads() / 32, 32);
 }
 
 }  // namespace
 
-double slowing_by_spills(Int64 bytes) { return 1 + static_cast<double>(bytes) / spilled_bytes_to_double; }
+double slowing_by_spills(Int64 bytes) {
+  return 1 + static_cast<double>(bytes) / spilled_bytes_to_double;
+}
 
 Estimator::Estimator(const Window& window, const kp_device& device)
     : window_(window),
@@ -106,12 +119,21 @@ Estimator::Estimator(const Window& window, const kp_device& device)
 int Estimator::registers(const Plan& plan) const {
   const TileShape& s = plan.shape;
   const Boundary boundary = window_.grid.boundary;
-  const double planes = 2 * s.levels * s.reach_z + 0.85 + (s.levels > 1 ? 0.4 : 0) + (s.has_source ? 0.55 : 0) +
-                        (is_folding(boundary) ? 0.9 : boundary == Boundary::fixed ? 0.55 : 0);
-  const double halos = s.reach_x * (1.25 * (1 + 2 * plan.view->corner_reach) + 0.55 * s.levels) + (s.is_paired ? 2.3 * s.levels : 0);
-  const int wrapped = boundary != Boundary::wrap ? 0 : s.columns / s.load_vector + (s.reach_y > 0 ? 2 * s.rows_moved(s.reach_y) : 0);
-  const int others = plan.kernel == Kernel::resident ? 44 : s.moves_in_bulk ? 21 : 32;
-  return static_cast<int>((planes * s.rows * s.columns + halos) * s.number_bytes / 4 + 8.5 * s.reach_y + 3 * wrapped) + others;
+  const double planes = 2 * s.levels * s.reach_z + 0.85 + (s.levels > 1 ? 0.4 : 0) +
+                        (s.has_source ? 0.55 : 0) +
+                        (is_folding(boundary)          ? 0.9
+                         : boundary == Boundary::fixed ? 0.55
+                                                       : 0);
+  const double halos = s.reach_x * (1.25 * (1 + 2 * plan.view->corner_reach) + 0.55 * s.levels) +
+                       (s.is_paired ? 2.3 * s.levels : 0);
+  const int wrapped =
+      boundary != Boundary::wrap
+          ? 0
+          : s.columns / s.load_vector + (s.reach_y > 0 ? 2 * s.rows_moved(s.reach_y) : 0);
+  const int others = plan.kernel == Kernel::resident ? 34 : s.moves_in_bulk ? 21 : 32;
+  return static_cast<int>((planes * s.rows * s.columns + halos) * s.number_bytes / 4 +
+                          8.5 * s.reach_y + 3 * wrapped) +
+         others;
 }
 
 double Estimator::code_size(const Plan& plan) const {
@@ -132,10 +154,12 @@ Estimator::Work Estimator::level_work(const Plan& plan) const {
   const int shared_rows = 2 * s.reach_y + std::min(2 * s.reach_y, s.rows) +
                           (s.has_source && plan.kernel == Kernel::march ? s.rows : 0);
   const double packets = 1.0 * shared_rows * s.columns / s.packet();
-  const double each = s.is_paired ? 4 + 1.0 / s.columns : static_cast<double>(plan.view->operations());
+  const double each =
+      s.is_paired ? 4 + 1.0 / s.columns : static_cast<double>(plan.view->operations());
   const double operations = (each - 1 + 1.0 / s.period) * s.rows * s.columns;
   const bool renames = s.period > 1 && s.unrolling == 1 && plan.view->ends_in_a_point();
-  const double others = shuffle_slots * shuffles(plan) * words + packet_slots * packets + (renames ? rename_slots * s.rows * s.columns * words : 0);
+  const double others = shuffle_slots * shuffles(plan) * words + packet_slots * packets +
+                        (renames ? rename_slots * s.rows * s.columns * words : 0);
   return {operations * slots_per_operation_ + others,
           shuffle_transfers * shuffles(plan) * words + packet_transfers * packets};
 }
@@ -144,10 +168,15 @@ Estimator::Work Estimator::copy_work(const Plan& plan) const {
   const TileShape& s = plan.shape;
   const double cells = s.rows * s.columns;
   const double packets = cells / s.packet();
-  const double loaded = cells * (s.has_source ? 1 : 0) + s.columns * s.rows_moved(s.reach_y) * (s.reach_y > 0 ? s.stages : 1);
-  const double moving = s.moves_in_bulk ? 0 : load_slots * loaded / s.load_vector + store_slots * cells / s.store_vector + (s.reach_y > 0 ? row_slots * s.rows : 0);
+  const double loaded = cells * (s.has_source ? 1 : 0) +
+                        s.columns * s.rows_moved(s.reach_y) * (s.reach_y > 0 ? s.stages : 1);
+  const double moving = s.moves_in_bulk ? 0
+                                        : load_slots * loaded / s.load_vector +
+                                              store_slots * cells / s.store_vector +
+                                              (s.reach_y > 0 ? row_slots * s.rows : 0);
   return {step_slots / s.burst + (moving + plane_slots) / s.stages + 2 * packets,
-          packets * (2 * packet_transfers + (s.moves_in_bulk ? bulk_copy_transfers : thread_copy_transfers) / s.stages)};
+          packets * (2 * packet_transfers +
+                     (s.moves_in_bulk ? bulk_copy_transfers : thread_copy_transfers) / s.stages)};
 }
 
 double Estimator::memory_cycles(double cells_read) const {
@@ -169,36 +198,66 @@ Int64 Estimator::blocks_each(const Plan& plan) const {
   const Int64 long_each = kp::ceil_div(plan.blocks - tiles, device_.multiprocessors);
   const Int64 spare = long_each * device_.multiprocessors - (plan.blocks - tiles);
   const int idle = plan.shape.idle_planes(plan.pass.depth);
-  const bool fits_in = spare > 0 && plan.pass.sheets.count() == 1 && long_each >= plan.shape.blocks &&
+  const bool fits_in = spare > 0 && plan.pass.sheets.count() == 1 &&
+                       long_each >= plan.shape.blocks &&
                        kp::ceil_div(tiles, spare) * (last_length + idle) <= z.pitch + idle;
   return fits_in ? long_each : kp::ceil_div(plan.blocks, device_.multiprocessors);
 }
 
-double Estimator::busy_cycles(const Plan& plan, int depth) const {
+double Estimator::busy_cycles(const Plan& plan, int depth, double memory) const {
   const TileShape& s = plan.shape;
   const bool marches = plan.kernel == Kernel::march;
   const Work level = level_work(plan);
   const Work copy = copy_work(plan);
   const double warps = s.threads() / 32.0;
   const double levels = marches ? std::min(s.levels, depth) : depth;
-  const double steps = marches ? plan.pass.z.pitch + s.idle_planes(depth) + (window_.grid.boundary == Boundary::wrap ? 0 : end_loss * (s.levels + 2) * s.reach_z) : 1;
+  const double steps = marches ? plan.pass.z.pitch + s.idle_planes(depth) +
+                                     (window_.grid.boundary == Boundary::wrap
+                                          ? 0
+                                          : end_loss * (s.levels + 2) * s.reach_z)
+                               : 1;
   const bool is_careful = marches && (depth % s.levels != 0 || !s.has_plain_path);
-  const double slots = levels * level.slots * (is_careful ? careful_slowing : 1) + copy.slots + (marches ? 0 : resident_setup_slots);
+  const double slots = levels * level.slots * (is_careful ? careful_slowing : 1) + copy.slots +
+                       (marches ? 0 : resident_setup_slots);
   const double exchanges = s.reach_y == 0 ? 0 : s.looks_ahead ? 2 : levels;
-  const double step_latency = march_step_latency_cycles + (kp::size_of(window_.dtype) == 2 ? converting_latency_cycles : 0);
-  const double stalls = exchanges * exchange_latency_cycles + levels * level_latency_cycles +
-                        (marches ? plane_latency_cycles + step_latency / s.burst : tile_fill_cycles);
+  const double step_latency =
+      march_step_latency_cycles +
+      (kp::size_of(window_.dtype) == 2
+           ? converting_latency_cycles * static_cast<double>(kp::ceil_div(s.burst, s.stages))
+           : 0);
+  const double stalls =
+      exchanges * exchange_latency_cycles + levels * level_latency_cycles +
+      (marches ? plane_latency_cycles + step_latency / s.burst : tile_fill_cycles);
   const auto wave_cycles = [&](Int64 blocks) {
     if (blocks == 0) return 0.0;
     const double sharing = std::ceil(static_cast<double>(blocks) * warps / machine_.schedulers);
-    const double issue = overlapped(sharing * slots, std::ceil(warps / machine_.schedulers) * slots * (1 + lone_warp_loss) + stalls, overlap_of_warps) * (s.threads() % 128 == 0 ? 1 : 1 + uneven_warps_loss);
-    const double transfers = static_cast<double>(blocks) * warps * (levels * level.transfers + copy.transfers);
-    return steps * overlapped(issue, transfers, overlap_of_pipes) + (marches ? tile_fill_cycles : 0);
+    const double issue =
+        overlapped((sharing + (s.moves_in_bulk               ? lost_warps_in_bulk
+                               : kp::is_float(window_.dtype) ? lost_warps
+                                                             : lost_warps_in_integers)) *
+                       slots,
+                   std::ceil(warps / machine_.schedulers) * slots + stalls) *
+        (s.threads() % 128 == 0 ? 1 : 1 + uneven_warps_loss) *
+        (s.reach_y > 0 && s.stages > 1 ? 1 + loss_by_stages_of_rows : 1);
+    const double transfers =
+        static_cast<double>(blocks) * warps * (levels * level.transfers + copy.transfers);
+    return steps * overlapped(issue, transfers, overlap_of_pipes) +
+           (marches ? tile_fill_cycles : 0);
   };
   const Int64 blocks = blocks_each(plan);
-  const Int64 full_waves = blocks / s.blocks;
-  const double waves = static_cast<double>(full_waves) + (marches && full_waves > 0 && s.blocks > 1 ? last_wave_loss : 0);
-  return waves * wave_cycles(s.blocks) + wave_cycles(blocks % s.blocks);
+  const double last = wave_cycles((blocks - 1) % s.blocks + 1);
+  const bool ends_unevenly = marches && s.blocks > 1 && blocks > 1;
+  const double timely =
+      static_cast<double>((blocks - 1) / s.blocks) * wave_cycles(s.blocks) +
+      last * (1 + (ends_unevenly ? last_wave_loss : 0) +
+              (blocks * device_.multiprocessors < plan.blocks ? short_segment_loss : 0));
+  // A long run is held to the card's power, which instructions and memory share.
+  const double issued =
+      static_cast<double>(plan.blocks) / device_.multiprocessors * warps / machine_.schedulers *
+      slots *
+      (marches ? static_cast<double>(plan.pass.z.extent) / plan.pass.z.count + depth * s.reach_z
+               : 1);
+  return overlapped(timely, power_of_slots * issued + power_of_memory * memory, overlap_of_power);
 }
 
 double Estimator::pass_cycles(const Plan& plan, int depth) const {
@@ -206,22 +265,28 @@ double Estimator::pass_cycles(const Plan& plan, int depth) const {
   const Pass& pass = plan.pass;
   const bool marches = plan.kernel == Kernel::march;
   const Int64 blocks = blocks_each(plan);
-  const double planes = marches ? static_cast<double>(pass.z.extent) / pass.z.count + 2.0 * depth * s.reach_z : 1;
-  const double cells_read = static_cast<double>(plan.blocks) * pass.x.span * (pass.y.span + 2 * s.reach_y) * planes;
+  const double planes =
+      marches ? static_cast<double>(pass.z.extent) / pass.z.count + 2.0 * depth * s.reach_z : 1;
+  const double cells_read =
+      static_cast<double>(plan.blocks) * pass.x.span * (pass.y.span + 2 * s.reach_y) * planes;
   const auto row_bytes = static_cast<double>(pass.x.pitch * kp::size_of(window_.dtype));
-  const double loss = loss_at_best + lost_bytes_per_row / row_bytes +
-                      (marches ? s.steps_ahead * s.burst == 1 ? loss_one_step_ahead : 0 : s.blocks == 1 ? loss_of_lone_block : 0) +
-                      loss_in_one_wave / static_cast<double>(std::max<Int64>(blocks / s.blocks, 1)) +
-                      (window_.iterations == 1 ? lone_scatter(plan) : 0);
+  const double loss =
+      loss_at_best + lost_bytes_per_row / row_bytes +
+      (marches         ? s.steps_ahead * s.burst == 1 ? loss_one_step_ahead : 0
+       : s.blocks == 1 ? loss_of_lone_block
+                       : 0) +
+      loss_in_one_wave / static_cast<double>(std::max<Int64>(blocks / s.blocks, 1)) +
+      (window_.iterations == 1 ? lone_scatter(plan) : 0);
   const double memory = memory_cycles(cells_read);
   return machine_.launch_cycles * (blocks == 1 ? one_wave_launch_share : 1) +
-         overlapped(busy_cycles(plan, depth) + power_coupling * memory, (1 + loss) * memory);
+         overlapped(busy_cycles(plan, depth, memory), (1 + loss) * memory);
 }
 
 double Estimator::tiled_cycles(const Plan& plan) const {
   const Int64 full_passes = window_.iterations / plan.pass.depth;
   const auto rest = static_cast<int>(window_.iterations % plan.pass.depth);
-  return static_cast<double>(full_passes) * pass_cycles(plan, plan.pass.depth) + (rest > 0 ? pass_cycles(plan, rest) : 0);
+  return static_cast<double>(full_passes) * pass_cycles(plan, plan.pass.depth) +
+         (rest > 0 ? pass_cycles(plan, rest) : 0);
 }
 
 double Estimator::strips_cycles(const Plan& plan) const {
@@ -230,7 +295,8 @@ double Estimator::strips_cycles(const Plan& plan) const {
   const correlate::Tiling& tiling = plan.strips->tiling;
   const double cells_read = static_cast<double>(plan.blocks) * tiling.tile_cells() * tiling.parts();
   return static_cast<double>(window_.iterations) *
-         (machine_.launch_cycles + overlapped(busy, memory_cycles(cells_read) / strips_share_of_slots));
+         (machine_.launch_cycles +
+          overlapped(busy, memory_cycles(cells_read) / strips_share_of_slots));
 }
 
 double Estimator::direct_cycles(const Plan& plan, std::size_t spans) const {

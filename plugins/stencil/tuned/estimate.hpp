@@ -34,7 +34,7 @@ private:
   Work copy_work(const Plan& plan) const;
   /// On the fullest multiprocessor.
   Int64 blocks_each(const Plan& plan) const;
-  double busy_cycles(const Plan& plan, int depth) const;
+  double busy_cycles(const Plan& plan, int depth, double memory) const;
   double pass_cycles(const Plan& plan, int depth) const;
   double memory_cycles(double cells_read) const;
 

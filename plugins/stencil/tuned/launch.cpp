@@ -16,19 +16,26 @@ bool has_work(const Window& window) { return window.iterations > 0 && window.gri
 void keep_configured(std::vector<Plan>& plans, std::string_view config) {
   const std::string value(config.substr(config.find('=') + 1));
   if (config.starts_with("kernel=")) {
-    std::erase_if(plans, [&](const Plan& plan) { return kernel_names[static_cast<int>(plan.kernel)] != value; });
+    std::erase_if(plans, [&](const Plan& plan) {
+      return kernel_names[static_cast<int>(plan.kernel)] != value;
+    });
   } else if (config.starts_with("levels=")) {
-    std::erase_if(plans, [levels = std::stoi(value)](const Plan& plan) { return plan.shape.levels != levels; });
+    std::erase_if(plans, [levels = std::stoi(value)](const Plan& plan) {
+      return plan.shape.levels != levels;
+    });
   } else if (config.starts_with("depth=")) {
     const auto depth_of = [](const Plan& plan) { return plan.pass.depth; };
-    std::erase_if(plans, [&, most = std::stoi(value)](const Plan& plan) { return depth_of(plan) > most; });
+    std::erase_if(plans,
+                  [&, most = std::stoi(value)](const Plan& plan) { return depth_of(plan) > most; });
     const int deepest = depth_of(std::ranges::max(plans, {}, depth_of));
     std::erase_if(plans, [&](const Plan& plan) { return depth_of(plan) < deepest; });
   }
   if (plans.empty()) throw kp::Refusal(std::string(config) + " does not fit this window and grid");
 }
 
-const Plan& quickest(const std::vector<Plan>& plans) { return *std::ranges::min_element(plans, {}, &Plan::cycles); }
+const Plan& quickest(const std::vector<Plan>& plans) {
+  return *std::ranges::min_element(plans, {}, &Plan::cycles);
+}
 
 // Some rows of a larger step are summed as all of them would be, if a plan fits that does so.
 std::vector<Plan> plans_for(const kp::Problem& problem, const Window& window) {
@@ -43,7 +50,9 @@ std::vector<Plan> plans_for(const kp::Problem& problem, const Window& window) {
   return plans;
 }
 
-Plan choose_plan(const kp::Problem& problem, const Window& window) { return quickest(plans_for(problem, window)); }
+Plan choose_plan(const kp::Problem& problem, const Window& window) {
+  return quickest(plans_for(problem, window));
+}
 
 kp::JitKernel compile(const kp_device& device, const Window& window, const Plan& plan) {
   const std::string name = kernel_names[static_cast<int>(plan.kernel)];
@@ -54,14 +63,16 @@ kp::JitKernel compile(const kp_device& device, const Window& window, const Plan&
                          .dynamic_shared_bytes = plan.shared_bytes()};
   request.headers.push_back({"constants.hpp", constants_for(window, plan)});
   if (plan.strips) {
-    request.headers.push_back({"strip_constants.hpp", correlate::constants_for(*plan.strips, window.dtype, "Number")});
+    request.headers.push_back(
+        {"strip_constants.hpp", correlate::constants_for(*plan.strips, window.dtype, "Number")});
   }
   return {device, request};
 }
 
 // No estimate foresees every spill of registers, so a kernel that spills is set against the next
 // few. They give the same bits, and need the same workspace.
-std::pair<Plan, kp::JitKernel> compile_quickest(const kp_device& device, const Window& window, std::vector<Plan> plans) {
+std::pair<Plan, kp::JitKernel> compile_quickest(const kp_device& device, const Window& window,
+                                                std::vector<Plan> plans) {
   constexpr int most_tries = 4;
   std::pair<Plan, kp::JitKernel> best;
   for (int tries = 0; tries < most_tries && !plans.empty(); ++tries) {
@@ -72,9 +83,11 @@ std::pair<Plan, kp::JitKernel> compile_quickest(const kp_device& device, const W
     if (tries == 0 || plan.cycles < best.first.cycles) best = {plan, kernel};
     std::erase_if(plans, [&](const Plan& other) {
       const TileShape &a = plan.shape, &b = other.shape;
-      const bool would_spill_too = a.columns == b.columns && a.rows == b.rows && a.levels == b.levels &&
+      const bool would_spill_too = a.columns == b.columns && a.rows == b.rows &&
+                                   a.levels == b.levels &&
                                    a.blocks * a.threads() <= b.blocks * b.threads();
-      return would_spill_too || !other.sums_like(plan) || (other.passes(window.iterations) > 1) != (plan.passes(window.iterations) > 1);
+      return would_spill_too || !other.sums_like(plan) ||
+             (other.passes(window.iterations) > 1) != (plan.passes(window.iterations) > 1);
     });
   }
   return best;
@@ -105,8 +118,11 @@ kp::Launcher prepare(const kp::Problem& problem) {
       kp::copy_bytes(call, call.out<void>(), call.in<void>(0), bytes);
     };
   }
-  const auto [plan, kernel] = compile_quickest(problem.device(), window, plans_for(problem, window));
-  return [window, plan = plan, kernel = kernel](const kp::Call& call) { launch_passes(call, window, plan, kernel); };
+  const auto [plan, kernel] =
+      compile_quickest(problem.device(), window, plans_for(problem, window));
+  return [window, plan = plan, kernel = kernel](const kp::Call& call) {
+    launch_passes(call, window, plan, kernel);
+  };
 }
 
 kp::Support supports(const kp::Problem& problem) {
@@ -135,8 +151,8 @@ const kp::Implementation tuned({
     .summary = "compiled for the given weights; many iterations in each trip to memory",
     .device = kp::gpu,
     .flags = kp::loop_safe | kp::repeatable | kp::concurrent,
-    .configs = {"kernel=direct", "kernel=resident", "kernel=march", "kernel=strips", "depth=2", "depth=4", "depth=8",
-                "depth=16", "depth=32", "levels=2", "levels=4"},
+    .configs = {"kernel=direct", "kernel=resident", "kernel=march", "kernel=strips", "depth=2",
+                "depth=4", "depth=8", "depth=16", "depth=32", "levels=2", "levels=4"},
     .supports = supports,
     .workspace = workspace,
     .prepare = prepare,

@@ -20,10 +20,12 @@ struct Margins {
 /// What one plane contributes through each slice. Slice `reach_z + dz` holds the taps at offset dz.
 class Contribution {
 public:
-  __forceinline__ Contribution(const Surround& surround, Weights weights) : surround_(surround), weights_(weights) {
+  __forceinline__ Contribution(const Surround& surround, Weights weights)
+      : surround_(surround), weights_(weights) {
     for_each_constant<0, 2 * reach_z + 1>([&](auto index) {
       constexpr int slice = index.value;
-      if constexpr (slices[slice].pattern == slice) add_taps<slice, true>(patterns_[slice], surround_, weights);
+      if constexpr (slices[slice].pattern == slice)
+        add_taps<slice, true>(patterns_[slice], surround_, weights);
     });
   }
 
@@ -84,7 +86,8 @@ public:
         });
       }
     });
-    if constexpr (near_an_end && adds_images) add_images<2 * reach_z, 2 * reach_z + 1>(plane, margins, sums);
+    if constexpr (near_an_end && adds_images)
+      add_images<2 * reach_z, 2 * reach_z + 1>(plane, margins, sums);
 
 #pragma unroll
     for (int i = 0; i < 2 * reach_z; ++i) sums_[i] = sums[i + 1];
@@ -111,7 +114,8 @@ private:
 #pragma unroll
       for (int out = 1; out <= side * dz; ++out) {
         const int target = reach_z + side * (image_of(-out) + out) - dz;
-        if (target >= first && target < end && (dz < 0 ? margins.before : margins.after) == image_of(-out))
+        if (target >= first && target < end &&
+            (dz < 0 ? margins.before : margins.after) == image_of(-out))
           plane.add_to<dz>(sums[target]);
       }
     });

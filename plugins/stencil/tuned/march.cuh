@@ -19,13 +19,15 @@ public:
         lag_(min(index * levels, pass.depth) * reach_z),
         active_levels_(min(pass.depth - index * levels, levels)) {
     const bool may_be_plain = shape.has_plain_path && active_levels_ == levels;
-    plain_from_ = pinned(max(segment.bounded().first + (levels + 1) * reach_z + 1, lag_ - burst + 1));
+    plain_from_ =
+        pinned(max(segment.bounded().first + (levels + 1) * reach_z + 1, lag_ - burst + 1));
     plain_to_ = pinned(may_be_plain ? segment.bounded().end - reach_z - burst : -far);
   }
 
   __forceinline__ void work(const Segment& segment, int step) {
     const int first = (step - index_) * burst - lag_;
-    const Plane input = index_ == 0 ? input_plane(step, 0) : handover_plane(index_ - 1, step - 1, 0);
+    const Plane input =
+        index_ == 0 ? input_plane(step, 0) : handover_plane(index_ - 1, step - 1, 0);
     const Plane output = handover_plane(index_, step, 0);
     if (shape.has_plain_path && first >= plain_from_ && first < plain_to_) {
       if (shape.has_inner_path && is_inner_) {
@@ -39,7 +41,8 @@ public:
     for (int i = 0; i < burst; ++i) {
       const Margins margins = segment.margins(first + i);
       if (first + i < lag_) continue;  // nothing of use has come this far yet
-      if (margins.before < -reach_z || margins.after + max(active_levels_, 0) * reach_z < 0) continue;
+      if (margins.before < -reach_z || margins.after + max(active_levels_, 0) * reach_z < 0)
+        continue;
       advance_in_turn<true>(seat_, {input.index + i}, {output.index + i}, first + i, margins);
     }
   }
@@ -68,19 +71,21 @@ private:
   }
 
   template <bool careful>
-  __forceinline__ Cells advance_level(const Seat& seat, int level, const Cells& cells, Plane input, int plane,
-                                      Margins margins) {
+  __forceinline__ Cells advance_level(const Seat& seat, int level, const Cells& cells, Plane input,
+                                      int plane, Margins margins) {
     const Surround surround =
         seat.gather(cells, level == 0 ? input : exchange_plane(index_, level));
     const int lag = level * reach_z;
     const Cells source = shape.has_source ? seat.read(source_plane(plane - lag)) : Cells{};
     return levels_[level].advance<careful>(seat, surround, source,
-                                           {margins.before - lag, margins.after + lag}, Weights::of_level(level));
+                                           {margins.before - lag, margins.after + lag},
+                                           Weights::of_level(level, plane));
   }
 
   // Without `careful`, this is one straight run of multiply-adds.
   template <bool careful>
-  __forceinline__ void advance_in_turn(const Seat& seat, Plane input, Plane output, int plane, Margins margins) {
+  __forceinline__ void advance_in_turn(const Seat& seat, Plane input, Plane output, int plane,
+                                       Margins margins) {
     Cells cells = seat.read(input);
 #pragma unroll
     for (int level = 0; level < levels; ++level) {
@@ -108,7 +113,9 @@ private:
 #pragma unroll
     for (int level = 0; level < levels; ++level) {
       if (reach_y > 0 && level > 0) seat.publish(exchange_plane(index_, level), cells[level]);
-      cells[level + 1] = OneLevel(levels_[level]).advance<false>(seat, Surround(cells[level]), {}, {}, Weights::of_level(level));
+      cells[level + 1] = OneLevel(levels_[level])
+                             .advance<false>(seat, Surround(cells[level]), {}, {},
+                                             Weights::of_level(level, plane));
     }
     seat.write(output, cells[levels]);
     if (reach_y > 0 && levels > 1) meet();

@@ -37,25 +37,29 @@ struct Plan {
   Int64 passes(Int64 iterations) const { return kp::ceil_div(iterations, pass.depth); }
   /// Whether the two give the same bits, for 32 and 64 of them, whatever their tiles and depths.
   bool sums_like(const Plan& other) const {
-    return kernel == other.kernel && shape.period == other.shape.period && shape.is_paired == other.shape.is_paired;
+    return kernel == other.kernel && shape.period == other.shape.period &&
+           shape.is_paired == other.shape.is_paired;
   }
   int threads() const {
     if (strips) return correlate::Strips::threads;
     return kernel == Kernel::direct ? DirectShape::block_threads : shape.threads();
   }
   int shared_bytes() const {
-    if (strips) return static_cast<int>(correlate::shared_bytes(strips->tiling, shape.number_bytes));
+    if (strips)
+      return static_cast<int>(correlate::shared_bytes(strips->tiling, shape.number_bytes));
     const int barrier_bytes = shape.moves_in_bulk ? 8 * (shape.steps_ahead + 1) : 0;
     const int planes = kernel == Kernel::march      ? shape.marching_planes()
                        : kernel == Kernel::resident ? shape.resident_planes()
                                                     : 0;
-    return std::max(planes * shape.plane_size() * shape.number_bytes + barrier_bytes, least_shared_bytes);
+    return std::max(planes * shape.plane_size() * shape.number_bytes + barrier_bytes,
+                    least_shared_bytes);
   }
 };
 
-/// Every plan that fits the step and the device, the direct kernel's first. Some have `least_levels`,
-/// even if there are fewer iterations.
-std::vector<Plan> candidate_plans(const Window& window, const kp_device& device, int least_levels = 1);
+/// Every plan that fits the step and the device, the direct kernel's first. Some have
+/// `least_levels`, even if there are fewer iterations.
+std::vector<Plan> candidate_plans(const Window& window, const kp_device& device,
+                                  int least_levels = 1);
 
 /// The taps in spans of `width` weights, each span starting at a multiple of `vector`.
 struct SpanOfTaps {

@@ -32,7 +32,9 @@ struct Range {
   int first, end;
 
   __forceinline__ bool holds(int plane) const { return plane >= first && plane < end; }
-  __forceinline__ Range within(Range other) const { return {max(first, other.first), min(end, other.end)}; }
+  __forceinline__ Range within(Range other) const {
+    return {max(first, other.first), min(end, other.end)};
+  }
 };
 
 /// The planes that a block reads: its share of z, and a halo at each end. They are numbered from 0.

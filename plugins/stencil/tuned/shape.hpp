@@ -27,7 +27,7 @@ struct TileShape {
   int levels = 1;       ///< iterations that a thread has under way at once
   int stages = 1;       ///< teams of threads, each taking up where the one before left off
   int burst = 1;        ///< planes that a stage takes between two barriers
-  int unrolling = 1;  ///< of a burst. A star's planes change registers, and are back after two
+  int unrolling = 1;    ///< of a burst. A star's planes change registers, and are back after two
   int steps_ahead = 2;  ///< bursts on their way from global memory
   int period = 1;       ///< levels that share one scaling; see View::scaling_period
   int load_vector = 1;  ///< cells in one access to global memory
@@ -41,12 +41,12 @@ struct TileShape {
   bool has_plain_path = true;  ///< a second copy of the marching code, without the tests for z
 
   bool has_inner_path = false;  ///< a third, without those for x either
-  bool is_paired = false;    ///< see paired_level.cuh
+  bool is_paired = false;       ///< see paired_level.cuh
   /// For a wide window: one iteration a pass, which reads the images beyond the ends of z as it
   /// reads any plane.
   bool loads_images = false;
   bool moves_in_bulk = false;  ///< see BulkTraffic
-  bool looks_ahead = false;  ///< see Stage::advance_together
+  bool looks_ahead = false;    ///< see Stage::advance_together
 
   constexpr int width() const { return lanes * columns; }
   constexpr int height() const { return groups * rows; }

@@ -12,10 +12,11 @@ extern "C" __global__ void __launch_bounds__(correlate::threads, correlate::resi
     return boundary == Boundary::fixed && layout.filter.leaves_the_grid(cell);
   };
   kp::wait_for_previous_kernel();
-  correlate::sum_strip(layout.filter, layout.view, from, weights, cval(), [&](Int64 cell, Number sum) {
-    if constexpr (has_source) sum += kp::cast<Number>(source[cell]);
-    to[cell] = is_kept(cell) ? from[cell] : kp::cast<Stored>(sum);
-  });
+  correlate::sum_strip(layout.filter, layout.view, from, weights, cval(),
+                       [&](Int64 cell, Number sum) {
+                         if constexpr (has_source) sum += kp::cast<Number>(source[cell]);
+                         to[cell] = is_kept(cell) ? from[cell] : kp::cast<Stored>(sum);
+                       });
 }
 
 }  // namespace stencil

@@ -25,7 +25,8 @@ template <int reach>
 __forceinline__ Stretch stretch_of(const Cut& cut, unsigned index) {
   const Int64 start = Int64{index} * cut.pitch;
   if constexpr (wraps && reach > 0) {
-    return {start - cut.halo, cut.halo, cut.halo + at_most(cut.extent - start, cut.pitch), far, far};
+    return {start - cut.halo, cut.halo, cut.halo + at_most(cut.extent - start, cut.pitch), far,
+            far};
   } else {
     const bool is_last = index == cut.count - 1;
     const Int64 origin = is_last ? cut.extent - cut.span : start;
@@ -85,7 +86,8 @@ class Mover {
 public:
   __forceinline__ Mover(const Pass& pass, const Tile& tile, Cell* grid)
       : row_stride_(pass.y.stride) {
-    const int first_row = static_cast<int>(threadIdx.x % shape.movers() / shape.lanes) * own_rows - apron;
+    const int first_row =
+        static_cast<int>(threadIdx.x % shape.movers() / shape.lanes) * own_rows - apron;
     const int first_column = threadIdx.x % shape.lanes * vector;
     const Int64 y = tile.y.origin + first_row;
     const Int64 x = tile.x.origin + first_column;
@@ -142,8 +144,7 @@ private:
   static constexpr int step = shape.lanes * vector;
   static constexpr int own_rows = shape.rows_moved(apron);
   static constexpr int per_row = shape.columns / vector;
-  static constexpr bool covers_exactly =
-      shape.movers() / shape.lanes * own_rows == shape.height();
+  static constexpr bool covers_exactly = shape.movers() / shape.lanes * own_rows == shape.height();
   static constexpr bool wraps_y = is_load && wraps && shape.reach_y > 0;
   static constexpr bool wraps_x = is_load && wraps && shape.reach_x > 0;
   // A wide window's tile has short rows, and the tile alongside soon wants what follows them.

@@ -114,7 +114,8 @@ void slice_taps(const Window& window, const std::array<int, 3>& slots, View& vie
   // The first tap's weight scales the others, so it is the largest of its slice.
   if (view.slices[0].pattern < 0) {
     const std::span first(view.taps.data(), view.slices[0].end_tap);
-    const auto largest = std::ranges::max_element(first, {}, [](auto& tap) { return std::abs(tap.weight); });
+    const auto largest =
+        std::ranges::max_element(first, {}, [](auto& tap) { return std::abs(tap.weight); });
     if (!first.empty()) std::rotate(first.begin(), largest, largest + 1);
   }
 }
@@ -151,12 +152,15 @@ bool View::is_even_cross() const {
 }
 
 int View::scaling_period(const Window& window) const {
-  const auto is_moderate = [](const Tap<double>& tap) { return std::abs(std::log2(std::abs(tap.weight))) < 60; };
+  const auto is_moderate = [](const Tap<double>& tap) {
+    return std::abs(std::log2(std::abs(tap.weight))) < 60;
+  };
   // Values that enter between two iterations would have to be scaled too.
   const bool is_fed = window.has_source || window.grid.boundary == Boundary::fixed ||
                       (window.grid.boundary == Boundary::constant && window.cval != 0);
-  if (!kp::is_float(window.dtype) || is_fed || taps.size() > most_scaled_taps || slices[0].pattern >= 0 || slices[0].end_tap == 0 ||
-      !std::ranges::all_of(taps, is_moderate) || std::abs(taps[0].weight) > 1) {
+  if (!kp::is_float(window.dtype) || is_fed || taps.size() > most_scaled_taps ||
+      slices[0].pattern >= 0 || slices[0].end_tap == 0 || !std::ranges::all_of(taps, is_moderate) ||
+      std::abs(taps[0].weight) > 1) {
     return 1;
   }
   int period = longest_scaling_period;

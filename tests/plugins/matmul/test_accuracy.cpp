@@ -46,8 +46,8 @@ outputs: {ours: print, by_mma: print, theirs: print}
         const double ours = std::sqrt(values_of(ran.results.at("ours"))[0]);
         const double theirs = std::sqrt(values_of(ran.results.at("theirs"))[0]);
         const double by_mma = std::sqrt(values_of(ran.results.at("by_mma"))[0]);
-        std::printf("%-8s m=%-5d n=%-5d k=%-6d tuned %.1e  cores=mma %.1e  cuBLAS %.1e\n", data.c_str(), m, n, k,
-                    ours, by_mma, theirs);
+        std::printf("%-8s m=%-5d n=%-5d k=%-6d tuned %.1e  cores=mma %.1e  cuBLAS %.1e\n",
+                    data.c_str(), m, n, k, ours, by_mma, theirs);
         CHECK(ours <= theirs);
         // The configuration splits even the small results that no GPU would choose to.
         if (std::min(m, n) >= 1024) CHECK(by_mma <= theirs);

@@ -84,12 +84,12 @@ TEST_CASE("an epilogue changes no bit in any kernel", "[gpu]") {
       {"float32", 330, 351, 68, several},                                     // direct
       {"float64", 1500, 1530, 600, gelu},                                     // pairs
       {"float32", 1500, 1531, 601, gelu, ", precision: strict"},              // register tiles
-      {"int32", 13, 1900, 70, several},    // thin, and transposed
-      {"float32", 1, 3000, 700, several},  // dot products
-      {"bfloat16", 1530, 1528, 1536, several},  // boxes that overlap
-      {"float16", 500, 510, 384, gelu},  // staged
+      {"int32", 13, 1900, 70, several},                             // thin, and transposed
+      {"float32", 1, 3000, 700, several},                           // dot products
+      {"bfloat16", 1530, 1528, 1536, several},                      // boxes that overlap
+      {"float16", 500, 510, 384, gelu},                             // staged
       {"float32", 1000, 1024, 1000, several, ", precision: tf32"},  // transposed
-      {"float32", 200000, 48, 32, heads},  // batched
+      {"float32", 200000, 48, 32, heads},                           // batched
   };
   for (const EpilogueCase& which : cases) check_epilogue(which, "cuda");
 }

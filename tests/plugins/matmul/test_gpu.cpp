@@ -7,7 +7,8 @@ namespace kp::test {
 namespace {
 
 constexpr std::array float_dtypes{DType::float32, DType::float64, DType::float16, DType::bfloat16};
-constexpr std::array widths{"width=64", "width=96", "width=128", "width=160", "width=192", "width=256"};
+constexpr std::array widths{"width=64",  "width=96",  "width=128",
+                            "width=160", "width=192", "width=256"};
 
 TEST_CASE("naive, shared and cublas agree with the reference", "[gpu]") {
   REQUIRE_GPU();
@@ -60,8 +61,8 @@ TEST_CASE("tuned agrees with naive in every configuration", "[gpu]") {
   const auto size = [&] { return std::array{1, 3, 8, 16, 33, 128, 200, 261}[random() % 8]; };
   const auto depth = [&] { return std::array{0, 1, 7, 64, 131, 264, 1096}[random() % 7]; };
   for (const DType dtype : all_dtypes) {
-    for (const char* config :
-         {"", "cores=plain", "kernel=direct", "width=64", "width=96", "width=128", "width=160", "width=192", "width=256"}) {
+    for (const char* config : {"", "cores=plain", "kernel=direct", "width=64", "width=96",
+                               "width=128", "width=160", "width=192", "width=256"}) {
       for (int draw = 0; draw < 6; ++draw) {
         ProductCase product = vary({dtype, size(), size(), depth()}, random);
         if (draw % 3 == 0) product.precision = "tf32";
@@ -71,7 +72,8 @@ TEST_CASE("tuned agrees with naive in every configuration", "[gpu]") {
   }
 }
 
-// Each of these compiles a kernel. The sizes lead to different tiles, and to copies of 4, 8 and 16 bytes.
+// Each of these compiles a kernel. The sizes lead to different tiles, and to copies of 4, 8 and 16
+// bytes.
 TEST_CASE("the staged kernel agrees with naive", "[gpu]") {
   REQUIRE_GPU();
   std::mt19937 random(4);  // NOLINT(bugprone-random-generator-seed)
@@ -81,10 +83,13 @@ TEST_CASE("the staged kernel agrees with naive", "[gpu]") {
     for (int draw = 0; draw < (dtype == DType::float32 ? 16 : 6); ++draw) {
       ProductCase product = vary({dtype, size(), size(), depth()}, random);
       if (draw % 3 == 0) product.precision = "tf32";
-      check_exact(product, {.impl = "tuned", .config = draw % 2 == 0 ? "kernel=staged" : "cores=mma"}, "naive");
+      check_exact(product,
+                  {.impl = "tuned", .config = draw % 2 == 0 ? "kernel=staged" : "cores=mma"},
+                  "naive");
     }
   }
-  check_exact({.m = 2100, .n = 2300, .k = 520, .precision = "tf32"}, {.impl = "tuned", .config = "cores=mma"}, "naive");
+  check_exact({.m = 2100, .n = 2300, .k = 520, .precision = "tf32"},
+              {.impl = "tuned", .config = "cores=mma"}, "naive");
 }
 
 TEST_CASE("a pipeline may name a configuration that the emulator's tuned lacks") {
@@ -101,7 +106,8 @@ TEST_CASE("the staged kernel fits every GPU that has mma.sync") {
   if (!built_with_cuda()) SKIP("built without CUDA");
   const auto compile = [](int capability, DType dtype, const std::string& precision) {
     const TensorType square{dtype, {4096, 4096}};
-    CHECK_NOTHROW(compile_step({"matmul", "tuned", "precision: " + precision, "cores=mma"}, {square, square}, capability));
+    CHECK_NOTHROW(compile_step({"matmul", "tuned", "precision: " + precision, "cores=mma"},
+                               {square, square}, capability));
   };
   compile(80, DType::bfloat16, "full");
   compile(86, DType::float32, "full");
@@ -170,7 +176,8 @@ TEST_CASE("every kernel runs at a small size", "[gpu][sanitize]") {
     check_exact({DType::float32, 70, 51, 301, true}, step, "cpu");
     check_exact({.m = 70, .n = 72, .k = 330, .precision = "tf32"}, step, "cpu");
   }
-  check_exact({DType::float64, 50, 70, 200, false, true}, {.impl = "tuned", .config = "kernel=staged"}, "cpu");
+  check_exact({DType::float64, 50, 70, 200, false, true},
+              {.impl = "tuned", .config = "kernel=staged"}, "cpu");
   for (const DType dtype : float_dtypes) {  // rows of odd length
     check_exact({dtype, 33, 35, 531, true, true, {}, {}, Shape{35}},
                 {.impl = "tuned", .config = "width=64"}, "cpu");

@@ -167,7 +167,8 @@ private:
         const Int64* cell = cells.data();
         const Value* from = grid.data();
         Value* to = next.data();
-        for (Int64 i = 0; i < size; ++i) to[i] += weight * (cell[i] < 0 ? problem_.cval : from[cell[i]]);
+        for (Int64 i = 0; i < size; ++i)
+          to[i] += weight * (cell[i] < 0 ? problem_.cval : from[cell[i]]);
       }
       for (const Int64 i : kept) next[i] = grid[i];
       grid = std::move(next);

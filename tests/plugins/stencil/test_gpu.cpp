@@ -17,8 +17,9 @@ TEST_CASE("every kernel runs on a small grid", "[stencil][gpu][sanitize]") {
   for (const char* impl : {"naive", "shared"}) plate.check(impl, "", "cuda");
   for (const char* config : {"kernel=direct", "kernel=resident", "kernel=march", "kernel=strips"})
     plate.check("tuned", config);
-  check_tuned("levels=4", {{{DType::float64, {90, 1500}}, {0, 1}, {1, 1}, star, "nearest", 19},
-                           {{DType::float32, {30, 50, 70}}, {0, 1, 2}, {1, 1, 1}, star, "wrap", 7}});
+  check_tuned("levels=4",
+              {{{DType::float64, {90, 1500}}, {0, 1}, {1, 1}, star, "nearest", 19},
+               {{DType::float32, {30, 50, 70}}, {0, 1, 2}, {1, 1, 1}, star, "wrap", 7}});
   check_tuned("kernel=march",
               {{{DType::int32, {9, 21, 36}}, {0, 1, 2}, {1, 1, 1}, star, "constant", 4}});
 }
@@ -95,16 +96,29 @@ TEST_CASE("levels that scale their weights are right at each boundary", "[stenci
   REQUIRE_GPU();
   for (int i = 0; i < 5; ++i) {
     const DType dtype = i % 2 == 0 ? DType::float64 : DType::float32;
-    check_tuned("levels=4", {{{dtype, {100, 1700 + i}}, {0, 1}, {1, 1}, std::array{star, box, even_star}[i % 3], boundaries[i], 16 + i, false, 0},
-                             {{dtype, {25, 60, 70}}, {0, 1, 2}, {1, 1, 1}, star, boundaries[i], 9 - i, false, 0}});
-    check_tuned("levels=2", {{{dtype, {60, 900}}, {0, 1}, {2, 3}, star, boundaries[i], 4 + i, false, 0}});
+    check_tuned(
+        "levels=4",
+        {{{dtype, {100, 1700 + i}},
+          {0, 1},
+          {1, 1},
+          std::array{star, box, even_star}[i % 3],
+          boundaries[i],
+          16 + i,
+          false,
+          0},
+         {{dtype, {25, 60, 70}}, {0, 1, 2}, {1, 1, 1}, star, boundaries[i], 9 - i, false, 0}});
+    check_tuned("levels=2",
+                {{{dtype, {60, 900}}, {0, 1}, {2, 3}, star, boundaries[i], 4 + i, false, 0}});
   }
 }
 
 TEST_CASE("scaled weights overflow nothing", "[stencil][gpu]") {
   REQUIRE_GPU();
   const HostTensor grid = tensor_of({DType::float32, {64, 300}}, std::vector(64 * 300, 0x1p127));
-  const StepCase step{"stencil", "tuned", "weights: [[0, 0.0625, 0], [0.25, 0.5, 0.125], [0, 0.0625, 0]], boundary: nearest, iterations: 11", "levels=4"};
+  const StepCase step{"stencil", "tuned",
+                      "weights: [[0, 0.0625, 0], [0.25, 0.5, 0.125], [0, 0.0625, 0]], boundary: "
+                      "nearest, iterations: 11",
+                      "levels=4"};
   CHECK(largest_difference(run_step(step, {grid}), grid) == 0);
 }
 
@@ -124,8 +138,16 @@ TEST_CASE("wide windows work, and a NaN under a zero weight does no harm", "[ste
   check_tuned("", {{{DType::int32, {50, 120}}, {0, 1}, {16, 17}, box, "reflect", 2},
                    {{DType::int32, {900}}, {0}, {300}, box, "constant", 2, true}});
   for (std::size_t i = 0; i < boundaries.size(); ++i) {
-    check_tuned("kernel=strips", {{{i % 2 == 0 ? DType::int32 : DType::float32, {45, 70, 2}}, {1, 0}, {9, 5}, box, boundaries[i], 2, i % 3 == 2}});
-    check_tuned("kernel=march", {{{DType::float32, {45, 333}}, {0, 1}, {9, 12}, separable, boundaries[i], 2, i % 3 == 1}});
+    check_tuned("kernel=strips", {{{i % 2 == 0 ? DType::int32 : DType::float32, {45, 70, 2}},
+                                   {1, 0},
+                                   {9, 5},
+                                   box,
+                                   boundaries[i],
+                                   2,
+                                   i % 3 == 2}});
+    check_tuned(
+        "kernel=march",
+        {{{DType::float32, {45, 333}}, {0, 1}, {9, 12}, separable, boundaries[i], 2, i % 3 == 1}});
   }
   check_zero_weights_read_nothing("tuned", "kernel=strips");
   check_zero_weights_read_nothing("naive");

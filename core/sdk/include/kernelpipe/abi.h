@@ -99,8 +99,9 @@ typedef struct kp_problem {
   const kp_device* device;
   const char* config;       /* one of the implementation's configurations, or "" for its choice */
   uint64_t workspace_limit; /* a wish: low when the plan would not fit otherwise */
-  /* Under --distribute, the step of which this is some rows or some repeats; else null. For the bits
-   * of one device, let it decide the order of sums. Its tensors have no data. Older hosts lack it. */
+  /* Under --distribute, the step of which this is some rows or some repeats; else null. For the
+   * bits of one device, let it decide the order of sums. Its tensors have no data. Older hosts lack
+   * it. */
   const struct kp_problem* whole;
 } kp_problem;
 

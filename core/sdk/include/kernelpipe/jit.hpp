@@ -77,7 +77,8 @@ public:
                      threads_,
                      shared_bytes_,
                      nullptr,
-                     0, 0};
+                     0,
+                     0};
     if (host_extension<kp_jit_extension>(KP_EXTENSION_JIT).compile(&args) != KP_OK) {
       throw std::runtime_error(message.text);
     }
