@@ -1,7 +1,6 @@
-"""The race's single operations."""
+"""The race's workloads on the peers. Each function gives their times in ms."""
 
-import math
-from dataclasses import dataclass
+import os
 from typing import Any
 
 import cupy
@@ -10,45 +9,52 @@ import jax.numpy as jnp
 import numpy as np
 import torch
 from cupyx.scipy import ndimage
-from ours import Json, Weights, random_input
+from solver import conjugate_gradient
 from timing import event_ms, graph_ms, jax_ms
+from workloads import ConjugateGradient, Dot, Matmul, Stencil, Workload
 
 
-@dataclass
-class Entry:
-    """A workload that the peers have run."""
-
-    work: float
-    unit: str  # of work a second
-    peers_ms: dict[str, float]
-    pipeline: Json  # the same job for kernelpipe
-
-
-def dot(dtype: str, n: int) -> Entry:
-    a, b = (torch.rand(n, device="cuda").to(getattr(torch, dtype)) for _ in range(2))
-    pipeline = {
-        "inputs": {name: random_input([n], dtype) for name in "ab"},
-        "steps": [{"op": "dot", "in": ["a", "b"], "out": "y"}],
-    }
-    peers = {"cuBLAS": graph_ms(lambda: torch.dot(a, b))}
-    return Entry(2 * a.nbytes / 1e9, "GB/s", peers, pipeline)
+def start() -> tuple[str, int]:
+    """Prints what is racing, and returns the GPU's name and its copy bandwidth in GB/s."""
+    # By default JAX takes most of the GPU's memory as it starts.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    jax.config.update("jax_enable_x64", True)
+    source = torch.rand(2**28, device="cuda")
+    target = torch.empty_like(source)
+    copy = round(2 * source.nbytes / event_ms(lambda: target.copy_(source), 15) / 1e6)
+    gpu = torch.cuda.get_device_name()
+    print(f"{gpu}, copy {copy} GB/s, torch {torch.__version__}, jax {jax.__version__}")
+    return gpu, copy
 
 
-def matmul(dtype: str, m: int, n: int, k: int, precision: str = "full") -> Entry:
-    torch.backends.cuda.matmul.allow_tf32 = precision == "tf32"
-    shapes = {"a": (m, k), "b": (k, n)}
-    a, b = (torch.randn(s, device="cuda").to(getattr(torch, dtype)) for s in shapes.values())
-    step: Json = {"op": "matmul", "in": ["a", "b"], "out": "y"}
-    if precision != "full":
-        step["precision"] = precision
-    pipeline = {
-        "inputs": {name: random_input(shape, dtype, "normal") for name, shape in shapes.items()},
-        "steps": [step],
-    }
-    return Entry(2 * m * n * k / 1e12, "TFLOP/s", {"cuBLAS": graph_ms(lambda: a @ b)}, pipeline)
+def peers_ms(job: Workload) -> dict[str, float]:
+    match job:
+        case Dot():
+            times = dot(job)
+        case Matmul():
+            times = matmul(job)
+        case Stencil():
+            times = stencil(job)
+        case ConjugateGradient():
+            times = conjugate_gradient(job)
+    torch.cuda.empty_cache()
+    return times
 
 
-def stencil(dtype: str, shape: tuple[int, ...], weights: Weights, steps: int) -> Entry:
+def dot(job: Dot) -> dict[str, float]:
+    a, b = (torch.rand(job.n, device="cuda").to(getattr(torch, job.dtype)) for _ in range(2))
+    return {"cuBLAS": graph_ms(lambda: torch.dot(a, b))}
+
+
+def matmul(job: Matmul) -> dict[str, float]:
+    torch.backends.cuda.matmul.allow_tf32 = job.precision == "tf32"
+    dtype = getattr(torch, job.dtype)
+    a, b = (torch.randn(shape, device="cuda").to(dtype) for shape in job.shapes().values())
+    return {"cuBLAS": graph_ms(lambda: a @ b)}
+
+
+def stencil(job: Stencil) -> dict[str, float]:
+    dtype, shape, weights, steps = job.dtype, job.shape, job.weights, job.iterations
     radius = weights.shape[0] // 2
     taps = [
         (float(weight), tuple(slice(o, o + n) for o, n in zip(at, shape, strict=True)))
@@ -80,14 +86,8 @@ def stencil(dtype: str, shape: tuple[int, ...], weights: Weights, steps: int) ->
         for i in range(steps):
             ndimage.correlate(buffers[i % 2], cupy_weights, buffers[1 - i % 2], mode="constant")
 
-    peers = {
+    return {
         "JAX": jax_ms(lambda: jax_run(jax_grid)),
         "torch.compile": graph_ms(torch_run, 1),
         "CuPy": event_ms(cupy_run, 3),
     }
-    step = {"op": "stencil", "in": "u", "out": "y", "weights": weights.tolist()}
-    pipeline = {
-        "inputs": {"u": random_input(shape, dtype)},
-        "steps": [{**step, "iterations": steps}],
-    }
-    return Entry(math.prod(shape) * steps / 1e9, "Gcell/s", peers, pipeline)

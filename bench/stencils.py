@@ -1,21 +1,21 @@
 #!/usr/bin/env python3
 """Time stencils that are not in the race, and print a Markdown table in Gcell/s.
 
-On the GPU, tuned stands beside naive, shared and, where it is installed, CuPy. With --device cpu,
-cpu stands beside scipy.ndimage.correlate. kernelpipe checks every answer that it times.
+On the GPU, tuned stands beside CuPy, and with --device cpu, cpu beside scipy.ndimage.correlate,
+where those are installed. kernelpipe checks every answer that it times.
 """
 
 import argparse
 import importlib.util
 import math
+import statistics
 import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
 import numpy as np
-from ours import Json, Weights, bench, kernelpipe, random_input, star
+from ours import Json, Weights, bench_steps, print_regret, print_table, random_input, star
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,9 @@ class Case:
         step |= {"axes": list(self.axes)} if self.axes else {}
         return {"inputs": dict.fromkeys(names, grid), "steps": [step]}
 
+    def rate(self, ms: float) -> float:
+        return math.prod(self.shape) * self.iterations / ms / 1e6
+
     def columns(self) -> list[str]:
         window = f"{self.kind}, radius {self.radius}"
         window += f", axes {list(self.axes)}" if self.axes else ""
@@ -78,10 +81,22 @@ GPU_CASES = [
     Case(CUBE, "star", 3, "mirror", 11),
     Case(CUBE, "box", 2, "reflect", 3),
     Case((3001, 2999), "box", 16, "reflect", 1),
+    Case((3001, 2999), "Gaussian", 16, "reflect", 1),
     Case((10_000_001,), "box", 100, "constant", 1),
     Case((101, 99), "box", 1, "nearest", 1001),
     Case((47, 49, 51), "star", 1, "constant", 301),
 ]
+
+# FastStencil's own best sizes, and its Gcell/s when run for seconds on an H200.
+FASTSTENCIL = {
+    Case((11616, 11616), "star", 1, "nearest", 384, "float64"): 2062,
+    Case((9504, 9504), "box", 1, "nearest", 384, "float64"): 1280,
+    Case((12320, 12320), "star", 3, "nearest", 96, "float64"): 730,
+    Case((8448, 8448), "box", 2, "nearest", 96, "float64"): 484,
+    Case((9504, 9504), "box", 3, "nearest", 48, "float64"): 249,
+    Case((2560, 216, 572), "star", 1, "nearest", 24, "float64"): 577,
+    Case((2560, 220, 540), "box", 1, "nearest", 24, "float64"): 323,
+}
 
 CPU_CASES = [
     Case((4096, 4096), "star", 1, "constant", 100),
@@ -114,33 +129,48 @@ def peer_ms(case: Case, on_gpu: bool) -> float | None:
     return seconds(iterations) / iterations * case.iterations * 1e3
 
 
+NAMES = ["Grid", "dtype", "Window", "Boundary", "Iterations"]
+
+
+def against_faststencil(binary: str) -> None:
+    pipelines = [case.pipeline() for case in FASTSTENCIL]
+    steps = bench_steps(binary, pipelines, "--impl=tuned", "--sustain=2")
+    rows, ratios = [], []
+    for (case, theirs), results in zip(FASTSTENCIL.items(), steps, strict=True):
+        burst, sustained = (case.rate(results["tuned"][key]) for key in ("ms", "sustained_ms"))
+        ratios.append(sustained / theirs)
+        rates = [f"{rate:.0f}" for rate in (theirs, burst, sustained)]
+        rows.append([*case.columns(), *rates, f"{ratios[-1]:.2f}"])
+    print_table(NAMES, ["FastStencil", "tuned, burst", "tuned, sustained", "Ratio"], rows)
+    print(f"\nThe geometric mean is {statistics.geometric_mean(ratios):.3f}.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--kernelpipe", metavar="BIN", default="build/bin/kernelpipe")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
+    parser.add_argument("--faststencil", action="store_true", help="its seven windows, sustained")
+    parser.add_argument("--configs", action="store_true", help="also judge the cost model's choice")
+    parser.add_argument("--no-peers", action="store_true", help="our rates alone")
     args = parser.parse_args()
+    if args.faststencil:
+        against_faststencil(args.kernelpipe)
+        return
+
     on_gpu = args.device == "cuda"
-    cases, impls = (GPU_CASES, ["naive", "shared", "tuned"]) if on_gpu else (CPU_CASES, ["cpu"])
-
-    def compile_ahead(case: Case) -> None:
-        kernelpipe(args.kernelpipe, "check", case.pipeline(), "--device", "cuda", "--compile")
-
-    if on_gpu:
-        with ThreadPoolExecutor() as pool:
-            list(pool.map(compile_ahead, cases))
-
-    headings = ["Grid", "dtype", "Window", "Boundary", "Iterations", "CuPy" if on_gpu else "SciPy"]
-    print(f"| {' | '.join(headings + impls)} |\n{'|---' * 5}{'|--:' * (1 + len(impls))}|")
-    for case in cases:
-        flags = ("--impl", ",".join(impls))
-        report = bench(args.kernelpipe, case.pipeline(), *flags, device=args.device)
-        ours = {result["impl"]: result["ms"] for result in report["steps"][0]["results"]}
-        updates = math.prod(case.shape) * case.iterations
-        times = [peer_ms(case, on_gpu)] + [ours[impl] for impl in impls]
-        rates = [f"{updates / ms / 1e6:.{1 if on_gpu else 2}f}" if ms else "" for ms in times]
-        print(f"| {' | '.join(case.columns() + rates)} |", flush=True)
+    cases, peer, impl = (GPU_CASES, "CuPy", "tuned") if on_gpu else (CPU_CASES, "SciPy", "cpu")
+    flags = [f"--impl={impl}", *(["--configs"] if args.configs else [])]
+    steps = bench_steps(args.kernelpipe, [c.pipeline() for c in cases], *flags, device=args.device)
+    rows = []
+    for case, results in zip(cases, steps, strict=True):
+        times = [None if args.no_peers else peer_ms(case, on_gpu), results[impl]["ms"]]
+        rates = [f"{case.rate(ms):.{1 if on_gpu else 2}f}" if ms else "" for ms in times]
+        rows.append(case.columns() + rates)
+    print_table(NAMES, [peer, impl], rows)
+    if args.configs and on_gpu:
+        print_regret(steps)
 
 
 if __name__ == "__main__":
