@@ -26,6 +26,10 @@ Member member_of(const kp::Group& group, const kp::GroupMember& step) {
 Program lower_group(const kp::Group& offered) {
   Program program = lower(group_of(offered));
   if (program.nodes.size() > most_nodes) throw kp::Refusal("too large for one kernel");
+  for (const kp::GroupMember& member : offered.members) {
+    if (member.description->reduction != kp::Reduction::none)
+      program = as_part_of_whole(std::move(program), member.problem);
+  }
   return program;
 }
 
@@ -44,6 +48,18 @@ kp::Bid bid_as_one_program(const kp::Group& group) {
 const kp::Bidder one_program(bid_as_one_program);
 
 }  // namespace
+
+Program as_part_of_whole(Program program, const kp::Problem& step) {
+  const auto whole = step.whole();
+  if (!whole || step.output().rank() == 0 || program.totals().empty()) return program;
+  // Where the rows are summed over, both have the same result.
+  const Int64 rows = step.output().shape[0];
+  if (rows > 0 && program.outer % rows == 0) {
+    program.whole_outer =
+        std::max(program.whole_outer, program.outer / rows * whole->output().shape[0]);
+  }
+  return program;
+}
 
 Group group_of(const kp::Group& offered) {
   if (offered.inputs.size() > kp::any_number) throw kp::Refusal("too many inputs for one kernel");

@@ -36,6 +36,9 @@ Lowered lower_transpose(const kp::Problem& problem);
 Lowered lower_reshape(const kp::Problem& problem);
 Lowered lower_slice(const kp::Problem& problem);
 
+/// Sets `whole_outer` from the program's step, or from a member of its group that reduces.
+Program as_part_of_whole(Program program, const kp::Problem& step);
+
 /// A way to run programs. Only the problem's device and configuration matter to it.
 struct Backend {
   kp::ImplementationSpec spec;  ///< without an operation or callbacks
@@ -82,11 +85,11 @@ private:
     };
     spec.workspace = [](const kp::Problem& problem) -> std::size_t {
       if (backend.workspace == nullptr || problem.output().size() == 0) return 0;
-      return backend.workspace(lower(problem).program, problem);
+      return backend.workspace(as_part_of_whole(lower(problem).program, problem), problem);
     };
     spec.prepare = [](const kp::Problem& problem) -> kp::Launcher {
       if (problem.output().size() == 0) return [](const kp::Call&) {};
-      return backend.prepare(lower(problem).program, problem);
+      return backend.prepare(as_part_of_whole(lower(problem).program, problem), problem);
     };
     if (backend.seconds != nullptr) {
       const kp::Predictor predictor(

@@ -117,7 +117,8 @@ void launch(const kp::Call& call) {
     if (product.n <= narrow && product.a.column == 1) return multiply_narrow(product);
     if constexpr (std::is_floating_point_v<T>) {
       const auto whole = call.whole();
-      if (suits_openblas(product_of(whole ? *whole : call)) && multiply_with_openblas(product))
+      if (call.config().empty() && suits_openblas(product_of(whole ? *whole : call)) &&
+          multiply_with_openblas(product))
         return finish_in_place(product);
     }
     multiply_tiles(product);
@@ -130,6 +131,7 @@ const kp::Implementation cpu({
     .summary = "OpenBLAS for large float32 and float64 products; else threaded, vectorised tiles",
     .priority = 10,
     .flags = kp::repeatable | kp::concurrent | kp::unaligned,
+    .configs = {"kernel=tiles"},
     .launch = launch,
 });
 

@@ -1,8 +1,8 @@
 kernelpipe_add_plugin(stencil
-  SOURCES plugin.cpp window.cpp describe.cpp partition.cpp tolerance.cpp spot_check.cpp patch.cpp
+  SOURCES plugin.cpp window.cpp describe.cpp tolerance.cpp spot_check.cpp patch.cpp
           reference.cpp cpu.cpp correlate/correlation.cpp correlate/operation.cpp
   EMULATED naive.cu shared.cu correlate/naive.cu correlate/shared.cu
-  JIT correlate/strips.cpp correlate/tuned.cpp
+  JIT partition.cpp correlate/strips.cpp correlate/tuned.cpp
   CUDA tuned/view.cpp tuned/candidates.cpp tuned/estimate.cpp tuned/constants.cpp tuned/launch.cpp
   EMBED grid.hpp tuned/shape.hpp tuned/primitives.cuh tuned/tile.cuh tuned/cells.cuh tuned/level.cuh
         tuned/paired_level.cuh tuned/segment.cuh tuned/traffic.cuh

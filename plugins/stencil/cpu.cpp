@@ -16,7 +16,9 @@ constexpr Int64 most_depth = 64;
 struct Tiling {
   std::array<Int64, 3> sides{};  ///< of a box
   Int64 sheets = 1;
-  Int64 passes = 1;
+  Int64 depth = 1;
+
+  Int64 passes(const Window& window) const { return kp::ceil_div(window.iterations, depth); }
 };
 
 Tiling choose_tiling(const Window& window, Int64 threads) {
@@ -43,7 +45,8 @@ Tiling choose_tiling(const Window& window, Int64 threads) {
     if (radius == 0 || sides[k] == grid.axes[k].extent) continue;
     depth = std::min({depth, sides[k] / (6 * radius), most_depth});
   }
-  tiling.passes = kp::ceil_div(window.iterations, std::max<Int64>(depth, 1));
+  if (depth > 1)
+    tiling.depth = kp::ceil_div(window.iterations, kp::ceil_div(window.iterations, depth));
   return tiling;
 }
 
@@ -85,25 +88,30 @@ void run(const kp::Call& call, const Window& window, const Tiling& tiling) {
   std::vector<Patch<Number>> patches;  // made here, since no exception may leave a parallel region
   patches.reserve(threads);
   for (int thread = 0; thread < threads; ++thread) {
-    patches.emplace_back(window, boxes[0], depth_of_pass(window.iterations, tiling.passes, 0));
+    patches.emplace_back(window, boxes[0], depth_of_pass(window, tiling.depth, 0));
   }
   const void* source = window.has_source ? source_of<void>(call) : nullptr;
-  alternate<void>(call, tiling.passes, [&](const void* from, void* to, Int64 pass) {
+  alternate<void>(call, tiling.passes(window), [&](const void* from, void* to, Int64 pass) {
 #pragma omp parallel for schedule(guided) num_threads(threads)
     for (Int64 index = 0; index < count; ++index) {
       Patch<Number>& patch = patches[omp_get_thread_num()];
-      patch.load(boxes[index], depth_of_pass(window.iterations, tiling.passes, pass), from, source);
+      patch.load(boxes[index], depth_of_pass(window, tiling.depth, pass), from, source);
       patch.advance(false);
       patch.store(to);
     }
   });
 }
 
-Tiling tiling_of(const Window& window) { return choose_tiling(window, omp_get_max_threads()); }
+Tiling tiling_of(const kp::Problem& problem, const Window& window) {
+  Tiling tiling = choose_tiling(window, omp_get_max_threads());
+  if (rounds_between_passes(window))
+    tiling.depth = rounding_depth_on_cpu(window_of(problem.whole().value_or(problem)));
+  return tiling;
+}
 
 kp::Launcher prepare(const kp::Problem& problem) {
   const Window window = window_of(problem);
-  return [window, tiling = tiling_of(window)](const kp::Call& call) {
+  return [window, tiling = tiling_of(problem, window)](const kp::Call& call) {
     if (window.iterations == 0) {
       std::memcpy(call.out<void>(), call.in<void>(0), window.grid_bytes());
       return;
@@ -114,7 +122,7 @@ kp::Launcher prepare(const kp::Problem& problem) {
 
 std::size_t workspace(const kp::Problem& problem) {
   const Window window = window_of(problem);
-  return spare_grid_bytes(window, tiling_of(window).passes);
+  return spare_grid_bytes(window, tiling_of(problem, window).passes(window));
 }
 
 const kp::Implementation cpu({
@@ -131,8 +139,11 @@ const kp::Implementation cpu({
 
 void run_on_cpu(const kp::Call& call, const Window& window) {
   if (window.grid.cells == 0) return;
-  kp::visit(window.dtype,
-            [&]<class T>(T) { run<kp::Compute<T>>(call, window, tiling_of(window)); });
+  const Tiling tiling = choose_tiling(window, omp_get_max_threads());
+  kp::visit(window.dtype, [&]<class T>(T) { run<kp::Compute<T>>(call, window, tiling); });
 }
+
+// It counts on a usual number of threads, so that the bits are the same with any.
+Int64 rounding_depth_on_cpu(const Window& window) { return choose_tiling(window, 8).depth; }
 
 }  // namespace stencil

@@ -11,6 +11,16 @@ Int64 radius_along_rows(const Window& window, const std::array<int, 3>& radii) {
   return window.axes.front() == 0 ? radii[3 - window.axes.size()] : 0;
 }
 
+// Ranks must round the grid, and scale its weights, where one device would.
+Int64 iterations_together([[maybe_unused]] const kp::Problem& problem, const Window& window) {
+  if (!rounds_between_passes(window))
+    return window.taps.size() <= most_scaled_taps ? longest_scaling_period : 1;
+#ifdef KP_WITH_CUDA
+  if (problem.device().kind == KP_DEVICE_CUDA) return rounding_depth_on_gpu(problem);
+#endif
+  return rounding_depth_on_cpu(window);
+}
+
 kp::Partition partition_stencil(const kp::Problem& problem, const kp::Large& /*large*/) {
   const Window window = window_of(problem);
   const auto& [z, y, x] = window.grid.axes;
@@ -21,7 +31,7 @@ kp::Partition partition_stencil(const kp::Problem& problem, const kp::Large& /*l
   kp::Partition partition = kp::by_rows(problem, reach);
   partition.wraps = window.grid.boundary == Boundary::wrap;
   partition.repeats = "iterations";
-  if (window.taps.size() <= most_scaled_taps) partition.repeats_together = longest_scaling_period;
+  partition.repeats_together = iterations_together(problem, window);
   return partition;
 }
 

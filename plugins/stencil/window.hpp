@@ -93,9 +93,16 @@ inline std::size_t spare_grid_bytes(const Window& window, Int64 passes) {
   return passes > 1 ? window.grid_bytes() : 0;
 }
 
-/// Shares the iterations evenly among the passes.
-inline Int64 depth_of_pass(Int64 iterations, Int64 passes, Int64 index) {
-  return iterations / passes + (index < iterations % passes ? 1 : 0);
+/// Every pass but the last is `depth` deep.
+inline Int64 depth_of_pass(const Window& window, Int64 depth, Int64 index) {
+  return std::min(depth, window.iterations - index * depth);
 }
+
+/// A 16-bit grid is rounded after each pass, so the depth of the passes decides its bits.
+inline bool rounds_between_passes(const Window& window) { return kp::size_of(window.dtype) == 2; }
+
+/// The depths that `cpu` and `tuned` give such a grid.
+Int64 rounding_depth_on_cpu(const Window& window);
+Int64 rounding_depth_on_gpu(const kp::Problem& problem);
 
 }  // namespace stencil

@@ -110,6 +110,25 @@ outputs: [rows, gram, outer, batch, mean, rough, low, whole, share, place, place
           inner, history, shrinking]
 )yaml";
 
+// A share's shape, left to itself, would cut these sums and passes elsewhere than the whole's does.
+const std::string rounded_by_shape = R"yaml(
+inputs:
+  short: {shape: [2003, 217], random: normal, dtype: f64}
+  long: {shape: [41, 70001], random: normal, dtype: f64}
+  few: {shape: [3, 40003], random: normal, dtype: f64}
+  cube: {shape: [19, 3001, 12], random: normal, dtype: f64}
+  half: {shape: [1203, 804], random: normal, dtype: bf16}
+steps:
+  - {op: reduce, in: short, out: short_sums, axis: 1}
+  - {op: reduce, in: long, out: long_sums, axis: 1}
+  - {op: reduce, in: few, out: few_sums, axis: 1}
+  - {op: reduce, in: cube, out: cube_sums, axis: 1}
+  - {op: reduce, expr: "exp(short)", out: totals, axis: 1, keepdims: true}
+  - {op: map, expr: "exp(short) / totals", out: softmax}
+  - {op: stencil, in: half, out: smooth, weights: [[0, 0.1, 0], [0.2, 0.4, 0.1], [0, 0.2, 0]], iterations: 97}
+outputs: [short_sums, long_sums, few_sums, cube_sums, softmax, smooth]
+)yaml";
+
 }  // namespace
 
 TEST_CASE("windows give the same bits on slabs that are thinner than their reach") {
@@ -134,6 +153,22 @@ TEST_CASE("sums across ranks agree with one device, and repeat their own bits") 
   job.require_same_results(3, "--verify", 1e-12);
   job.require_same_results(3, "", 1e-12);
   CHECK(job.read("many/gram.npy") + job.read("many/history.npy") == first);
+}
+
+TEST_CASE("sums within rows, and 16-bit stencils, give the bits of one device") {
+  REQUIRE_MPI();
+  const Job job(rounded_by_shape);
+  for (const int ranks : {2, 3}) job.require_same_results(ranks);
+}
+
+TEST_CASE("a large product in our own tiles gives the bits of one device") {
+  REQUIRE_MPI();
+  const Job job(R"yaml(
+inputs: {a: {shape: [503, 517], random: normal}, b: {shape: [517, 301], random: normal}}
+steps: [{op: matmul, in: [a, b], out: c, impl: cpu, config: kernel=tiles}]
+outputs: [c]
+)yaml");
+  job.require_same_results(3);
 }
 
 TEST_CASE("a sum of a float32 tensor is rounded once, however its parts cancel") {
@@ -168,6 +203,7 @@ TEST_CASE("windows, receivers and sums hold for ranks on a GPU", "[gpu]") {
     job.environment = "KERNELPIPE_NO_PEER_COPIES=1 ";
     job.require_same_results(3, "--ghost-rows 4");
   }
+  SECTION("rows and 16 bits") { Job(rounded_by_shape, "cuda").require_same_results(3); }
   SECTION("sums") { Job(sums, "cuda").require_same_results(2, "", 1e-12); }
 }
 

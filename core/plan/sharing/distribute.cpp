@@ -60,7 +60,7 @@ private:
     const auto is_large = [&](ValueId output) { return holdings_.is_large(output); };
     if (std::ranges::count(large, 1) == 0 && std::ranges::none_of(step.outputs, is_large))
       return {};
-    return divide(step.task, std::move(large), own_.ranks, step.why_not_divided);
+    return divide(step.task, std::move(large), own_.ranks, whole_.device, step.why_not_divided);
   }
 
   void walk(const Block& block) {

@@ -11,7 +11,8 @@ namespace {
 }
 
 struct Question {
-  Question(const Task& task, const std::vector<std::int32_t>& is_large, const kp_slab* slab)
+  Question(const Task& task, const std::vector<std::int32_t>& is_large, const kp_slab* slab,
+           const DeviceInfo& device = describe_cpu())
       : shares(task.inputs.size()), reaches(task.inputs.size()) {
     const Operation& operation = *task.operation;
     const auto table = operation.plugin->table<kp_partition_extension>(KP_EXTENSION_PARTITION);
@@ -23,7 +24,8 @@ struct Question {
     args.reaches = reaches.data();
     args.divisor = 1;
     const auto refused =
-        RawProblem(task).call(*operation.plugin, table.partition, operation.raw->context, args);
+        RawProblem(task, device)
+            .call(*operation.plugin, table.partition, operation.raw->context, args);
     refusal = refused ? std::optional<std::string>(refused->text) : std::nullopt;
   }
 
@@ -65,8 +67,8 @@ Int64 Division::reach() const {
 }
 
 std::optional<Division> divide(const Task& task, std::vector<std::int32_t> is_large,
-                               const Ranks& ranks, std::string& refusal) {
-  const Question question(task, is_large, nullptr);
+                               const Ranks& ranks, const DeviceInfo& device, std::string& refusal) {
+  const Question question(task, is_large, nullptr, device);
   const kp_partition_args& args = question.args;
   if (question.refusal || args.rows < ranks.count) {
     refusal = question.refusal.value_or("it has fewer rows than there are ranks");

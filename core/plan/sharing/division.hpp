@@ -22,7 +22,7 @@ struct Division {
 
 /// Sets `refusal` if there is none.
 std::optional<Division> divide(const Task& task, std::vector<std::int32_t> is_large,
-                               const Ranks& ranks, std::string& refusal);
+                               const Ranks& ranks, const DeviceInfo& device, std::string& refusal);
 
 /// None if the window is idle.
 std::optional<Task> task_for(const Task& whole, const Division& division, const Window& window);

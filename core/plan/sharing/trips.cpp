@@ -214,7 +214,8 @@ void unfold_step(Plan& plan, const Compute& step, const Distribution& distributi
   std::optional<Division> division;
   if (!step.inputs.empty() && step.outputs.size() == 1 &&
       is_large(step.task.inputs[0], distribution))
-    division = divide(step.task, std::vector(step.inputs.size(), 1), distribution.ranks, refusal);
+    division = divide(step.task, std::vector(step.inputs.size(), 1), distribution.ranks,
+                      plan.device, refusal);
   const auto counted =
       std::ranges::find(step.task.arguments, division ? division->repeats : "", &Argument::name);
   if (counted == step.task.arguments.end() || counted->integer < 2 || division->reach() == 0)

@@ -89,13 +89,21 @@ private:
       evaluate(phase, index(first_outer_, step), index(first_outer_, step) + inner_count_);
   }
 
+  // Rows are cut alike wherever they lie, so that their sums do not depend on their places.
+  Int64 longest_block() const {
+    const Int64 row = program_.length;
+    if (program_.inner > 1) return block_length;
+    return row <= block_length ? block_length / row * row
+                               : std::min(block_length, row - first_ % row);
+  }
+
   void evaluate(const Phase& phase, Int64 begin, Int64 end) {
     for (first_ = begin; first_ < end; first_ += block_.count, swept_ += block_.count) {
       Int64 rest = first_;
       for (std::size_t axis = program_.domain.size(); axis-- > 0; rest /= program_.domain[axis]) {
         block_.first[axis] = rest % program_.domain[axis];
       }
-      block_.count = std::min(block_length, end - first_);
+      block_.count = std::min(longest_block(), end - first_);
       stretch_.fit(block_);
       for (const Step& step : phase.elements) {
         const auto fails = [&](Guard guard) { return stretch_.is_true(guard.test) != guard.holds; };

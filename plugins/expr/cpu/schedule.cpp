@@ -23,8 +23,9 @@ Tiling::Tiling(const Program& program) {
   tiles = kp::ceil_div(program.outer, outer) * across;
   const Int64 shortest =
       whole_rows ? program.length : std::max(task_elements / inner, block_length);
+  const Int64 whole_tiles = kp::ceil_div(program.whole_outer, outer) * across;
   length = kp::round_up(
-      std::max(shortest, kp::ceil_div(program.length, kp::ceil_div(enough_tasks, tiles))),
+      std::max(shortest, kp::ceil_div(program.length, kp::ceil_div(enough_tasks, whole_tiles))),
       block_length);
   pieces = kp::ceil_div(program.length, length);
 }

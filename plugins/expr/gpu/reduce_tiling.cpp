@@ -65,16 +65,18 @@ Tiling tile_reduce(const Program& program, Int64 multiprocessors, Int64 depth) {
     return is_streamed(node) && !is_broadcast(program, node);
   };
   if (along_rows && std::ranges::none_of(program.nodes, is_own) &&
-      program.outer * warp_threads >= resident_blocks * multiprocessors * block_threads) {
+      program.whole_outer * warp_threads >= resident_blocks * multiprocessors * block_threads) {
     largest_team = std::min(largest_team, warp_threads);
   }
   const auto [team, width] = seating_for(columns, steps, lanes, largest_team);
-  const Int64 tiles =
-      ceil_div(program.outer, block_threads / (team * width)) * ceil_div(columns, width);
+  const Int64 tile_rows = block_threads / (team * width);
+  const Int64 tiles = ceil_div(program.outer, tile_rows) * ceil_div(columns, width);
+  const Int64 whole_tiles = ceil_div(program.whole_outer, tile_rows) * ceil_div(columns, width);
   depth = std::min(depth, ceil_div(steps, team));
 
   const Int64 results = along_rows ? 1 : lanes;  // of each thread
-  const Int64 piece_steps = steps_in_a_piece(tiles, steps, team * depth, results, multiprocessors);
+  const Int64 piece_steps =
+      steps_in_a_piece(whole_tiles, steps, team * depth, results, multiprocessors);
   const Int64 pieces = ceil_div(steps, piece_steps);
   const Int64 stack =
       std::max<Int64>(std::min({in_flight / depth, 8 / results,

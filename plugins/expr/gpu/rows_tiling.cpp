@@ -54,7 +54,7 @@ Int64 cluster_blocks(const Program& program, const kp_device& device, Int64 memb
   if (members > most_threads) return std::min(members / usual_threads, most_cluster_blocks);
   constexpr Int64 least_share = 8 * usual_threads;
   const Int64 spare =
-      std::min(device.multiprocessors / program.outer, program.length / least_share);
+      std::min(device.multiprocessors / program.whole_outer, program.length / least_share);
   return spare < 4 ? 1 : power_of_two(spare + 1, 2 * most_cluster_blocks) / 2;
 }
 
@@ -84,7 +84,7 @@ Tiling tile_rows(const Program& program, const kp_device& device, Int64 depth) {
   Int64 members = power_of_two(ceil_div(steps, deepest), most_blocks);
   if (along_rows && depth == 0) {
     members = team_along_row(members, ceil_div(steps, depth_for(usual_bytes / element_bytes)),
-                             steps, device.multiprocessors * usual_threads / program.outer);
+                             steps, device.multiprocessors * usual_threads / program.whole_outer);
   }
   // Blocks start at a limited rate, so each should have enough to load.
   const bool is_light = ceil_div(steps, members) * lanes * element_bytes < usual_bytes / 2;

@@ -164,7 +164,7 @@ Int64 totals_bytes(const Program& program) {
 }
 
 Tiling choose_tiling(const Program& program, const kp_device& device, Int64 depth) {
-  const bool has_rows = program.outer * program.inner > 1;
+  const bool has_rows = program.whole_outer * program.inner > 1;
   if (program.spreads() || (has_rows && std::ranges::any_of(program.outputs, &Output::per_element)))
     return tile_rows(program, device, depth);
   if (has_rows) return tile_reduce(program, device.multiprocessors, depth);

@@ -102,7 +102,7 @@ void normalise(Program& program, std::uint32_t reduced_axes) {
     }
     return count;
   };
-  program.outer = append(outer);
+  program.whole_outer = program.outer = append(outer);
   program.length = append(reduced);
   program.inner = append(inner);
   reorder_axes(program, sources);

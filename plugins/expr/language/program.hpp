@@ -87,6 +87,9 @@ struct Program {
   Int64 outer = 1;
   Int64 length = 1;
   Int64 inner = 1;
+  /// Under --distribute, `outer` of the whole step. It decides the order of a row's sum, which so
+  /// stays the same on any number of ranks.
+  Int64 whole_outer = 1;
 
   Int64 size() const { return outer * length * inner; }
   Int64 size(const Output& output) const { return output.per_element ? size() : outer * inner; }

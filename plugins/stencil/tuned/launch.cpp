@@ -42,7 +42,13 @@ std::vector<Plan> plans_for(const kp::Problem& problem, const Window& window) {
   if (const auto whole = problem.whole()) {
     const Plan model = quickest(plans_for(*whole, window_of(*whole)));
     std::vector<Plan> plans = candidate_plans(window, problem.device(), model.shape.period);
-    std::erase_if(plans, [&](const Plan& plan) { return !plan.sums_like(model); });
+    const auto depth = static_cast<int>(depth_of_pass(window, model.pass.depth, 0));
+    std::erase_if(plans, [&](const Plan& plan) {
+      return !plan.sums_like(model) || (rounds_between_passes(window) && plan.pass.depth < depth);
+    });
+    if (rounds_between_passes(window)) {
+      for (Plan& plan : plans) plan.pass.depth = depth;
+    }
     if (!plans.empty()) return plans;
   }
   std::vector<Plan> plans = candidate_plans(window, problem.device());
@@ -87,6 +93,7 @@ std::pair<Plan, kp::JitKernel> compile_quickest(const kp_device& device, const W
                                    a.levels == b.levels &&
                                    a.blocks * a.threads() <= b.blocks * b.threads();
       return would_spill_too || !other.sums_like(plan) ||
+             (rounds_between_passes(window) && other.pass.depth != plan.pass.depth) ||
              (other.passes(window.iterations) > 1) != (plan.passes(window.iterations) > 1);
     });
   }
@@ -101,8 +108,7 @@ void launch_passes(const kp::Call& call, const Window& window, const Plan& plan,
       call, plan.passes(window.iterations), [&](const void* from, void* to, Int64 index) {
         Grid grid = window.grid;
         Pass pass = plan.pass;
-        pass.depth =
-            static_cast<int>(std::min<Int64>(pass.depth, window.iterations - index * pass.depth));
+        pass.depth = static_cast<int>(depth_of_pass(window, pass.depth, index));
         void* geometry = plan.view ? static_cast<void*>(&pass) : &grid;
         if (plan.strips) geometry = &layout;
         std::array<void*, 4> arguments{geometry, static_cast<void*>(&from),
@@ -159,4 +165,10 @@ const kp::Implementation tuned({
 });
 
 }  // namespace
+
+Int64 rounding_depth_on_gpu(const kp::Problem& problem) {
+  const Window window = window_of(problem);
+  return has_work(window) ? choose_plan(problem, window).pass.depth : 1;
+}
+
 }  // namespace stencil

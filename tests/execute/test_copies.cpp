@@ -34,6 +34,29 @@ void check_gather(const std::string& where) {
   }
 }
 
+// More pieces than one launch takes, at every alignment. Each third one is zeros.
+void check_pieces(const std::string& where) {
+  kp::host::Device& holder = device(where);
+  const HostTensor source = random_tensor({kp::DType::float16, {40'000}}, 7);
+  const HostTensor target = random_tensor(kp::TensorType(source), 8);
+  const kp::host::Memory from = holder.upload(source);
+  const kp::host::Memory to = holder.upload(target);
+  const std::vector<double> values = values_of(source);
+  std::vector<double> expected = values_of(target);
+  std::vector<kp::host::CopiedPiece> pieces;
+  for (std::size_t i = 0; i < 37; ++i) {
+    const std::size_t first = 1001 * i;
+    const std::size_t count = i % 4 == 0 ? 992 : 27 * i;
+    const bool is_zeros = i % 3 == 2;
+    pieces.push_back({to.get() + 2 * first, is_zeros ? nullptr : from.get() + 2 * i, 2 * count});
+    for (std::size_t k = 0; k < count; ++k) expected[first + k] = is_zeros ? 0 : values[i + k];
+  }
+  holder.copy_pieces(pieces);
+  holder.copy(target.data, to.get(), target.bytes());
+  holder.synchronize();
+  CHECK(values_of(target) == expected);
+}
+
 }  // namespace
 
 TEST_CASE("a strided array is gathered") { check_gather("cpu"); }
@@ -41,4 +64,11 @@ TEST_CASE("a strided array is gathered") { check_gather("cpu"); }
 TEST_CASE("a strided array is gathered on a GPU", "[gpu][sanitize]") {
   REQUIRE_GPU();
   check_gather("cuda");
+}
+
+TEST_CASE("many pieces are copied at once") { check_pieces("cpu"); }
+
+TEST_CASE("many pieces are copied at once on a GPU", "[gpu][sanitize]") {
+  REQUIRE_GPU();
+  check_pieces("cuda");
 }
