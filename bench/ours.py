@@ -65,7 +65,8 @@ def bench_steps(
     if device == "cuda":
         with ThreadPoolExecutor() as pool:
             list(pool.map(compile_ahead, pipelines))
-    inputs, steps = {}, []
+    inputs: Json = {}
+    steps = []
     for i, pipeline in enumerate(pipelines):
         (step,) = pipeline["steps"]
         inputs |= {f"{name}{i}": value for name, value in pipeline["inputs"].items()}
