@@ -245,10 +245,11 @@ double Estimator::busy_cycles(const Plan& plan, int depth, double memory) const 
            (marches ? tile_fill_cycles : 0);
   };
   const Int64 blocks = blocks_each(plan);
+  const Int64 earlier_waves = (blocks - 1) / s.blocks;
   const double last = wave_cycles((blocks - 1) % s.blocks + 1);
   const bool ends_unevenly = marches && s.blocks > 1 && blocks > 1;
   const double timely =
-      static_cast<double>((blocks - 1) / s.blocks) * wave_cycles(s.blocks) +
+      static_cast<double>(earlier_waves) * wave_cycles(s.blocks) +
       last * (1 + (ends_unevenly ? last_wave_loss : 0) +
               (blocks * device_.multiprocessors < plan.blocks ? short_segment_loss : 0));
   // A long run is held to the card's power, which instructions and memory share.
