@@ -142,7 +142,7 @@ void load_cubin(const std::string& cubin, int copy, kp_jit_args& args) {
   // Only ever raised: another step may use the same kernel with more.
   cudaFuncAttributes attributes{};
   cuda::check(cudaFuncGetAttributes(&attributes, args.kernel), loading);
-  if (args.struct_size >= offsetof(kp_jit_args, local_bytes) + sizeof args.local_bytes)
+  if (KP_HAS_FIELD(&args, kp_jit_args, local_bytes))
     args.local_bytes = static_cast<Int64>(attributes.localSizeBytes);
   if (args.dynamic_shared_bytes > attributes.maxDynamicSharedSizeBytes) {
     cuda::check(cudaFuncSetAttribute(args.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,

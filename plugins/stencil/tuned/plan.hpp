@@ -35,7 +35,7 @@ struct Plan {
   double cycles = 0;  ///< estimated, for all the iterations
 
   Int64 passes(Int64 iterations) const { return kp::ceil_div(iterations, pass.depth); }
-  /// Whether the two give the same bits, for 32 and 64 of them, whatever their tiles and depths.
+  /// Whether the two round their sums alike, whatever their tiles and depths.
   bool sums_like(const Plan& other) const {
     return kernel == other.kernel && shape.period == other.shape.period &&
            shape.is_paired == other.shape.is_paired;
