@@ -16,6 +16,7 @@ kp::Support supports(const kp::Problem& problem) {
 }
 
 kp::Launcher prepare(const kp::Problem& problem) {
+  if (problem.device().ordinal < 0) return [](const kp::Call&) {};
   const kp::Cublas cublas(CUBLAS_POINTER_MODE_DEVICE);
   const cudaDataType type = problem.input(0).dtype == kp::DType::float32 ? CUDA_R_32F : CUDA_R_64F;
   auto* const dot = KP_FUNCTION(kp::Cublas::library(), cublasDotEx_64);

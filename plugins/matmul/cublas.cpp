@@ -73,7 +73,8 @@ void multiply(const kp::Call& call, const kp::Cublas& cublas) {
   if (apart) launch_finish(call, out);
 }
 
-kp::Launcher prepare(const kp::Problem&) {
+kp::Launcher prepare(const kp::Problem& problem) {
+  if (problem.device().ordinal < 0) return [](const kp::Call&) {};
   const kp::Cublas cublas(CUBLAS_POINTER_MODE_HOST);
   auto* const set_math_mode = KP_FUNCTION(kp::Cublas::library(), cublasSetMathMode);
   return [=](const kp::Call& call) {

@@ -105,7 +105,7 @@ void run(const kp::Call& call, const Window& window, const Tiling& tiling) {
 Tiling tiling_of(const kp::Problem& problem, const Window& window) {
   Tiling tiling = choose_tiling(window, omp_get_max_threads());
   if (rounds_between_passes(window))
-    tiling.depth = rounding_depth_on_cpu(window_of(problem.whole().value_or(problem)));
+    tiling.depth = rounding_period_on_cpu(window_of(problem.whole().value_or(problem)));
   return tiling;
 }
 
@@ -144,6 +144,8 @@ void run_on_cpu(const kp::Call& call, const Window& window) {
 }
 
 // It counts on a usual number of threads, so that the bits are the same with any.
-Int64 rounding_depth_on_cpu(const Window& window) { return choose_tiling(window, 8).depth; }
+Int64 rounding_period_on_cpu(const Window& window) {
+  return rounds_between_passes(window) ? choose_tiling(window, 8).depth : 1;
+}
 
 }  // namespace stencil

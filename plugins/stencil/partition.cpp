@@ -11,14 +11,16 @@ Int64 radius_along_rows(const Window& window, const std::array<int, 3>& radii) {
   return window.axes.front() == 0 ? radii[3 - window.axes.size()] : 0;
 }
 
-// Ranks must round the grid, and scale its weights, where one device would.
+// Ranks round the grid, and scale its weights, where one device would. A grid so short that it
+// takes all its iterations in one pass is the exception: its ghost rows would have no bound.
 Int64 iterations_together([[maybe_unused]] const kp::Problem& problem, const Window& window) {
-  if (!rounds_between_passes(window))
-    return window.taps.size() <= most_scaled_taps ? longest_scaling_period : 1;
+  constexpr Int64 most = 64;
+  if (window.iterations < 2) return 1;
+  Int64 period = rounding_period_on_cpu(window);
 #ifdef KP_WITH_CUDA
-  if (problem.device().kind == KP_DEVICE_CUDA) return rounding_depth_on_gpu(problem);
+  if (problem.device().kind == KP_DEVICE_CUDA) period = rounding_period_on_gpu(problem);
 #endif
-  return rounding_depth_on_cpu(window);
+  return period <= most ? period : longest_scaling_period;
 }
 
 kp::Partition partition_stencil(const kp::Problem& problem, const kp::Large& /*large*/) {

@@ -101,8 +101,8 @@ inline Int64 depth_of_pass(const Window& window, Int64 depth, Int64 index) {
 /// A 16-bit grid is rounded after each pass, so the depth of the passes decides its bits.
 inline bool rounds_between_passes(const Window& window) { return kp::size_of(window.dtype) == 2; }
 
-/// The depths that `cpu` and `tuned` give such a grid.
-Int64 rounding_depth_on_cpu(const Window& window);
-Int64 rounding_depth_on_gpu(const kp::Problem& problem);
+/// After how many iterations `cpu` and `tuned` repeat their way of rounding.
+Int64 rounding_period_on_cpu(const Window& window);
+Int64 rounding_period_on_gpu(const kp::Problem& problem);
 
 }  // namespace stencil

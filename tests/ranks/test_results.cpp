@@ -218,6 +218,10 @@ inputs:
   v: {shape: [131, 190, 177], random: normal}
   small: {shape: [300, 257], random: normal}
   m: {shape: [3518, 300], random: normal}
+  deep: {shape: [256, 65536], random: normal, dtype: f64}
+  heads: {shape: [301, 40, 24], random: normal}
+  block: {shape: [100, 60, 200], random: normal}
+  psf: {shape: [5, 5, 5], random: normal}
 steps:
   - {op: stencil, in: u, out: wrapped, weights: [[0, 0.1, 0], [0.2, 0.4, 0.1], [0, 0.2, 0]], iterations: 97, boundary: wrap}
   - {op: stencil, in: d, out: even, weights: [[0, 0.2, 0], [0.2, 0.2, 0.2], [0, 0.2, 0]], iterations: 94, boundary: nearest}
@@ -225,7 +229,10 @@ steps:
   - {op: stencil, in: small, out: little, weights: [[0.1, 0.2, 0], [0.2, 0.3, 0.1], [0, 0, 0.1]], iterations: 23, boundary: reflect}
   - {op: matmul, in: [u, m], out: product}
   - {op: matmul, in: [small, small], out: square, transpose_b: true}
-outputs: [wrapped, even, cube, little, product, square]
+  - {op: matmul, in: [deep, deep], out: sliced, transpose_b: true, impl: tuned}
+  - {op: matmul, in: [heads, heads], out: scores, transpose_b: true}
+  - {op: correlate, in: [block, psf], out: blurred}
+outputs: [wrapped, even, cube, little, product, square, sliced, scores, blurred]
 )yaml",
                 "cuda");
   job.require_same_results(3);
@@ -281,6 +288,37 @@ outputs: [y, z]
       nlohmann::json::parse(job.shell(check + " --json").out)["pipelines"][0]["traffic"];
   CHECK(traffic["received_bytes"] == (2 + 2 + 750) * 8);
   CHECK(traffic["sent_bytes"] == (2 + 2 + 3 * 250) * 8);
+}
+
+TEST_CASE("every program can be planned for ranks with GPUs") {
+  if (!built_with_cuda()) SKIP("built without CUDA");
+  const Scratch scratch;
+  for (const char* folder : {"pipelines", "bench/programs"}) {
+    for (const auto& file :
+         std::filesystem::directory_iterator(std::filesystem::absolute(folder))) {
+      if (file.path().extension() != ".yaml") continue;
+      const std::string check = "kernelpipe check --device cuda '" + file.path().string() + "'";
+      CAPTURE(check);
+      CHECK(scratch.shell(check + " --distribute=3").status == scratch.shell(check).status);
+    }
+  }
+}
+
+TEST_CASE("a stencil's ghost rows do not grow with its iterations") {
+  const Scratch scratch;
+  scratch.write("p.yaml", R"yaml(
+params: {dtype: f16}
+inputs: {u: {shape: [512, 4096], random: normal, dtype: $dtype}}
+steps:
+  - {op: stencil, in: u, out: u, weights: [0.25, 0.5, 0.25], axes: [0], boundary: wrap, iterations: 100000}
+outputs: {u: u.npy}
+)yaml");
+  const auto plan_with = [&](const std::string& flags) {
+    const std::string check = "kernelpipe check p.yaml --distribute=2 --json --device cpu ";
+    return nlohmann::json::parse(scratch.shell(check + flags).out)["pipelines"][0];
+  };
+  CHECK(plan_with("")["peak_memory_bytes"] < 3 * 512 * 4096 * 2);
+  CHECK(plan_with("--set dtype=f32 --ghost-rows 1")["traffic"]["rounds"] == 100000);
 }
 
 TEST_CASE("one exchange serves a trip of a loop that is still blocked in time") {

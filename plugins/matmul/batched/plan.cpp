@@ -110,7 +110,8 @@ private:
 
 }  // namespace
 
-Candidate quickest_batched_plan(const Step& step, const kp::Problem& problem) {
+Candidate quickest_batched_plan(const Step& step, const kp::Problem& problem,
+                                std::string_view config) {
   const Product& product = step.product;
   const bool emulated = problem.device().kind == KP_DEVICE_EMULATOR;
   // Offsets within a matrix have 32 bits, and operands are read again and again.
@@ -119,7 +120,6 @@ Candidate quickest_batched_plan(const Step& step, const kp::Problem& problem) {
   if (!emulated && (product.k == 0 || step.inputs[0].mapped || step.inputs[1].mapped)) return {};
 
   const BatchedPlanner planner(step, problem);
-  const std::string_view config = problem.config();
   const bool has_mma = kp::is_float(step.dtype) && step.precision != Precision::strict &&
                        config != "cores=plain" &&
                        (emulated || problem.device().compute_capability == 90);

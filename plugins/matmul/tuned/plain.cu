@@ -48,9 +48,10 @@ kp::Launcher prepare_dots(const Recipe& recipe) {
 
 template <class T>
 void launch_sums(const kp::Call& call, const Job<T>& job, const Rescaling& rescaling = {},
-                 void (*kernel)(Job<T>, Rescaling, int) = sum_slices<T>) {
+                 void (*kernel)(Job<T>, Rescaling, int) = sum_slices<T>, Int64 whole_elements = 0) {
   const Int64 elements = job.slices.elements(job);
-  const unsigned most = elements < 4096 ? 32 : elements < 65536 ? 4 : 1;
+  const Int64 all = std::max(elements, whole_elements);
+  const unsigned most = all < 4096 ? 32 : all < 65536 ? 4 : 1;
   const int team = std::clamp(std::bit_floor(job.slices.count / 4U), 1U, most);
   kp::launch(call, kernel, team_for_each_element(elements, team), job, rescaling, team);
 }
@@ -90,7 +91,8 @@ kp::Launcher prepare_sum_slices(const Recipe& recipe) {
     return [=](const kp::Call& call) {
       Job<T> job = job_of<T>(call, recipe);
       job.slices.count *= recipe.plan.parts;
-      launch_sums(call, job, rescaling_of(call, recipe.plan, job), kernel);
+      launch_sums(call, job, rescaling_of(call, recipe.plan, job), kernel,
+                  recipe.plan.whole_elements);
     };
   });
 }

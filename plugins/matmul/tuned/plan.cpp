@@ -66,7 +66,7 @@ public:
   }
 
   /// For some rows of a larger product: the plan that sums each element as `model` does.
-  Plan like(const Plan& model) const {
+  Plan like(const Plan& model, const Product& whole) const {
     const bool may_copy = model.kernel == Kernel::tensor_cores || model.kernel == Kernel::staged;
     const Plan own =
         may_copy ? with_copies(model.kernel, model.in_float64, model.planes > 0, model.parts)
@@ -77,6 +77,7 @@ public:
     plan.doubts = own.doubts;
     plan.workspace_bytes = own.workspace_bytes;
     plan.slices = {};
+    plan.whole_elements = whole.elements();
     // If only the model's last rows are sliced, this follows the others.
     return model.slices.first_row > 0
                ? slicer_.with_slices(plan, 1, model.slices.depth)
@@ -373,7 +374,7 @@ private:
 }  // namespace
 
 Candidate quickest_plan(const Step& step, const kp::Problem& problem) {
-  const Candidate batched = quickest_batched_plan(step, problem);
+  const Candidate batched = quickest_batched_plan(step, problem, problem.config());
   if (problem.device().kind == KP_DEVICE_EMULATOR) {
     if (step.product.elements() > 0 && !batched.plan.is_batched())
       throw kp::Refusal("too large for the emulator");
@@ -386,10 +387,15 @@ Candidate quickest_plan(const Step& step, const kp::Problem& problem) {
   if (const auto whole = problem.whole();
       whole && product_of(*whole).k == step.product.k && step.product.elements() > 0) {
     const Plan model = quickest_plan(Step(*whole), *whole).plan;
-    const Plan plan = Planner(step, problem).like(model);
-    if (model.is_batched() && batched.plan.is_batched()) return batched;
-    if (!model.is_batched() && plan.workspace_bytes <= problem.workspace_limit())
-      return {plan, best.cycles};
+    const Candidate alike =
+        model.is_batched()
+            ? quickest_batched_plan(
+                  step, problem,
+                  model.kernel == Kernel::patches ? "kernel=patches" : "kernel=warps")
+            : Candidate{Planner(step, problem).like(model, product_of(*whole)), best.cycles};
+    if (alike.plan.kernel == model.kernel &&
+        alike.plan.workspace_bytes <= problem.workspace_limit())
+      return alike;
   }
   // Neither can beat memory, and a kernel for this one shape must repay its compilation.
   const Slicer slicer(step, problem);

@@ -132,7 +132,8 @@ struct Copy {
 struct Plan {
   Kernel kernel = Kernel::small_tiles;
   Slices slices{};
-  int team = 1;  ///< dots: the threads that share an element
+  int team = 1;              ///< dots: the threads that share an element
+  Int64 whole_elements = 0;  ///< of the product of which this is some rows, if it is
   BatchedShape batched{};
   StagedShape staged{};
 

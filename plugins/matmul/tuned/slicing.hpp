@@ -66,6 +66,7 @@ private:
 Candidate quickest_plan(const Step& step, const kp::Problem& problem);
 
 /// The quickest of the kernels in ../batched, or none.
-Candidate quickest_batched_plan(const Step& step, const kp::Problem& problem);
+Candidate quickest_batched_plan(const Step& step, const kp::Problem& problem,
+                                std::string_view config);
 
 }  // namespace matmul

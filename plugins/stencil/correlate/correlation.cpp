@@ -69,10 +69,11 @@ View view_of(const std::vector<Span>& spans, Boundary boundary) {
     view.channels = static_cast<int>(take(axes.end() - 1).extent);
   }
   if (!axes.empty()) view.x = take(axes.end() - 1);
-  // Cells down a column share values, so y is the axis with the most taps.
+  // Cells down a column share values, so y is the axis with the most taps. Among equals it is the
+  // later one, unless that is short, so a slab of rows orders its sums as the whole grid does.
   std::ranges::reverse(axes);
   const auto merit = [](const Span& span) {
-    return std::pair(span.taps, std::min<Int64>(span.extent, 64));
+    return std::pair(span.taps, std::min<Int64>(span.extent, span.taps > 1 ? 16 : 64));
   };
   if (!axes.empty()) view.y = take(std::ranges::max_element(axes, {}, merit));
   view.outer_count = static_cast<int>(axes.size());

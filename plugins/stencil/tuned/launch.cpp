@@ -166,9 +166,11 @@ const kp::Implementation tuned({
 
 }  // namespace
 
-Int64 rounding_depth_on_gpu(const kp::Problem& problem) {
+Int64 rounding_period_on_gpu(const kp::Problem& problem) {
   const Window window = window_of(problem);
-  return has_work(window) ? choose_plan(problem, window).pass.depth : 1;
+  if (!has_work(window)) return 1;
+  const Plan plan = choose_plan(problem, window);
+  return rounds_between_passes(window) ? plan.pass.depth : plan.shape.period;
 }
 
 }  // namespace stencil

@@ -102,6 +102,12 @@ outputs: {y: print}
   CHECK(values_of(ran.results.at("y")) == std::vector<double>{7, 10, 15, 22});
 }
 
+TEST_CASE("a step for cuBLAS can be compiled for a GPU that is not there") {
+  if (!built_with_cuda()) SKIP("built without CUDA");
+  const TensorType square{DType::bfloat16, {1024, 1024}};
+  CHECK_NOTHROW(compile_step({"matmul", "cublas"}, {square, square}, 90));
+}
+
 TEST_CASE("the staged kernel fits every GPU that has mma.sync") {
   if (!built_with_cuda()) SKIP("built without CUDA");
   const auto compile = [](int capability, DType dtype, const std::string& precision) {

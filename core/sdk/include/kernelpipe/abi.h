@@ -50,7 +50,7 @@ enum { KP_DEVICE_CPU = 0, KP_DEVICE_CUDA = 1, KP_DEVICE_EMULATOR = 2 };
 typedef struct kp_device {
   size_t struct_size;
   int32_t kind;
-  int32_t ordinal;
+  int32_t ordinal; /* negative for a GPU that is only planned for, and launches nothing */
   const char* name;
   int32_t compute_capability; /* 90 for sm_90; 0 on the CPU */
   int32_t multiprocessors;    /* threads, on the CPU */

@@ -93,7 +93,8 @@ KP_LOCAL inline kp_status partition(kp_partition_args* args) noexcept {
     args->counts_own_rows = made.counts_own_rows ? 1 : 0;
     args->divisor = made.divisor;
     args->repeats = made.repeats;
-    args->repeats_together = made.repeats_together;
+    if (KP_HAS_FIELD(args, kp_partition_args, repeats_together))
+      args->repeats_together = made.repeats_together;
     if (args->slab != nullptr && made.settings) hand_over(made.settings(*args->slab), *args);
   });
 }

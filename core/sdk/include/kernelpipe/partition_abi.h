@@ -55,12 +55,13 @@ typedef struct kp_partition_args {
   int32_t counts_own_rows; /* a result that is not rows leaves out the slab's other rows */
   double divisor;          /* of a sum */
   const char* repeats;     /* null, or an integer parameter: how often the first input is updated */
-  int64_t repeats_together; /* they may be cut apart only at multiples of this */
 
   /* Out, for a slab. */
   int32_t is_idle; /* it adds nothing to KP_JOIN_SUM or KP_JOIN_ONE, and need not run */
   size_t setting_count;
   const char* const* settings; /* a parameter's name, then its value for this slab, and so on */
+
+  int64_t repeats_together; /* out: `repeats` may be cut apart only at multiples of this */
 } kp_partition_args;
 
 typedef struct kp_partition_extension {
