@@ -14,12 +14,14 @@
 namespace kp::host {
 namespace {
 
-void take_a_gpu(SharedFlags& flags, const Ranks& on_machine) {
+// True if the machine has too few for each rank to have its own.
+bool take_a_gpu(SharedFlags& flags, const Ranks& on_machine) {
   const std::string asked = lowercase(flags.device);
-  if (asked != "auto" && asked != "cuda") return;
+  if (asked != "auto" && asked != "cuda") return false;
   int gpus = 0;
   while (!why_no_gpu(gpus)) ++gpus;
   if (gpus > 0) flags.device = fmt::format("cuda:{}", on_machine.own % gpus);
+  return gpus > 0 && gpus < on_machine.count;
 }
 
 // OpenMP reads this when the first plugin loads. mpirun may have bound the rank to fewer cores.
@@ -40,18 +42,19 @@ std::vector<Flag> DistributeFlags::with_distribution_flags(std::vector<Flag> own
 
 Distribution DistributeFlags::distribution(const Ranks& ranks) const {
   constexpr Int64 any = std::numeric_limits<Int64>::max();
-  Distribution made{ranks};
+  Distribution made{.ranks = ranks, .shares_gpus = shares_gpus};
   if (!split_from.empty()) made.split_from = parse_count(split_from, "--split-from", 0, any);
   if (!ghost_rows.empty()) made.ghost_rows = parse_count(ghost_rows, "--ghost-rows", 1, any);
   return made;
 }
 
-Exit as_one_of_a_team(SharedFlags& flags, const std::function<Exit(Team&)>& command) {
+Exit as_one_of_a_team(SharedFlags& flags, DistributeFlags& distribute,
+                      const std::function<Exit(Team&)>& command) {
   Team team;
   name_this_process(team.name(), team.is_first());
   if (!team.is_first()) silence_notes();
   take_some_cores(team.ranks_on_machine());
-  take_a_gpu(flags, team.ranks_on_machine());
+  distribute.shares_gpus = !team.holds_on_all(!take_a_gpu(flags, team.ranks_on_machine()));
 
   bool is_alone = false;
   const Exit exit = reporting_errors(flags.json, [&] {

@@ -213,7 +213,7 @@ Exit run(const RunFlags& flags) {
 
 Exit run_alone_or_in_a_team(RunFlags& flags) {
   if (!flags.distribute) return run(flags);
-  return as_one_of_a_team(flags, [&](Team& team) {
+  return as_one_of_a_team(flags, flags, [&](Team& team) {
     flags.team = &team;
     return run(flags);
   });

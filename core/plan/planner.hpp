@@ -11,6 +11,7 @@ struct Distribution {
   std::size_t split_from = std::size_t{256}
                            << 10U;    ///< bytes; every rank has a smaller tensor whole
   std::optional<Int64> ghost_rows{};  ///< how deep an exchange may be, to serve many passes
+  bool shares_gpus = false;           ///< some GPU serves several ranks in turn
 };
 
 struct PlanOptions {

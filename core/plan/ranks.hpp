@@ -92,6 +92,7 @@ struct Combine {
   Join join = Join::sum;
   DType part_dtype = DType::float64;
   double divisor = 1;
+  bool is_for_first = false;  ///< no other rank needs it
 };
 
 }  // namespace kp::host

@@ -68,7 +68,7 @@ void Combiner::total(const Combine& combine, Int64 first, const Tensor& result) 
     const Tensor part = fetch(combine.parts[i], first, result.size());
     visit(part.dtype, [&]<class T>(T) { join(part.as<T>(), i == 0); });
   }
-  team_.all_reduce(std::as_writable_bytes(totals), !combine.parts.empty(), [&](auto, auto later) {
+  team_.reduce(std::as_writable_bytes(totals), !combine.parts.empty(), [&](auto, auto later) {
     join(reinterpret_cast<const Total*>(later.data()), false);
   });
   visit(result.dtype, [&]<class T>(T) {
@@ -84,11 +84,20 @@ void Combiner::overlay(const Combine& combine, Int64 first, const Tensor& result
   std::memset(bytes.data(), 0, bytes.size());
   for (const ValueId part : combine.parts)
     join_bits(bytes, {fetch(part, first, result.size()).as<std::byte>(), bytes.size()});
-  team_.all_reduce(bytes, !combine.parts.empty(), join_bits);
+  team_.reduce(bytes, !combine.parts.empty(), join_bits);
 }
 
 void Combiner::perform(const Combine& combine) {
   const Operand& type = plan_.values[combine.to].type;
+  auto* const to = static_cast<std::byte*>(storage_.data(combine.to));
+  const bool is_wanted = team_.is_first() || !combine.is_for_first;
+  if (!is_wanted) device_.fill(to, 0xff, type.bytes());  // NaN, which counts for nothing
+  // As when all receivers lie in the first rank's rows.
+  if (combine.is_for_first && combine.join == Join::one &&
+      team_.holds_on_all(combine.parts.size() == (team_.is_first() ? 1 : 0))) {
+    if (is_wanted) device_.copy(to, storage_.data(combine.parts[0]), type.bytes());
+    return;
+  }
   for (Int64 first = 0; first < type.size(); first += piece_elements) {
     const Tensor piece{{type.dtype, {std::min(piece_elements, type.size() - first)}},
                        result_.get()};
@@ -99,8 +108,9 @@ void Combiner::perform(const Combine& combine) {
     } else {
       total<Int64>(combine, first, piece);
     }
-    device_.copy(static_cast<std::byte*>(storage_.data(combine.to)) + first * size_of(type.dtype),
-                 piece.data, piece.bytes());
+    if (!combine.is_for_first) team_.broadcast({piece.as<std::byte>(), piece.bytes()});
+    if (!is_wanted) continue;
+    device_.copy(to + first * size_of(type.dtype), piece.data, piece.bytes());
     device_.synchronize();
   }
 }

@@ -79,7 +79,7 @@ void Team::pass(int peer, bool is_outgoing, std::span<std::byte> bytes) {
 }
 
 // In both trees, a rank's parent is the one without its lowest set bit.
-void Team::all_reduce(std::span<std::byte> bytes, bool has_any, const Joiner& join) {
+void Team::reduce(std::span<std::byte> bytes, bool has_any, const Joiner& join) {
   constexpr std::size_t always_sent = 4096;  // a word about so few costs as much as they do
   const bool asks = bytes.size() > always_sent;
   const auto [own, count] = ranks();
@@ -94,7 +94,6 @@ void Team::all_reduce(std::span<std::byte> bytes, bool has_any, const Joiner& jo
   }
   if (own > 0 && asks) pass(own & (own - 1), true, bytes_of(has_any));
   if (own > 0 && (has_any || !asks)) pass(own & (own - 1), true, bytes);
-  broadcast(bytes);
 }
 
 void Team::broadcast(std::span<std::byte> bytes) {
@@ -106,11 +105,12 @@ void Team::broadcast(std::span<std::byte> bytes) {
 }
 
 Int64 Team::least(Int64 value) {
-  all_reduce(bytes_of(value), true, [&](std::span<std::byte>, std::span<const std::byte> later) {
+  reduce(bytes_of(value), true, [&](std::span<std::byte>, std::span<const std::byte> later) {
     Int64 other = 0;
     std::memcpy(&other, later.data(), sizeof other);
     value = std::min(value, other);
   });
+  broadcast(bytes_of(value));
   return value;
 }
 

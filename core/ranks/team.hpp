@@ -39,9 +39,10 @@ public:
   // Every rank must call these, in the same order.
 
   using Joiner = std::function<void(std::span<std::byte> into, std::span<const std::byte> later)>;
-  /// Joins the ranks' bytes in a tree that their number fixes, and gives each the result. A rank
+  /// Joins the ranks' bytes in a tree that their number fixes, into those of the first. A rank
   /// that `has_any` false has bytes that change nothing, and does not send them.
-  void all_reduce(std::span<std::byte> bytes, bool has_any, const Joiner& join);
+  void reduce(std::span<std::byte> bytes, bool has_any, const Joiner& join);
+  void broadcast(std::span<std::byte> bytes);
   bool holds_on_all(bool own) { return least(own ? 1 : 0) == 1; }
   /// The first rank's.
   std::string broadcast(std::string text);
@@ -59,7 +60,6 @@ public:
 private:
   Int64 least(Int64 value);
   void pass(int peer, bool is_outgoing, std::span<std::byte> bytes);
-  void broadcast(std::span<std::byte> bytes);
 
   const kp_transport* transport_;
   std::vector<std::byte> later_;

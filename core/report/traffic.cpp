@@ -40,7 +40,8 @@ Traffic traffic_of(const Plan& plan) {
 Row traffic_row(const Plan& plan, const Action& action) {
   if (const auto* combine = std::get_if<Combine>(&action)) {
     const Operand& type = plan.values[combine->to].type;
-    return {"combine " + type.name, to_string(type), "all ranks"};
+    return {"combine " + type.name, to_string(type),
+            combine->is_for_first ? "on the first rank" : "all ranks"};
   }
   const auto* transfer = std::get_if<Transfer>(&action);
   if (transfer == nullptr || transfer->label.empty()) return {};

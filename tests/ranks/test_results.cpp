@@ -129,6 +129,18 @@ steps:
 outputs: [short_sums, long_sums, few_sums, cube_sums, softmax, smooth]
 )yaml";
 
+const std::string surface_and_floor = R"yaml(
+inputs: {u: {shape: [200, 50], random: normal}, x: {shape: [37], random: uniform, high: 50}}
+steps:
+  - repeat: 11
+    collect: {surface: top, floor: bottom}
+    steps:
+      - {op: map, out: u, expr: "0.5 * (shift(u, 1, 0) + shift(u, -1, 1))"}
+      - {op: map, out: top, expr: "at(u, 3, x)"}
+      - {op: map, out: bottom, expr: "at(u, 190, x)"}
+outputs: [surface, floor]
+)yaml";
+
 }  // namespace
 
 TEST_CASE("windows give the same bits on slabs that are thinner than their reach") {
@@ -143,6 +155,14 @@ TEST_CASE("sources, receivers and noise give the same bits on any ranks") {
   const Job job(receivers);
   for (const int ranks : {1, 2, 3, 4})
     job.require_same_results(ranks, fmt::format("--ghost-rows {}", 20 / ranks - 4));
+}
+
+TEST_CASE("receivers that are only written are combined on the first rank, wherever they lie") {
+  REQUIRE_MPI();
+  const Job job(surface_and_floor);
+  job.require_same_results(3);
+  const Finished check = job.shell("kernelpipe check p.yaml --distribute=3 --split-from 0");
+  CHECK_CONTAINS(check.out, "on the first rank");
 }
 
 TEST_CASE("sums across ranks agree with one device, and repeat their own bits") {
@@ -204,6 +224,7 @@ TEST_CASE("windows, receivers and sums hold for ranks on a GPU", "[gpu]") {
     job.require_same_results(3, "--ghost-rows 4");
   }
   SECTION("rows and 16 bits") { Job(rounded_by_shape, "cuda").require_same_results(3); }
+  SECTION("written receivers") { Job(surface_and_floor, "cuda").require_same_results(2); }
   SECTION("sums") { Job(sums, "cuda").require_same_results(2, "", 1e-12); }
 }
 

@@ -27,8 +27,10 @@ public:
 
   void run() {
     walk(whole_.actions);
+    std::set<std::string> judged;
     std::set<std::string> compared;
     for (const Expectation& expected : own_.pipeline.expectations) {
+      judged.insert(expected.name.text);
       if (expected.equals) compared.insert(expected.equals->text);
       if (expected.equals || expected.file ||
           (expected.value && expected.value->is(Node::Kind::list)))
@@ -38,7 +40,8 @@ public:
       const bool has_unknown_rows = result.rows_from_loop && !is_collected_share(result.value);
       own_.results[name] = {compared.contains(name) || has_unknown_rows
                                 ? holdings_.whole(result.value)
-                                : holdings_.by_size(result.value),
+                            : judged.contains(name) ? holdings_.by_size(result.value)
+                                                    : holdings_.for_output(result.value),
                             result.rows_from_loop};
     }
     own_.actions = holdings_.close();

@@ -78,6 +78,15 @@ ValueId Holdings::by_size(ValueId value) {
   return carried(value);
 }
 
+ValueId Holdings::for_output(ValueId value) {
+  const Home* home = home_of(value);
+  if (home == nullptr || home->kind != Home::Kind::parts || type_of(value).bytes() < split_from_)
+    return by_size(value);
+  const ValueId to = make_whole(value, block());
+  std::get<Combine>(block().back()).is_for_first = true;
+  return to;
+}
+
 ValueId Holdings::in_form(ValueId value, bool is_share) {
   const std::pair key(records_.at(value).serial, is_share);
   for (const Scope& scope : scopes_) {

@@ -48,6 +48,8 @@ public:
   ValueId carried(ValueId value) { return is_large(value) ? share(value) : whole(value); }
   /// Whole if it is small, and otherwise a share of some axis.
   ValueId by_size(ValueId value);
+  /// For a result that is only written or printed: its parts are joined on the first rank alone.
+  ValueId for_output(ValueId value);
 
   /// Makes room for a tensor that loops will collect.
   void expect_rows(ValueId rows);
