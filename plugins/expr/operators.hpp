@@ -79,7 +79,8 @@ inline float divide_quickly(float a, float b, bool& is_safe) {
 
 /// Ahead of a wave lies a shell of tiny values, for which CUDA's division is slow. Scaled up they
 /// divide quickly, and scaling back rounds rightly unless it starts midway between two subnormals.
-__noinline__ inline float divide_slowly(float a, float b) {
+/// Without `const`, the compiler would keep each call whose result a phase of a reduction drops.
+__attribute__((const)) __noinline__ inline float divide_slowly(float a, float b) {
   bool is_safe = true;
   const float scaled = divide_quickly(a * 0x1p80F, b, is_safe);
   const float quotient = scaled * 0x1p-80F;

@@ -3,6 +3,7 @@
 
 #include "execute/prepared_step.hpp"
 #include "support/pipelines.hpp"
+#include "support/scratch.hpp"
 #include "support/steps.hpp"
 
 namespace kp::test {
@@ -189,6 +190,29 @@ TEST_CASE("small rows and views agree with their steps on the GPU", "[gpu][sanit
 TEST_CASE("rows and views agree with their steps on the GPU", "[gpu]") {
   REQUIRE_GPU();
   check_groups(other_groups(), "cuda");
+}
+
+// Each phase is given the whole expression, and the compiler must drop what it does not need. With
+// a division left in all three, this kernel is twice as long as one that multiplies, and far
+// slower.
+TEST_CASE("a softmax divides in its last phase alone") {
+  if (!built_with_cuda()) SKIP("built without CUDA");
+  const auto code_bytes = [](const std::string& last) {
+    const Scratch scratch;
+    scratch.write("p.yaml", R"yaml(
+inputs: {x: {shape: [65536, 4096], fill: 1}}
+outputs: {y: y.npy}
+steps:
+  - {op: reduce, in: x, out: top, kind: max, axis: 1, keepdims: true}
+  - {op: reduce, out: total, expr: exp(x - top), axis: 1, keepdims: true}
+  - {op: map, out: y, expr: )yaml" +
+                                last + "}");
+    return std::stod(scratch
+                         .shell("KERNELPIPE_CACHE_DIR=. kernelpipe check p.yaml --device cuda "
+                                "--compile >&2 && cat kernels/* | wc -c")
+                         .out);
+  };
+  CHECK(code_bytes("exp(x - top) / total") < 1.75 * code_bytes("exp(x - top) * total"));
 }
 
 TEST_CASE("a long row compiles for the oldest GPU, and for a cluster on Hopper") {
