@@ -59,9 +59,10 @@ constexpr double lost_bytes_per_row = 12;    // in the sectors at a tile's ends
 constexpr double loss_in_one_wave = 0.025;   // many short blocks move through memory in order
 constexpr double loss_of_lone_block = 0.11;  // it leaves memory idle while it computes
 constexpr double loss_one_step_ahead = 0.13;
-constexpr double lone_loss_by_padding = 0.3;  // these four are for lone_scatter()
+constexpr double lone_loss_by_padding = 0.3;  // these five are for lone_scatter()
 constexpr double lone_loss_by_drift = 0.19;
 constexpr double lone_loss_a_row = 0.035;
+constexpr double lone_loss_of_two_blocks = 0.055;
 constexpr double lone_gain_a_warp = 0.0074;
 
 // Cycles that the power limit takes for each one of these.
@@ -99,7 +100,8 @@ double lone_scatter(const Plan& plan) {
   if (s.columns > s.packet()) return lone_loss_by_padding;
   return plan.kernel == Kernel::march
              ? lone_loss_by_drift * std::min(plan.pass.z.pitch / 64.0, 1.0)
-             : lone_loss_a_row * std::max(s.rows - 4, 0) -
+             : lone_loss_a_row * std::max(s.rows - 4, 0) +
+                   (s.blocks == 2 ? lone_loss_of_two_blocks : 0) -
                    lone_gain_a_warp * std::min(s.blocks * s.threads() / 32, 32);
 }
 
