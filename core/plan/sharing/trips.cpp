@@ -10,13 +10,13 @@ namespace {
 
 // The edges are six depths of extra work, so a depth is a 64th of the share. Where rows are short,
 // a message costs more than they do. Ranks that share a GPU pay for a switch between their
-// processes at each exchange, so theirs should serve a few passes.
+// processes at each exchange, so theirs should serve two passes or more.
 Int64 passes_an_exchange(Int64 reach, const TensorType& field, const Distribution& distribution) {
   constexpr Int64 cheap_bytes = Int64{256} << 10U;
   const Int64 share = field.shape[0] / distribution.ranks.count;
   const Int64 row_bytes = std::max<Int64>(static_cast<Int64>(field.bytes()) / field.shape[0], 1);
   const Int64 for_turns =
-      distribution.shares_gpus ? std::min(share / 16, 4 * std::min(reach, share)) : 0;
+      distribution.shares_gpus ? std::min(share / 16, 2 * std::min(reach, share)) : 0;
   const Int64 depth = distribution.ghost_rows.value_or(
       std::max({share / 64, std::min(share / 8, cheap_bytes / row_bytes), for_turns}));
   // The depths of temporal blocking divide these.
