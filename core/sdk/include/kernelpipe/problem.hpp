@@ -35,7 +35,7 @@ public:
   std::size_t workspace_limit() const { return raw_->workspace_limit; }
   /// Under --distribute, the step of which this is a part.
   std::optional<Problem> whole() const {
-    if (!KP_HAS_FIELD(raw_, kp_problem, whole) || raw_->whole == nullptr) return {};
+    if (raw_->struct_size <= offsetof(kp_problem, whole) || raw_->whole == nullptr) return {};
     return Problem(*raw_->whole);
   }
 
