@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import cupy
 from cupyx.scipy import ndimage
-from ours import Json, looped_ms, random_input
+from ours import Json, looped_ms, print_table, random_input
 
 IMPLS = ["naive", "shared", "tuned"]
 
@@ -54,12 +54,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kernelpipe", metavar="BIN", default="build/bin/kernelpipe")
     ours = iter(looped_ms(parser.parse_args().kernelpipe, *inputs_and_steps()))
-    print(f"| Grid | dtype | Weights | CuPy | {' | '.join(IMPLS)} |\n{'|---' * 3}{'|--:' * 4}|")
+    rows = []
     for case in CASES:
         times = [case.cupy_ms() if len(case.grid) == 2 else None] + [next(ours) for _ in IMPLS]
         grid, weights = (" x ".join(map(str, shape)) for shape in (case.grid, case.weights))
         rates = [f"{math.prod(case.grid) / ms / 1e6:.1f}" if ms else "" for ms in times]
-        print(f"| {' | '.join([grid, case.dtype, weights, *rates])} |", flush=True)
+        rows.append([grid, case.dtype, weights, *rates])
+    print_table(["Grid", "dtype", "Weights"], ["CuPy", *IMPLS], rows)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@
 import argparse
 import math
 
-from ours import Json, looped_ms, random_input
+from ours import Json, looped_ms, print_table, random_input
 
 # A name, the base's dtype and shape, the rows of updates, and whether each has a value of its own.
 CASES = [
@@ -34,10 +34,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kernelpipe", metavar="BIN", default="build/bin/kernelpipe")
     times = iter(looped_ms(parser.parse_args().kernelpipe, *inputs_and_steps(), passes=5))
-    print(f"| Job | Base | Rows | `naive`, ms | `shared`, ms | GB/s |\n{'|---' * 2}{'|--:' * 4}|")
+    table = []
     for (name, dtype, base, rows, has_values), naive, shared in zip(CASES, times, times):
         rate = 4 * rows * (1 + has_values * math.prod(base[1:])) / shared / 1e6
-        print(f"| {name} | {dtype}{base} | {rows:,} | {naive:.3g} | {shared:.3g} | {rate:.0f} |")
+        figures = [f"{rows:,}", f"{naive:.3g}", f"{shared:.3g}", f"{rate:.0f}"]
+        table.append([name, f"{dtype}{base}", *figures])
+    print_table(["Job", "Base"], ["Rows", "`naive`, ms", "`shared`, ms", "GB/s"], table)
 
 
 if __name__ == "__main__":
