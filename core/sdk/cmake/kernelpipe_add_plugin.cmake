@@ -43,7 +43,8 @@ endfunction()
 function(_kernelpipe_embed name)
   get_property(sdk GLOBAL PROPERTY KERNELPIPE_SDK_INCLUDE_DIR)
   set(names kernelpipe/scalar.hpp kernelpipe/arithmetic.hpp kernelpipe/boundary.hpp
-            kernelpipe/random.hpp kernelpipe/rounding.hpp kernelpipe/kernel.hpp)
+            kernelpipe/random.hpp kernelpipe/rounding.hpp kernelpipe/kernel.hpp
+            kernelpipe/tma.hpp)
   list(TRANSFORM names PREPEND ${sdk}/ OUTPUT_VARIABLE paths)
   foreach(file IN LISTS ARGN)
     list(APPEND names ${file})
