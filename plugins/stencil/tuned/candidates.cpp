@@ -9,7 +9,7 @@
 namespace stencil {
 namespace {
 
-// These keep a kernel's compilation to about a second.
+// These keep a kernel's compilation to a second or two.
 constexpr double most_instructions = 3600;
 constexpr int most_slice_taps = 170;
 constexpr int most_reach = 32;
@@ -17,10 +17,11 @@ constexpr int wide_reach = 8;
 constexpr std::size_t most_tiled_taps = 5000;
 constexpr double most_strip_weights = 1 << 15;
 
+constexpr int longest_loop = 1100;  // multiply-adds; more overflow the instruction cache
 constexpr int most_thread_registers = 255;
+constexpr int spare_registers = 4;  // in a tile of many rows, whose planes leave spills no L1 cache
 constexpr int most_threads = 512;
 constexpr int most_levels = 12;
-constexpr int longest_burst = 4;
 constexpr int most_cells_a_thread = 32;
 constexpr Int64 most_blocks = (Int64{1} << 31) - 1;
 constexpr Int64 longest_segment = 1 << 28;
@@ -83,6 +84,7 @@ private:
   }
 
   void try_resident(Plan plan) {
+    plan.shape.stores_own_cells = plan.shape.columns == plan.shape.packet();
     if (!fit_on_device(plan)) return;
     Int64 last = 0;
     for (const Int64 most : {1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 20, 24, 32, 48, 64, 128, 1 << 16}) {
@@ -91,25 +93,63 @@ private:
     }
   }
 
+  // TMA takes aligned rows, and lays them in shared memory as they lie in the grid.
+  bool suits_tma(const Plan& plan) const {
+    constexpr int longest_box = 256;
+    const TileShape& s = plan.shape;
+    const View& view = *plan.view;
+    const bool wraps = window_.grid.boundary == Boundary::wrap;
+    if (device_.compute_capability < 90 || s.load_vector < s.packet() || s.run() > s.columns ||
+        kp::size_of(window_.dtype) < 4) {
+      return false;
+    }
+    if (s.reach_y == 0) return s.height() == 1 && (!wraps || s.width() <= view.x.extent);
+    return !wraps && view.sheets.count() == 1 && s.height() + 2 * s.reach_y <= longest_box &&
+           std::max(view.z.extent, view.y.extent) <= longest_segment;
+  }
+
   void try_marching(Plan plan) {
     TileShape& s = plan.shape;
-    const bool is_star = plan.view->ends_in_a_point();
     const bool is_line = s.reach_y == 0 && s.team() == 32;
-    s.moves_in_bulk = device_.compute_capability >= 90 && is_line && s.height() == 1 &&
-                      s.run() == s.columns && s.load_vector == s.packet() && !s.has_source &&
-                      window_.grid.boundary != Boundary::wrap && kp::size_of(window_.dtype) >= 4;
+    s.uses_tma = suits_tma(plan);
+    if (is_line && device_.compute_capability >= 90) {
+      s.flow = Flow::ring;
+      try_stages(plan, {1, 2, 3, 4, 6, 8, 12}, {1, 2, 3, 4, 6, 8});
+      if (s.uses_tma) return;
+    } else if (s.reach_y > 0 && s.columns == s.packet()) {
+      s.flow = Flow::lone;
+      s.stores_own_cells = true;
+      try_stages(plan, {1}, {1, 2});
+    }
+    s.stores_own_cells = false;
+    s.uses_tma = false;
+    s.flow = Flow::handover;
+    if (is_line) return try_stages(plan, {1, 2, 3, 4, 8}, {1, 2, 3, 4});
+    if (s.reach_y > 0) return try_stages(plan, {1, 2, 3, 4, 8}, {1});
+    try_stages(plan, {1}, {1});
+  }
+
+  void try_stages(Plan plan, std::initializer_list<int> counts, std::initializer_list<int> bursts) {
+    TileShape& s = plan.shape;
+    const bool is_star = plan.view->ends_in_a_point();
     const Int64 iterations = s.loads_images ? 1 : window_.iterations;
-    for (const int stages : {1, 2, 3, 4, 8}) {
+    for (const int stages : counts) {
       s.stages = stages;
-      if (s.threads() > most_threads || (stages > 1 && !is_line && s.reach_y == 0)) break;
+      if (s.threads() > most_threads) break;
       for (s.levels = 1; s.levels <= most_levels; ++s.levels) {
         if (s.levels * (stages - 1) >= iterations ||
             (s.levels - least_levels_) * stages >= iterations)
           break;
         s.period = std::gcd(s.levels, period_);
         s.looks_ahead = s.reach_y > 0 && s.levels > 1 && s.has_plain_path && is_star;
-        for (s.burst = 1; s.burst <= (is_line ? longest_burst : 1); ++s.burst) {
-          s.unrolling = is_star && s.burst % 2 == 0 ? 2 : 1;
+        for (const int burst : bursts) {
+          s.burst = burst;
+          // A star's planes change registers, and each turn of its loop has to move them back.
+          const bool unrolls_all =
+              s.flow == Flow::ring && burst <= 4 && !s.is_paired &&
+              plan.view->operations() * s.columns * s.levels * burst <= longest_loop;
+          s.unrolling = !is_star ? 1 : unrolls_all ? burst : 2 - burst % 2;
+          if (s.flow == Flow::lone && burst > 1 && (!is_star || s.has_source)) break;
           if (fit_with_steps_ahead(plan))
             try_cuts(plan, static_cast<int>(std::min<Int64>(s.levels * stages, iterations)));
         }
@@ -117,22 +157,27 @@ private:
     }
   }
 
-  // A second step of loads is worth having, but not a block.
+  // More steps of loads are worth having, but not a block. With over two, tiles of many rows drift
+  // so far apart that their halos miss the cache.
   bool fit_with_steps_ahead(Plan& plan) const {
-    plan.shape.steps_ahead = 1;
+    TileShape& s = plan.shape;
+    const int most = s.flow == Flow::ring ? 12 / s.burst + s.stages / 2 : 2;
+    s.steps_ahead = 1;
     if (!fit_on_device(plan)) return false;
-    const int blocks = plan.shape.blocks;
-    plan.shape.steps_ahead = 2;
-    if (!fit_on_device(plan) || plan.shape.blocks < blocks) plan.shape.steps_ahead = 1;
-    plan.shape.blocks = blocks;
+    const int blocks = s.blocks;
+    do ++s.steps_ahead;
+    while (s.steps_ahead <= most && fit_on_device(plan) && s.blocks == blocks);
+    --s.steps_ahead;
+    s.blocks = blocks;
     return true;
   }
 
   // Sets how many blocks share a multiprocessor. Each of its four schedulers has its own registers.
   bool fit_on_device(Plan& plan) const {
     constexpr int reserved_shared_bytes = 1024;
-    const int registers = static_cast<int>(kp::round_up(estimator_.registers(plan), 8));
-    if (registers > most_thread_registers + 1 ||
+    const int needed = estimator_.registers(plan);
+    const int registers = static_cast<int>(kp::round_up(needed, 8));
+    if (needed > most_thread_registers - (plan.shape.reach_y > 0 ? spare_registers : 0) ||
         plan.shared_bytes() > device_.shared_bytes_per_block ||
         plan.shape.rows_moved(plan.shape.reach_y) * plan.shape.columns / plan.shape.load_vector >
             32 ||
@@ -169,9 +214,10 @@ private:
     if (!y) return;
     plan.pass.y = *y;
     // Narrower stores allow a narrower halo.
-    const int least_vector = window_.grid.boundary == Boundary::wrap || s.moves_in_bulk
-                                 ? s.load_vector
-                                 : std::min(2, s.load_vector);
+    const int least_vector =
+        window_.grid.boundary == Boundary::wrap || s.flow == Flow::ring
+            ? s.load_vector
+            : std::min(s.flow == Flow::lone ? s.packet() / 2 : 2, s.load_vector);
     int last_pitch = 0;
     for (s.store_vector = s.load_vector; s.store_vector >= least_vector; s.store_vector /= 2) {
       const auto halo = static_cast<int>(kp::round_up(depth * s.reach_x, s.store_vector));
@@ -206,6 +252,8 @@ private:
       const Int64 length = std::min(kp::ceil_div(z.extent, wanted), longest_segment);
       if (length == std::exchange(last_length, length)) continue;
       consider(length);
+      if (blocks_each > plan.shape.blocks && best && plan.cycles > 1.1 * best->cycles)
+        break;  // only worse from here
       // The places left over can take one more segment of each tile, a short one, in several turns.
       const Int64 spare = places - wanted * tiles;
       if (spare <= 0 || blocks_each < plan.shape.blocks || plan.pass.sheets.count() > 1) continue;

@@ -27,8 +27,8 @@ public:
       text_ << field << ", ";
     }
     text_ << s.has_source << ", " << s.has_plain_path << ", " << s.has_inner_path << ", "
-          << s.is_paired << ", " << s.loads_images << ", " << s.moves_in_bulk << ", "
-          << s.looks_ahead << "};\n";
+          << s.is_paired << ", " << s.loads_images << ", " << s.looks_ahead << ", " << s.uses_tma
+          << ", " << s.stores_own_cells << ", Flow{" << static_cast<int>(s.flow) << "}};\n";
     constant("corner_reach", view.corner_reach);
     constant("tap_count", static_cast<int>(view.taps.size()));
     // For the first level of a period, and then for the others.

@@ -28,15 +28,19 @@ private:
   struct Work {
     double slots = 0;      ///< cycles of its scheduler
     double transfers = 0;  ///< cycles of its multiprocessor's shared memory
+    double stalls = 0;     ///< cycles that it waits
   };
 
   Work level_work(const Plan& plan) const;
   Work copy_work(const Plan& plan) const;
+  Work step_work(const Plan& plan, int depth) const;
+  /// With so many blocks on a multiprocessor.
+  double step_cycles(const Plan& plan, const Work& step, Int64 blocks) const;
   /// On the fullest multiprocessor.
   Int64 blocks_each(const Plan& plan) const;
   double busy_cycles(const Plan& plan, int depth, double memory) const;
   double pass_cycles(const Plan& plan, int depth) const;
-  double memory_cycles(double cells_read) const;
+  double memory_cycles(double cells_read, double miss_rate) const;
 
   const Window& window_;
   const kp_device& device_;

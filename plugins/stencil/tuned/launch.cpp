@@ -3,7 +3,9 @@
 #include <kernelpipe/jit.hpp>
 #include <kernelpipe/machine.hpp>
 #include <kernelpipe/prediction.hpp>
+#include <kernelpipe/tma.hpp>
 
+#include "tuned/choice.hpp"
 #include "tuned/estimate.hpp"
 
 namespace stencil {
@@ -11,57 +13,8 @@ namespace {
 
 bool has_work(const Window& window) { return window.iterations > 0 && window.grid.cells > 0; }
 
-// A configuration is "kernel=NAME", "levels=N", or "depth=N" for the deepest pass of at most N
-// iterations.
-void keep_configured(std::vector<Plan>& plans, std::string_view config) {
-  const std::string value(config.substr(config.find('=') + 1));
-  if (config.starts_with("kernel=")) {
-    std::erase_if(plans, [&](const Plan& plan) {
-      return kernel_names[static_cast<int>(plan.kernel)] != value;
-    });
-  } else if (config.starts_with("levels=")) {
-    std::erase_if(plans, [levels = std::stoi(value)](const Plan& plan) {
-      return plan.shape.levels != levels;
-    });
-  } else if (config.starts_with("depth=")) {
-    const auto depth_of = [](const Plan& plan) { return plan.pass.depth; };
-    std::erase_if(plans,
-                  [&, most = std::stoi(value)](const Plan& plan) { return depth_of(plan) > most; });
-    const int deepest = depth_of(std::ranges::max(plans, {}, depth_of));
-    std::erase_if(plans, [&](const Plan& plan) { return depth_of(plan) < deepest; });
-  }
-  if (plans.empty()) throw kp::Refusal(std::string(config) + " does not fit this window and grid");
-}
-
-const Plan& quickest(const std::vector<Plan>& plans) {
-  return *std::ranges::min_element(plans, {}, &Plan::cycles);
-}
-
-// Some rows of a larger step are summed as all of them would be, if a plan fits that does so.
-std::vector<Plan> plans_for(const kp::Problem& problem, const Window& window) {
-  if (const auto whole = problem.whole()) {
-    const Plan model = quickest(plans_for(*whole, window_of(*whole)));
-    std::vector<Plan> plans = candidate_plans(window, problem.device(), model.shape.period);
-    const auto depth = static_cast<int>(depth_of_pass(window, model.pass.depth, 0));
-    std::erase_if(plans, [&](const Plan& plan) {
-      return !plan.sums_like(model) || (rounds_between_passes(window) && plan.pass.depth < depth);
-    });
-    if (rounds_between_passes(window)) {
-      for (Plan& plan : plans) plan.pass.depth = depth;
-    }
-    if (!plans.empty()) return plans;
-  }
-  std::vector<Plan> plans = candidate_plans(window, problem.device());
-  if (!problem.whole()) keep_configured(plans, problem.config());
-  return plans;
-}
-
-Plan choose_plan(const kp::Problem& problem, const Window& window) {
-  return quickest(plans_for(problem, window));
-}
-
 kp::JitKernel compile(const kp_device& device, const Window& window, const Plan& plan) {
-  const std::string name = kernel_names[static_cast<int>(plan.kernel)];
+  const std::string name = plan.source_name();
   kp::JitRequest request{.source = {"stencil.cu", "#include \"tuned/" + name + ".cuh\"\n"},
                          .headers = kp::embedded_sources(),
                          .kernel = "stencil_" + name,
@@ -100,6 +53,16 @@ std::pair<Plan, kp::JitKernel> compile_quickest(const kp_device& device, const W
   return best;
 }
 
+kp::tma::Map boxes_of(const void* grid, const Plan& plan) {
+  const Pass& pass = plan.pass;
+  const TileShape& s = plan.shape;
+  return kp::tma::map_of({.data = grid,
+                          .element_bytes = s.number_bytes,
+                          .extents = {pass.x.extent, pass.y.extent, pass.z.extent},
+                          .strides = {pass.y.stride, pass.z.stride},
+                          .box = {s.width(), s.height() + 2 * s.reach_y, 1}});
+}
+
 void launch_passes(const kp::Call& call, const Window& window, const Plan& plan,
                    const kp::JitKernel& kernel) {
   const void* source = source_of<void>(call);
@@ -113,6 +76,12 @@ void launch_passes(const kp::Call& call, const Window& window, const Plan& plan,
         if (plan.strips) geometry = &layout;
         std::array<void*, 4> arguments{geometry, static_cast<void*>(&from),
                                        static_cast<void*>(&source), static_cast<void*>(&to)};
+        std::array<kp::tma::Map, 2> maps{};
+        if (plan.shape.uses_tma && plan.shape.flow == Flow::lone) {
+          maps = {boxes_of(from, plan), source ? boxes_of(source, plan) : kp::tma::Map{}};
+          arguments[1] = &maps.front();
+          arguments[2] = &maps.back();
+        }
         kernel.launch_packed(call, {.blocks = plan.blocks, .pdl = index > 0}, arguments.data());
       });
 }

@@ -3,162 +3,68 @@
 //
 //   global memory -> input planes -> stage 0 -> handover -> stage 1 -> ... -> global memory
 //
-// A stage is a team of threads with several levels in its registers. All stages work at once, each
-// on the burst of planes that the one before finished a step earlier.
-#include "tuned/paired_level.cuh"
-#include "tuned/traffic.cuh"
+// All stages work at once, each on the burst of planes that the one before finished a step earlier.
+// Here the threads themselves move the planes, which suits any tile on any GPU. march_ring.cuh and
+// march_lone.cuh are quicker where they fit.
+#include "tuned/stage.cuh"
 
 namespace stencil {
 
-class Stage {
-public:
-  __forceinline__ Stage(const Pass& pass, const Tile& tile, const Segment& segment, int index)
-      : seat_(pass, tile, threadIdx.x % shape.team()),
-        is_inner_(tile.x.before > 0 && tile.x.after > 0),
-        index_(index),
-        lag_(min(index * levels, pass.depth) * reach_z),
-        active_levels_(min(pass.depth - index * levels, levels)) {
-    const bool may_be_plain = shape.has_plain_path && active_levels_ == levels;
-    plain_from_ =
-        pinned(max(segment.bounded().first + (levels + 1) * reach_z + 1, lag_ - burst + 1));
-    plain_to_ = pinned(may_be_plain ? segment.bounded().end - reach_z - burst : -far);
-  }
-
-  __forceinline__ void work(const Segment& segment, int step) {
-    const int first = (step - index_) * burst - lag_;
-    const Plane input =
-        index_ == 0 ? input_plane(step, 0) : handover_plane(index_ - 1, step - 1, 0);
-    const Plane output = handover_plane(index_, step, 0);
-    if (shape.has_plain_path && first >= plain_from_ && first < plain_to_) {
-      if (shape.has_inner_path && is_inner_) {
-        advance_burst(seat_.between_the_sides(), input, output, first);
-      } else {
-        advance_burst(seat_, input, output, first);
-      }
-      return;
-    }
-#pragma unroll 1
-    for (int i = 0; i < burst; ++i) {
-      const Margins margins = segment.margins(first + i);
-      if (first + i < lag_) continue;  // nothing of use has come this far yet
-      if (margins.before < -reach_z || margins.after + max(active_levels_, 0) * reach_z < 0)
-        continue;
-      advance_in_turn<true>(seat_, {input.index + i}, {output.index + i}, first + i, margins);
-    }
-  }
-
-private:
-  using OneLevel = Either<shape.is_paired, PairedLevel, Level>;
-
-  // Barrier 0 belongs to __syncthreads.
-  __forceinline__ void meet() const {
-    if constexpr (shape.stages == 1) {
-      __syncthreads();
-    } else {
-      asm volatile("bar.sync %0, %1;" ::"r"(index_ + 1), "n"(shape.team()) : "memory");
-    }
-  }
-
-  __forceinline__ void advance_burst(const Seat& seat, Plane input, Plane output, int first) {
-#pragma unroll shape.unrolling
-    for (int i = 0; i < burst; ++i) {
-      if constexpr (shape.looks_ahead) {
-        advance_together(seat, {input.index + i}, {output.index + i}, first + i);
-      } else {
-        advance_in_turn<false>(seat, {input.index + i}, {output.index + i}, first + i, {});
-      }
-    }
-  }
-
-  template <bool careful>
-  __forceinline__ Cells advance_level(const Seat& seat, int level, const Cells& cells, Plane input,
-                                      int plane, Margins margins) {
-    const Surround surround =
-        seat.gather(cells, level == 0 ? input : exchange_plane(index_, level));
-    const int lag = level * reach_z;
-    const Cells source = shape.has_source ? seat.read(source_plane(plane - lag)) : Cells{};
-    return levels_[level].advance<careful>(seat, surround, source,
-                                           {margins.before - lag, margins.after + lag},
-                                           Weights::of_level(level, plane));
-  }
-
-  // Without `careful`, this is one straight run of multiply-adds.
-  template <bool careful>
-  __forceinline__ void advance_in_turn(const Seat& seat, Plane input, Plane output, int plane,
-                                       Margins margins) {
-    Cells cells = seat.read(input);
+/// Calls `body(i)` for each plane `first + i` of a burst that lies in `range` and is the `mover`'s.
+template <class Body>
+__forceinline__ void for_own_planes(int first, Range range, int mover, Body body) {
+  constexpr int movers = shape.threads() / shape.movers();
 #pragma unroll
-    for (int level = 0; level < levels; ++level) {
-      if (careful && level >= active_levels_) continue;  // the last pass may be a short one
-      if (reach_y > 0 && level > 0) {
-        seat.publish(exchange_plane(index_, level), cells);
-        meet();
-      }
-      cells = advance_level<careful>(seat, level, cells, input, plane, margins);
-    }
-    if (careful && shape.period > 1 && active_levels_ > 0) {
-#pragma unroll
-      for (int lacking = 1; lacking < shape.period; ++lacking) {
-        if ((active_levels_ + lacking) % shape.period == 0)
-          for_each_cell([&](int r, int c) { cells.at[r][c] *= Number{unscaled[lacking]}; });
-      }
-    }
-    seat.write(output, cells);
+  for (int turn = 0; turn < burst; turn += movers) {
+    const int i = turn + (movers > 1 ? mover : 0);
+    if (i < burst && range.holds(first + i)) body(i);
   }
-
-  // A star finishes a plane from the cells straight ahead alone. So every level's plane is known
-  // before any neighbour is needed, and one barrier serves them all.
-  __forceinline__ void advance_together(const Seat& seat, Plane input, Plane output, int plane) {
-    Cells cells[levels + 1]{seat.read(input)};
-#pragma unroll
-    for (int level = 0; level < levels; ++level) {
-      if (reach_y > 0 && level > 0) seat.publish(exchange_plane(index_, level), cells[level]);
-      cells[level + 1] = OneLevel(levels_[level])
-                             .advance<false>(seat, Surround(cells[level]), {}, {},
-                                             Weights::of_level(level, plane));
-    }
-    seat.write(output, cells[levels]);
-    if (reach_y > 0 && levels > 1) meet();
-    // Backwards, each level's new sums take the registers that the level after it has just freed.
-#pragma unroll
-    for (int level = levels - 1; level >= 0; --level)
-      advance_level<false>(seat, level, cells[level], input, plane, {});
-  }
-
-  Seat seat_;
-  bool is_inner_;
-  int index_;
-  int lag_;  ///< the planes that earlier stages hold back
-  int active_levels_;
-  int plain_from_, plain_to_;  ///< where a burst may start and meet neither end of the grid
-  OneLevel levels_[levels];
-};
+}
 
 extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)
     stencil_march(const Pass pass, const Stored* from, const Stored* source, Stored* to) {
   const Tile tile = tile_of_block(pass);
   const Segment segment(pass, tile.segment);
-  // The shuffle tells the compiler that a warp's threads all belong to one stage.
-  const int index = shape.stages == 1 ? 0 : __shfl_sync(~0U, threadIdx.x / shape.team(), 0);
-  const Traffic traffic(pass, tile, index, from, source, to);
+  const int index = stage_index();
+  const Loader loader(pass, tile, from);
+  const SourceLoader source_loader(pass, tile, source);
+  const Storer storer(pass, tile, to);
   Stage stage(pass, tile, segment, index);
   fill_outside_rows(shape.marching_planes() - shape.source_planes());
 
+  // The first stages load a burst's planes, and the last ones store them.
+  const auto fetch = [&](int step) {
+    const int first = step * burst;
+    const auto offset = [&](int i) { return segment.place(first + i, pass.z) * pass.z.stride; };
+    for_own_planes(first, segment.held(), index,
+                   [&](int i) { loader.load(input_plane(step, i), offset(i)); });
+    if constexpr (shape.has_source) {
+      for_own_planes(first + reach_z, segment.held(), index, [&](int i) {
+        source_loader.load(source_plane(first + i), offset(i + reach_z));
+      });
+    }
+    close_batch();
+  };
+
   kp::wait_for_previous_kernel();
 #pragma unroll 1
-  for (int step = 0; step < shape.steps_ahead; ++step) traffic.fetch(pass.z, segment, step);
+  for (int step = 0; step < shape.steps_ahead; ++step) fetch(step);
 #pragma unroll 1
   for (int step = 0;; ++step) {
-    traffic.await(step);
+    wait_for_batches<shape.steps_ahead - 1>();
     __syncthreads();  // this step's input has arrived, and the last step's planes are handed over
-    traffic.fetch(pass.z, segment, step + shape.steps_ahead);
+    fetch(step + shape.steps_ahead);
     const int finished = (step - shape.stages) * burst - segment.halo;
-    traffic.store(pass.z, segment, finished, handover_plane(shape.stages - 1, step - 1, 0));
+    for_own_planes(finished, segment.kept(), shape.stages - 1 - index, [&](int i) {
+      storer.store((segment.origin + (finished + i)) * pass.z.stride,
+                   handover_plane(shape.stages - 1, step - 1, i));
+    });
     if (finished + burst >= segment.kept().end) break;
-    stage.work(segment, step);
+    stage.work(segment, (step - index) * burst,
+               index == 0 ? input_plane(step, 0) : handover_plane(index - 1, step - 1, 0),
+               handover_plane(index, step, 0));
   }
   kp::let_next_kernel_start();
-  traffic.finish();
 }
 
 }  // namespace stencil

@@ -40,6 +40,12 @@ struct Plan {
     return kernel == other.kernel && shape.period == other.shape.period &&
            shape.is_paired == other.shape.is_paired;
   }
+  /// Of the kernel's file, and after "stencil_" of its function.
+  std::string source_name() const {
+    constexpr std::array flows{"", "_ring", "_lone"};
+    return std::string(kernel_names[static_cast<int>(kernel)]) +
+           flows[static_cast<int>(shape.flow)];
+  }
   int threads() const {
     if (strips) return correlate::Strips::threads;
     return kernel == Kernel::direct ? DirectShape::block_threads : shape.threads();
@@ -47,11 +53,10 @@ struct Plan {
   int shared_bytes() const {
     if (strips)
       return static_cast<int>(correlate::shared_bytes(strips->tiling, shape.number_bytes));
-    const int barrier_bytes = shape.moves_in_bulk ? 8 * (shape.steps_ahead + 1) : 0;
     const int planes = kernel == Kernel::march      ? shape.marching_planes()
                        : kernel == Kernel::resident ? shape.resident_planes()
                                                     : 0;
-    return std::max(planes * shape.plane_size() * shape.number_bytes + barrier_bytes,
+    return std::max(planes * shape.plane_size() * shape.number_bytes + 8 * shape.barriers(),
                     least_shared_bytes);
   }
 };

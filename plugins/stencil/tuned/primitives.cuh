@@ -158,6 +158,11 @@ __forceinline__ void start_copy(void* to, const void* from) {
   }
 }
 
+/// Arrives at a barrier in shared memory, once this thread's copies so far have landed.
+__forceinline__ void arrive_after_copies(unsigned barrier) {
+  asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
+}
+
 /// Makes a batch of the copies that this thread has started since the last call.
 __forceinline__ void close_batch() {
 #if __CUDA_ARCH__ >= 800

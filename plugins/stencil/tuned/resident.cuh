@@ -24,12 +24,13 @@ extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)
   const Cells added = shape.has_source ? seat.read(next) : Cells{};
 
 #pragma unroll 1
-  for (int iteration = 0; iteration < pass.depth; ++iteration) {
+  for (int iteration = 1;; ++iteration) {
     Cells sums = added;
     add_taps<0>(sums, seat.gather(cells, now));
     for_each_cell([&](int r, int c) {
       cells.at[r][c] = select(seat.keeps(r, c), cells.at[r][c], sums.at[r][c]);
     });
+    if (iteration == pass.depth) break;
     if constexpr (reach_y > 0) {
       // Two planes take turns, so one barrier an iteration is enough.
       seat.publish(next, cells);
@@ -41,9 +42,13 @@ extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)
   }
 
   kp::let_next_kernel_start();
-  seat.write(next, cells);
-  __syncthreads();
-  storer.store(0, next);
+  if constexpr (shape.stores_own_cells) {
+    storer.store(0, cells.at, true);
+  } else {
+    seat.write(next, cells);
+    __syncthreads();
+    storer.store(0, next);
+  }
 }
 
 }  // namespace stencil

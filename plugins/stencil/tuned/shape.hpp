@@ -17,6 +17,13 @@ constexpr bool is_folding(Boundary boundary) {
          boundary == Boundary::mirror;
 }
 
+/// How a marching block's planes get from the grid to its stages, and back. Each has its own file.
+enum class Flow {
+  handover,  ///< march.cuh
+  ring,      ///< march_ring.cuh
+  lone,      ///< march_lone.cuh
+};
+
 /// Known when the kernel is compiled.
 struct TileShape {
   int number_bytes = 4;  ///< of the type that sums are computed in
@@ -26,9 +33,9 @@ struct TileShape {
   int groups = 1;       ///< threads down the tile
   int levels = 1;       ///< iterations that a thread has under way at once
   int stages = 1;       ///< teams of threads, each taking up where the one before left off
-  int burst = 1;        ///< planes that a stage takes between two barriers
-  int unrolling = 1;    ///< of a burst. A star's planes change registers, and are back after two
-  int steps_ahead = 2;  ///< bursts on their way from global memory
+  int burst = 1;        ///< planes that a stage takes in one go
+  int unrolling = 1;    ///< of a burst
+  int steps_ahead = 2;  ///< trays on their way from global memory
   int period = 1;       ///< levels that share one scaling; see View::scaling_period
   int load_vector = 1;  ///< cells in one access to global memory
   int store_vector = 1;
@@ -45,8 +52,10 @@ struct TileShape {
   /// For a wide window: one iteration a pass, which reads the images beyond the ends of z as it
   /// reads any plane.
   bool loads_images = false;
-  bool moves_in_bulk = false;  ///< see BulkTraffic
-  bool looks_ahead = false;    ///< see Stage::advance_together
+  bool looks_ahead = false;  ///< see Stage::advance_together
+  bool uses_tma = false;
+  bool stores_own_cells = false;  ///< straight from registers, and not by way of a plane
+  Flow flow = Flow::handover;
 
   constexpr int width() const { return lanes * columns; }
   constexpr int height() const { return groups * rows; }
@@ -72,14 +81,22 @@ struct TileShape {
   constexpr int idle_planes(int depth) const { return 2 * depth * reach_z + stages * burst; }
 
   // The marching kernel's planes.
-  constexpr int input_planes() const { return (steps_ahead + 1) * burst; }
+
+  /// Planes arrive a tray at a time. In a ring each stage holds a tray, and one more is leaving.
+  constexpr int tray_planes() const { return flow == Flow::lone ? 1 : burst; }
+  constexpr int trays() const { return steps_ahead + 1 + (flow == Flow::ring ? stages : 0); }
+  constexpr int input_planes() const { return trays() * tray_planes(); }
   constexpr int exchanges_a_stage() const {
     return reach_y == 0 ? 0 : looks_ahead || levels <= 2 ? levels - 1 : 2;
   }
   constexpr int exchange_planes() const { return stages * exchanges_a_stage(); }
-  constexpr int handover_planes() const { return 2 * stages * burst; }
+  constexpr int handover_planes() const { return flow == Flow::handover ? 2 * stages * burst : 0; }
   constexpr int source_planes() const {
-    return has_source ? (steps_ahead + stages) * burst + (stages * levels - 1) * reach_z : 0;
+    const int handed_over = flow == Flow::handover ? (stages - 1) * burst : 0;
+    return has_source ? input_planes() + handed_over + (stages * levels - 1) * reach_z : 0;
+  }
+  constexpr int barriers() const {
+    return uses_tma || flow == Flow::ring ? trays() * (stages + 1) : 0;
   }
   constexpr int marching_planes() const {
     return input_planes() + exchange_planes() + handover_planes() + source_planes();

@@ -50,6 +50,8 @@ __forceinline__ Tile tile_of_block(const Pass& pass) {
           pass.sheets.first_cell(plane / pass.z.count)};
 }
 
+extern __shared__ __align__(128) Number shared_planes[];
+
 /// One of the planes in shared memory.
 struct Plane {
   int index;
@@ -60,8 +62,7 @@ class Slot {
 public:
   Slot() = default;
   __forceinline__ Slot(int row, int within_row) {
-    extern __shared__ __align__(packet_bytes) Number planes[];
-    const Number* place = planes + (shape.reach_y + row) * shape.row_pitch() + within_row;
+    const Number* place = shared_planes + (shape.reach_y + row) * shape.row_pitch() + within_row;
     address_ = pinned(static_cast<unsigned>(__cvta_generic_to_shared(place)));
   }
 
@@ -80,7 +81,8 @@ constexpr int place_of(unsigned column) {
 }
 
 /// One thread's share of copying a plane. Neighbouring threads take neighbouring vectors, so global
-/// accesses coalesce however the cells are later divided for the arithmetic.
+/// accesses coalesce however the cells are later divided for the arithmetic. But see
+/// TileShape::stores_own_cells.
 template <class Cell, int vector, bool is_load, int apron = 0>
 class Mover {
 public:
@@ -88,7 +90,7 @@ public:
       : row_stride_(pass.y.stride) {
     const int first_row =
         static_cast<int>(threadIdx.x % shape.movers() / shape.lanes) * own_rows - apron;
-    const int first_column = threadIdx.x % shape.lanes * vector;
+    const int first_column = threadIdx.x % shape.lanes * (moves_own_cells ? shape.columns : vector);
     const Int64 y = tile.y.origin + first_row;
     const Int64 x = tile.x.origin + first_column;
     slot_ = Slot(first_row, place_of(first_column));
@@ -106,17 +108,15 @@ public:
 
   /// `offset` is the plane's z, times its stride.
   __forceinline__ void load(Plane plane, Int64 offset) const {
-    Cell* const start = opaque(first_ + offset);
     if constexpr (copies_async) {
-      for_each_vector([&](int r, int i) {
-        const Stored* from = address(start, r, i);
+      for_each_address(offset, [&](int r, int i, const Stored* from) {
         if (is_wanted(r, i))
           start_copy<vector * sizeof(Cell), reads_ahead>(place(plane, r, i), from);
       });
     } else {
       Word<Stored, vector> words[own_rows][per_row];
-      for_each_vector([&](int r, int i) {
-        if (is_wanted(r, i)) words[r][i] = __ldca(as_words<vector>(address(start, r, i)));
+      for_each_address(offset, [&](int r, int i, const Stored* from) {
+        if (is_wanted(r, i)) words[r][i] = __ldca(as_words<vector>(from));
       });
       for_each_vector([&](int r, int i) {
         Number cells[vector];
@@ -127,21 +127,26 @@ public:
   }
 
   __forceinline__ void store(Int64 offset, Plane plane) const {
-    Cell* const start = opaque(first_ + offset);
-    Number held[own_rows][per_row][vector];
+    Number held[own_rows][shape.columns];
     for_each_vector([&](int r, int i) {
-      if (covers_exactly || is_wanted(r, i)) load_vector<vector>(held[r][i], place(plane, r, i));
+      if (covers_exactly || is_wanted(r, i))
+        load_vector<vector>(held[r] + i * vector, place(plane, r, i));
     });
-    for_each_vector([&](int r, int i) {
-      Stored* to = address(start, r, i);
-      if (is_wanted(r, i)) store_global<vector>(to, held[r][i]);
+    store(offset, held, true);
+  }
+
+  __forceinline__ void store(Int64 offset, const Number (*held)[shape.columns],
+                             bool is_kept) const {
+    for_each_address(offset, [&](int r, int i, Stored* to) {
+      if (is_kept & is_wanted(r, i)) store_global<vector>(to, held[r] + i * vector);
     });
   }
 
 private:
   // Marching kernels are short of registers, and are never given rows of 2^31 cells.
   using Column = Either<(shape.reach_z > 0), int, Int64>;
-  static constexpr int step = shape.lanes * vector;
+  static constexpr bool moves_own_cells = !is_load && shape.stores_own_cells;
+  static constexpr int step = moves_own_cells ? vector : shape.lanes * vector;
   static constexpr int own_rows = shape.rows_moved(apron);
   static constexpr int per_row = shape.columns / vector;
   static constexpr bool covers_exactly = shape.movers() / shape.lanes * own_rows == shape.height();
@@ -172,9 +177,14 @@ private:
     return slot_.in(plane) + r * shape.row_pitch() + place_of(i * step);
   }
 
-  __forceinline__ Cell* address(Cell* start, int r, int i) const {
-    Cell* row = start + (wraps_y ? wrapped_rows_[r] : r * row_stride_);
-    return row + (wraps_x ? wrapped_columns_[i] : i * step);
+  template <class Body>
+  __forceinline__ void for_each_address(Int64 offset, Body body) const {
+    Cell* start = opaque(first_ + offset);
+    for_each_vector([&](int r, int i) {
+      if (!wraps_y && r > 0 && i == 0) start = opaque(start + row_stride_);
+      body(r, i,
+           start + (wraps_y ? wrapped_rows_[r] : 0) + (wraps_x ? wrapped_columns_[i] : i * step));
+    });
   }
 
   Cell* first_;

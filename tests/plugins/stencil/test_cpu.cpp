@@ -109,6 +109,13 @@ TEST_CASE("tuned compiles for old and new GPUs", "[stencil]") {
       compile_step({"stencil", "tuned", heat + "wrap", "kernel=resident"}, {doubles}, 80));
   CHECK_NOTHROW(
       compile_step({"stencil", "tuned", heat + "constant", "kernel=direct"}, {halves}, 75));
+  const std::string blur = "radius: 1, iterations: 4";
+  for (const int capability : {75, 86, 120}) {
+    for (const Shape& shape : {Shape{200, 200, 200}, Shape{3000, 3000}, Shape{3000, 3001}}) {
+      CHECK_NOTHROW(compile_step({"stencil", "tuned", blur, "kernel=march"},
+                                 {{DType::float32, shape}}, capability));
+    }
+  }
 }
 
 }  // namespace

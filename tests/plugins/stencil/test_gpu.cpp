@@ -21,7 +21,11 @@ TEST_CASE("every kernel runs on a small grid", "[stencil][gpu][sanitize]") {
               {{{DType::float64, {90, 1500}}, {0, 1}, {1, 1}, star, "nearest", 19},
                {{DType::float32, {30, 50, 70}}, {0, 1, 2}, {1, 1, 1}, star, "wrap", 7}});
   check_tuned("kernel=march",
-              {{{DType::int32, {9, 21, 36}}, {0, 1, 2}, {1, 1, 1}, star, "constant", 4}});
+              {{{DType::int32, {9, 21, 36}}, {0, 1, 2}, {1, 1, 1}, star, "constant", 4},
+               {{DType::float64, {21, 40, 70}}, {0, 1, 2}, {1, 1, 1}, box, "reflect", 3, true}});
+  // Tall enough to go round the ring of trays several times.
+  check_tuned("depth=8", {{{DType::float32, {16000, 132}}, {0, 1}, {1, 1}, star, "wrap", 8, true},
+                          {{DType::float32, {16000, 101}}, {0, 1}, {1, 1}, star, "mirror", 8}});
 }
 
 TEST_CASE("naive and shared agree with the oracle on random problems", "[stencil][gpu]") {
@@ -79,6 +83,30 @@ TEST_CASE("a three-dimensional star is right in deep passes, at each boundary", 
                                                   boundaries[i],
                                                   7,
                                                   i % 3 == 0}});
+  }
+}
+
+// Aligned rows, which TMA moves, and then rows that it cannot.
+TEST_CASE("long segments are right at each boundary, however their planes move", "[stencil][gpu]") {
+  REQUIRE_GPU();
+  for (int i = 0; i < std::ssize(boundaries); ++i) {
+    for (const Int64 odd : {0, 1}) {
+      const bool has_source = (i + odd) % 2 == 0;
+      check_tuned("kernel=march", {{{DType::int32, {10001, 148 + odd}},
+                                    {0, 1},
+                                    {1 + i % 3, 1},
+                                    star,
+                                    boundaries[i],
+                                    11,
+                                    has_source},
+                                   {{DType::int32, {151, 53, 72 + odd}},
+                                    {0, 1, 2},
+                                    {1, 1 + i % 2, 1},
+                                    star,
+                                    boundaries[i],
+                                    5,
+                                    !has_source}});
+    }
   }
 }
 
