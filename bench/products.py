@@ -63,7 +63,11 @@ def squares(*sides: int) -> list[Shape]:
 
 
 TABLES = {
-    "small": Table(squares(256, 384, 512, 640, 768, 896, 1000, 1024, 1152, 1280, 1408, 1536)),
+    "small": Table(
+        squares(
+            256, 384, 512, 640, 768, 896, 960, 1000, 1024, 1088, 1152, 1216, 1280, 1408, 1472, 1536
+        )
+    ),
     "large": Table(squares(2048, 3072, 4096, 8192)),
     "odd": Table(
         [

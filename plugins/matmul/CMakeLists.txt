@@ -2,7 +2,7 @@ kernelpipe_add_plugin(matmul
   SOURCES plugin.cpp product.cpp partition.cpp accuracy.cpp reference.cpp cpu.cpp openblas.cpp
   EMULATED naive.cu shared.cu
   JIT vendor.cpp tuned/tuned.cpp tuned/step.cpp tuned/plan.cpp tuned/slicing.cpp tuned/compile.cpp
-      ampere/plan.cpp batched/plan.cpp batched/launch.cpp
+      hopper/plan.cpp ampere/plan.cpp batched/plan.cpp batched/launch.cpp
   CUDA tuned/plain.cu tuned/copies.cu ampere/launch.cu cublas.cpp
   EMBED standard.hpp operands.hpp tiles.hpp tuned/plan.hpp tuned/rescale.hpp tuned/chain.cuh
         tuned/output.cuh tuned/job.cuh tuned/stager.cuh tuned/register_tiled.cuh tuned/dots.cuh
@@ -11,7 +11,8 @@ kernelpipe_add_plugin(matmul
         batched/fragments.cuh batched/patches.cuh batched/warps.cuh
         hopper/ptx.cuh hopper/mma.cuh hopper/direct.cuh hopper/arguments.cuh
         hopper/ring.cuh hopper/kernel.cuh hopper/epilogue.cuh hopper/one_product.cuh
-        hopper/three_products.cuh hopper/doubles.cuh hopper/tf32.cuh hopper/methods.cuh)
+        hopper/three_products.cuh hopper/doubles.cuh hopper/tf32.cuh
+        hopper/transposing_epilogue.cuh hopper/methods.cuh)
 target_include_directories(matmul PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)

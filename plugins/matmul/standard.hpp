@@ -1,4 +1,4 @@
-// What the kernels use of the standard library and the driver's header, both of which NVRTC lacks.
+// What the kernels use of the standard library, which NVRTC lacks.
 #pragma once
 
 #ifndef __CUDACC_RTC__
@@ -42,8 +42,4 @@ constexpr T min(T a, T b) {
 }  // namespace std
 
 #define INFINITY __int_as_float(0x7f800000)
-
-struct alignas(128) CUtensorMap {
-  std::uint64_t opaque[16];
-};
 #endif

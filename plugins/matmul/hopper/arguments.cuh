@@ -12,7 +12,8 @@ namespace matmul {
 /// An operand as TMA sees it. A tile arrives in boxes whose rows are 128 bytes long:
 /// a row for each line if lines run along k, and otherwise a row for each k.
 struct Source {
-  alignas(128) CUtensorMap map;  ///< whatever the toolkit says, as NVRTC must agree
+  kp::tma::Map map;
+  int lines;
   int box_lines;
   int sharers;   ///< blocks that need the same tile, and so load a part of it each
   int matrices;  ///< in each plane
@@ -28,7 +29,7 @@ template <class T>
 struct Arguments {
   Source a;
   Source b;
-  alignas(128) CUtensorMap out;
+  kp::tma::Map out;
   bool out_in_boxes;  ///< rows are multiples of 16 bytes, and any c runs along them
   bool short_runs;
   Job<T> job;

@@ -73,6 +73,7 @@ class Doubles {
 public:
   using Element = T;
   using Stored = T;
+  static constexpr int height = tensor_tile_rows;
   static constexpr int width = tile_width;
   static constexpr int planes = 1;
   static constexpr int depth = step_bytes / sizeof(Stored);

@@ -30,7 +30,7 @@ public:
 
   __device__ void write(Sums& sums, Task task) {
     task.row += first_row_;
-    if (task.row >= job().m || task.column >= job().n) return;
+    if (task.row < task.first_kept || task.row >= job().m || task.column >= job().n) return;
     const bool is_partial = job().is_partial(task.slice);
     if constexpr (std::is_same_v<T, float>) {
       if (!is_partial) scale_back(sums, task);
@@ -49,7 +49,7 @@ public:
   }
 
   /// The outbox must outlive the stores that read it.
-  __device__ void finish() const { ptx::await_store_reads<0>(); }
+  __device__ void finish() const { kp::tma::await_store_reads<0>(); }
 
 private:
   static constexpr int box_columns = 128 / sizeof(T);
@@ -78,18 +78,22 @@ private:
     const LineScale* const columns = rescaling.columns_of(job(), task.batch);
     const LineScale upper = line(rows, task.row + lane() / 4, m);
     const LineScale lower = line(rows, task.row + lane() / 4 + 8, m);
-    bool trusted = true;
+    bool trusted[kp::ceil_div(width, Doubts::side)];  // for each 64 columns
 #pragma unroll
     for (int i = 0; i < width / 4; ++i) {
       const LineScale column = line(columns, task.column + lane() % 4 * 2 + i / 2 * 8 + i % 2, n);
-      trusted &= rescale(sums[i / 2 * 4 + i % 2], upper, column);
-      trusted &= rescale(sums[i / 2 * 4 + i % 2 + 2], lower, column);
+      if (i % 16 == 0) trusted[i / 16] = true;
+      trusted[i / 16] &= rescale(sums[i / 2 * 4 + i % 2], upper, column);
+      trusted[i / 16] &= rescale(sums[i / 2 * 4 + i % 2 + 2], lower, column);
       if (i % 16 == 15) __syncwarp();  // or all the scales are loaded first, and spill
     }
-    const int column = (task.column / Doubts::side + lane()) * Doubts::side;
-    if (!__all_sync(~0U, trusted) && column < min(task.column + width, n)) {
-      rescaling.doubts.mark(task.batch, task.row, column);
-    }
+    // Two lanes mark each end of those columns, which may lie in two squares.
+    bool is_doubted = false;
+#pragma unroll
+    for (int i = 0; i * Doubts::side < width; ++i)
+      is_doubted |= !__all_sync(~0U, trusted[i]) && lane() / 2 == i;
+    const int end = min(lane() / 2 * Doubts::side + lane() % 2 * (Doubts::side - 1), width - 1);
+    if (is_doubted) rescaling.doubts.mark(task.batch, task.row, min(task.column + end, n - 1));
   }
 
   // Sums past an edge take whatever lies at that edge; they are never stored.
@@ -146,14 +150,15 @@ private:
 #pragma unroll
     for (int column = 0; column < width; column += box_columns) {
       const ptx::Address box = outbox_ + sent_++ % boxes_per_warp * box_bytes;
-      ptx::await_store_reads<boxes_per_warp - 1>();
+      kp::tma::await_store_reads<boxes_per_warp - 1>();
       __syncwarp();
       fill<T>(box, [&](int i) { return word<T>(sums, first_word(column) + i, factor); });
-      ptx::fence_for_tma();
+      kp::tma::fence();
       __syncwarp();
       if (lane() == 0) {
-        ptx::store_box(arguments_.out, {task.column + start_of_box(column), task.row, task.batch},
-                       box);
+        kp::tma::store_box(arguments_.out,
+                           {task.column + start_of_box(column), task.row, task.batch}, box);
+        kp::tma::close_stores();
       }
     }
   }
@@ -195,7 +200,7 @@ private:
   // The general way, for odd row lengths and slices: each lane takes a column of the box.
   __device__ void write_rows(const Sums& sums, const Task& task) const {
     const Sink<T> sink(job(), task.batch, task.slice);
-    ptx::await_store_reads<0>();  // an earlier tile may have left the quick way
+    kp::tma::await_store_reads<0>();  // an earlier tile may have left the quick way
     __syncwarp();
 #pragma unroll 1
     for (int column = 0; column < width; column += 32) {

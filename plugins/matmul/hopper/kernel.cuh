@@ -1,6 +1,6 @@
-// The one tensor-core kernel. A block stays on its multiprocessor and works through tiles of 128
-// rows. A producer warpgroup has TMA fill a ring of stages, running ahead into the
-// next tile, while two consumer warpgroups multiply. The Method says how they do.
+// The one tensor-core kernel. A block stays on its multiprocessor and works through tiles. A
+// producer warpgroup has TMA fill a ring of stages, running ahead into the next tile, while a
+// consumer warpgroup multiplies each 64 rows. The Method says how they do.
 #pragma once
 
 #include "hopper/arguments.cuh"
@@ -15,7 +15,7 @@ inline constexpr int outbox_bytes = consumer_warps * boxes_per_warp * box_bytes;
 inline constexpr int swizzle_period = 1024;
 
 template <class Method>
-using RingOf = Ring<Method::width, Method::planes>;
+using RingOf = Ring<Method::width, Method::planes, Method::is_transposed, Method::height>;
 
 template <class Method>
 inline constexpr int kernel_shared_bytes =
@@ -35,7 +35,7 @@ __device__ void produce(const Arguments<typename Method::Element>& arguments, Ri
   const auto& job = arguments.job;
   const bool of_a = producer < 2;
   const Source& source = of_a ? arguments.a : arguments.b;
-  const int lines = of_a ? tensor_tile_rows : Method::width;
+  const int lines = of_a ? Method::height : Method::width;
   const int plane = Method::planes == 2 ? producer % 2 : 0;
   const bool is_shared = source.sharers == 2;
   const int turn =
@@ -44,40 +44,35 @@ __device__ void produce(const Arguments<typename Method::Element>& arguments, Ri
   const int hop = 2 / Method::planes * source.sharers * source.box_lines;
   const unsigned place =
       of_a ? plane * Stages::a_plane_bytes : Stages::b_offset + plane * Stages::b_plane_bytes;
-  const int2 along_line = source.along_k ? int2{1, 0} : int2{0, 1};
   const int expected =
       Method::planes * step_bytes *
-      (tensor_tile_rows +
+      (Method::height +
        (arguments.b.along_k ? Method::width : kp::round_up(Method::width, Method::depth)));
-  if (first >= lines) return;
+  if (first >= lines && producer > 0) return;
 
   arguments.schedule.for_each_task([&](const Task& task) {
-    const int line = (of_a ? task.row : task.column) + first;
-    const int k = static_cast<int>(job.slice_start(task.slice));
-    int3 at{
-        source.along_k ? k : line, source.along_k ? line : k,
-        plane * source.matrices + (of_a != Method::is_transposed ? job.matrix_of_a(task.batch)
-                                                                 : job.matrix_of_b(task.batch))};
+    const int first_line = of_a ? task.row : task.column;
+    const int matrix =
+        plane * source.matrices +
+        (of_a != Method::is_transposed ? job.matrix_of_a(task.batch) : job.matrix_of_b(task.batch));
+    int k = static_cast<int>(job.slice_start(task.slice));
     int steps = steps_of<Method>(job, task);
     join_chain();
 #pragma unroll 1
-    for (; steps > 0; --steps, ring.advance()) {
+    for (; steps > 0; --steps, k += Method::depth, ring.advance()) {
       const ptx::Address full = ring.await_empty();
-      if (producer == 0 && ptx::elect_one()) ptx::barrier_arrive_expecting(full, expected);
-      int3 box_at = at;
-      int offset = first;
+      if (producer == 0 && kp::tma::elect_one()) kp::tma::barrier_arrive_expecting(full, expected);
 #pragma unroll 1
-      do {
+      for (int offset = first; offset < lines; offset += hop) {
         const ptx::Address box = ring.a() + place + offset * step_bytes;
-        if (ptx::elect_one()) {
-          is_shared ? ptx::load_box_for_pair(box, source.map, box_at, full)
-                    : ptx::load_box(box, source.map, box_at, full);
+        // A box of zeros would be slow, and any other will do for sums that are never stored.
+        const int line = first_line + offset < source.lines ? first_line + offset : 0;
+        const int3 box_at{source.along_k ? k : line, source.along_k ? line : k, matrix};
+        if (kp::tma::elect_one()) {
+          is_shared ? kp::tma::load_box_for_pair(box, source.map, box_at, full)
+                    : kp::tma::load_box(box, source.map, box_at, full);
         }
-        box_at.x += along_line.y * hop;
-        box_at.y += along_line.x * hop;
-      } while ((offset += hop) < lines);
-      at.x += along_line.x * Method::depth;
-      at.y += along_line.y * Method::depth;
+      }
     }
   });
 }
@@ -90,8 +85,8 @@ __global__ void __launch_bounds__(kernel_threads, 1) multiply_on_tensor_cores(
   const ptx::Address outboxes = stages + ring_bytes;
   RingOf<Method> ring(stages, outboxes + outbox_bytes, arguments.schedule.cluster_blocks());
   if (threadIdx.x == 0) {
-    ptx::prefetch_map(arguments.a.map);
-    ptx::prefetch_map(arguments.b.map);
+    kp::tma::prefetch_map(arguments.a.map);
+    kp::tma::prefetch_map(arguments.b.map);
     ring.initialise();
   } else if (threadIdx.x >= warpgroup_threads) {
     arguments.prefetch.start(arguments.job, threadIdx.x - warpgroup_threads, consumer_warps * 32);
@@ -104,7 +99,7 @@ __global__ void __launch_bounds__(kernel_threads, 1) multiply_on_tensor_cores(
   if (warp < 0) {
     ptx::shrink_registers<40>();
     produce<Method>(arguments, ring, warp + 4);
-  } else {
+  } else if (warp < RingOf<Method>::warps) {
     ptx::grow_registers<232>();
     Method method(arguments, warp, outboxes + warp * boxes_per_warp * box_bytes);
     arguments.schedule.for_each_task([&](const Task& task) {

@@ -1,6 +1,6 @@
 // Launches the tensor-core kernel with the method and tile that the plan chose.
 #include "hopper/methods.cuh"
-#include "hopper/tensor_map.hpp"
+#include "hopper/plan.hpp"
 #include "tuned/launch.cuh"
 
 namespace matmul {
@@ -13,19 +13,25 @@ Source source_of(const kp::Call& call, const Recipe& recipe, int side, int store
   Factor factor = plan.factors[input];
   const Copy& copy = plan.copies[input];
   if (plan.planes > 0) factor.along_k = true;
-  const MatrixStack stack{.data = copy.pitch > 0 ? call.workspace() + copy.values
-                                                 : recipe.step.data<std::byte>(call, input),
-                          .element_bytes = stored_bytes,
-                          .matrices = factor.matrices * std::max(plan.planes, 1),
-                          .rows = factor.outer(),
-                          .columns = factor.inner(),
-                          .pitch = copy.pitch > 0 ? copy.pitch : factor.inner(),
-                          .rounds_to_tf32 = plan.is_transposed};
-  const int tile_lines = side == 0 ? tensor_tile_rows : plan.width;
+  const Int64 pitch = copy.pitch > 0 ? copy.pitch : factor.inner();
+  const int tile_lines = side == 0 ? plan.height : plan.width;
   const int sharers = side == 0 ? plan.cluster_columns : plan.cluster_rows;
   // Across k a box is square: as many lines as fill 128 bytes, by one step of k.
   const int box_lines = factor.along_k ? tile_lines / sharers : step_bytes / stored_bytes;
-  return {tensor_map(stack, box_lines), box_lines, sharers, static_cast<int>(factor.matrices),
+  const kp::tma::Boxes boxes{
+      .data = copy.pitch > 0 ? call.workspace() + copy.values
+                             : recipe.step.data<std::byte>(call, input),
+      .element_bytes = stored_bytes,
+      .extents = {factor.inner(), factor.outer(), factor.matrices * std::max(plan.planes, 1)},
+      .strides = {pitch, factor.outer() * pitch},
+      .box = {step_bytes / stored_bytes, box_lines, 1},
+      .is_swizzled = true,
+      .rounds_to_tf32 = plan.is_transposed && stored_bytes == 4};
+  return {kp::tma::map_of(boxes),
+          static_cast<int>(factor.lines),
+          box_lines,
+          sharers,
+          static_cast<int>(factor.matrices),
           factor.along_k};
 }
 
@@ -38,10 +44,15 @@ template <class T>
 Arguments<T> arguments_of(const kp::Call& call, const Recipe& recipe, int part, int stored_bytes) {
   const Job<T> job = job_of<T>(call, recipe, part);
   const bool in_boxes = leaves_in_boxes(recipe.step);
-  const MatrixStack out{job.out, sizeof(T), job.batches, job.m, job.n, job.n};
+  const kp::tma::Boxes out{.data = job.out,
+                           .element_bytes = sizeof(T),
+                           .extents = {job.n, job.m, job.batches},
+                           .strides = {job.n, Int64{job.m} * job.n},
+                           .box = {box_bytes / warp_rows / sizeof(T), warp_rows, 1},
+                           .is_swizzled = true};
   return {source_of(call, recipe, 0, stored_bytes),
           source_of(call, recipe, 1, stored_bytes),
-          in_boxes && !recipe.step.epilogue ? tensor_map(out, warp_rows) : CUtensorMap{},
+          in_boxes && !recipe.step.epilogue ? kp::tma::map_of(out) : kp::tma::Map{},
           in_boxes,
           recipe.plan.short_runs,
           job,
@@ -72,14 +83,17 @@ kp::Launcher prepare(const Recipe& recipe, int part) {
   };
 }
 
-template <class T>
+template <class T, std::size_t index = 0>
 kp::Launcher prepare_one_product(const Recipe& recipe, int part) {
-  if (recipe.plan.width == 64) return prepare<OneProduct<T, 64>>(recipe, part);
-  if (recipe.plan.width == 96) return prepare<OneProduct<T, 96>>(recipe, part);
-  if (recipe.plan.width == 160) return prepare<OneProduct<T, 160>>(recipe, part);
-  if (recipe.plan.width == 128) return prepare<OneProduct<T, 128>>(recipe, part);
-  if (recipe.plan.width == 192) return prepare<OneProduct<T, 192>>(recipe, part);
-  return prepare<OneProduct<T, 256>>(recipe, part);
+  constexpr RingTile tile = one_product_tiles[index];
+  if constexpr (sizeof(T) == 2 || tile.suits_float32()) {
+    const Plan& plan = recipe.plan;
+    if (tile == RingTile{plan.height, plan.width, plan.is_transposed})
+      return prepare<OneProduct<T, tile.height, tile.width, tile.is_transposed>>(recipe, part);
+  }
+  if constexpr (index + 1 < one_product_tiles.size())
+    return prepare_one_product<T, index + 1>(recipe, part);
+  throw std::logic_error("matmul planned a tile that it lacks");
 }
 
 }  // namespace

@@ -1,28 +1,34 @@
 // 16-bit floats, and float32 rounded to float16 for `precision: tf32`: the tensor cores sum all
 // of k. Each warpgroup takes 64 rows, and queues a step before the last one has finished.
+//
+// A tile's width can be fitted closely to the result, but TMA loads it exactly only from an operand
+// that runs along k. As a rule that is a, so `transposed` has the operands change places.
 #pragma once
 
 #include "hopper/epilogue.cuh"
 #include "hopper/ring.cuh"
+#include "hopper/transposing_epilogue.cuh"
 
 namespace matmul {
 
-template <class T, int tile_width>
+template <class T, int tile_height, int tile_width, bool transposed>
 class OneProduct {
 public:
   using Element = T;
   using Stored = std::conditional_t<std::is_same_v<T, float>, kp::Half, T>;
+  static constexpr int height = tile_height;
   static constexpr int width = tile_width;
   static constexpr int planes = 1;
   static constexpr int depth = step_bytes / sizeof(Stored);
-  static constexpr bool is_transposed = false;
+  static constexpr bool is_transposed = transposed;
+  using Stages = Ring<width, planes, transposed, height>;
 
   __device__ OneProduct(const Arguments<T>& arguments, int warp, ptx::Address outbox)
       : arguments_(arguments),
         a_offset_(warp / 4 * 64 * step_bytes),
         epilogue_(arguments, warp, outbox) {}
 
-  __device__ void run(const Task& task, int steps, Ring<width, planes>& ring) {
+  __device__ void run(const Task& task, int steps, Stages& ring) {
     epilogue_.look_ahead(task);
     // The operands' layouts are part of the instruction. Copies of float32 all run along k.
     float sums[width / 2];
@@ -33,10 +39,10 @@ public:
     }
     if (std::is_same_v<T, float> || (arguments_.a.along_k && arguments_.b.along_k)) {
       multiply<true, true>(sums, steps, ring);
+    } else if (transposed || arguments_.b.along_k) {
+      multiply<false, true>(sums, steps, ring);
     } else if (arguments_.a.along_k) {
       multiply<true, false>(sums, steps, ring);
-    } else if (arguments_.b.along_k) {
-      multiply<false, true>(sums, steps, ring);
     } else {
       multiply<false, false>(sums, steps, ring);
     }
@@ -50,7 +56,7 @@ private:
   static constexpr unsigned hop(bool along_k) { return along_k ? 32 : 16 * 128; }
 
   template <bool a_along_k, bool b_along_k>
-  __device__ void multiply(float (&sums)[width / 2], int steps, Ring<width, planes>& ring) const {
+  __device__ void multiply(float (&sums)[width / 2], int steps, Stages& ring) const {
     int previous = 0;
     int step = 0;
 #pragma unroll 1
@@ -78,7 +84,7 @@ private:
 
   const Arguments<T>& arguments_;
   unsigned a_offset_;
-  Epilogue<T, width> epilogue_;
+  std::conditional_t<transposed, TransposingEpilogue<T, width>, Epilogue<T, width>> epilogue_;
 };
 
 }  // namespace matmul

@@ -11,11 +11,13 @@ inline constexpr int consumer_warps = 8;
 inline constexpr int ring_bytes = 192 * 1024;
 
 /// A stage holds one step of k: each plane of a's tile, then each plane of b's.
-template <int width, int planes>
+template <int width, int planes, bool b_is_along_k = false, int height = tensor_tile_rows>
 class Ring {
 public:
-  static constexpr int a_plane_bytes = tensor_tile_rows * step_bytes;
-  static constexpr int b_plane_bytes = kp::round_up(width, 64) * step_bytes;  // whole boxes
+  static constexpr int warps = height / 16;  ///< that consume
+  static constexpr int a_plane_bytes = height * step_bytes;
+  static constexpr int b_plane_bytes =
+      kp::round_up(width, b_is_along_k ? 8 : 64) * step_bytes;  // whole boxes
   static constexpr int b_offset = planes * a_plane_bytes;
   static constexpr int stage_bytes = planes * (a_plane_bytes + b_plane_bytes);
   static constexpr int stages = ring_bytes / stage_bytes;
@@ -28,10 +30,10 @@ public:
   /// is empty only when the consumers of all of them have left it.
   __device__ void initialise() const {
     for (int stage = 0; stage < stages; ++stage) {
-      ptx::barrier_init(full(stage), 1);
-      ptx::barrier_init(empty(stage), consumer_warps * cluster_blocks_);
+      kp::tma::barrier_init(full(stage), 1);
+      kp::tma::barrier_init(empty(stage), warps * cluster_blocks_);
     }
-    ptx::publish_barriers();
+    kp::tma::publish_barriers();
   }
 
   __device__ int stage() const { return stage_; }
@@ -46,16 +48,16 @@ public:
 
   /// For a producer. Returns the barrier that its loads must count on.
   __device__ ptx::Address await_empty() const {
-    ptx::barrier_wait(empty(stage_), parity_ ^ 1);
+    kp::tma::barrier_wait(empty(stage_), parity_ ^ 1);
     return full(stage_);
   }
 
-  __device__ void await_full() const { ptx::barrier_wait(full(stage_), parity_); }
+  __device__ void await_full() const { kp::tma::barrier_wait(full(stage_), parity_); }
 
   /// By a whole consumer warp, once it has finished reading.
   __device__ void release(int stage) const {
     const unsigned lane = threadIdx.x % 32;
-    if (lane < cluster_blocks_) ptx::barrier_arrive_in(lane, empty(stage));
+    if (lane < cluster_blocks_) kp::tma::barrier_arrive_in(lane, empty(stage));
   }
 
 private:

@@ -15,6 +15,7 @@ class Tf32Product {
 public:
   using Element = float;
   using Stored = float;
+  static constexpr int height = tensor_tile_rows;
   static constexpr int width = tile_width;
   static constexpr int planes = 1;
   static constexpr int depth = step_bytes / sizeof(Stored);
@@ -23,7 +24,7 @@ public:
   __device__ Tf32Product(const Arguments<float>& arguments, int warp, ptx::Address)
       : arguments_(arguments), first_line_(warp / 2 * 32 + warp % 2 * 8) {}
 
-  __device__ void run(const Task& task, int steps, Ring<width, planes>& ring) const {
+  __device__ void run(const Task& task, int steps, Ring<width, planes, is_transposed>& ring) const {
     float sums[width / 2]{};
     arguments_.a.along_k ? multiply<true>(sums, steps, ring) : multiply<false>(sums, steps, ring);
     const Sink<float> sink(arguments_.job, task.batch, task.slice);
@@ -78,7 +79,8 @@ private:
   }
 
   template <bool along_k>
-  __device__ void multiply(float (&sums)[width / 2], int steps, Ring<width, planes>& ring) const {
+  __device__ void multiply(float (&sums)[width / 2], int steps,
+                           Ring<width, planes, is_transposed>& ring) const {
 #pragma unroll 1
     for (; steps > 0; --steps, ring.advance()) {
       ring.await_full();

@@ -14,6 +14,7 @@ class ThreeProducts {
 public:
   using Element = float;
   using Stored = kp::Half;
+  static constexpr int height = tensor_tile_rows;
   static constexpr int width = tile_width;
   static constexpr int planes = 2;
   static constexpr int depth = step_bytes / sizeof(Stored);

@@ -97,8 +97,8 @@ void launch_split(const kp::Call& call, const Recipe& recipe) {
   const SplitJobs jobs{{split_job(call, recipe, 0), split_job(call, recipe, 1)},
                        blocks(plan.factors[0]),
                        static_cast<int>(team),
-                       call.workspace() + plan.doubts,
-                       Doubts::bytes(recipe.step.product)};
+                       reinterpret_cast<unsigned*>(call.workspace() + plan.doubts),
+                       Doubts::words_to_clear(recipe.step.product)};
   kp::launch(call, crew > 1 ? split_operands<planes, true> : split_operands<planes, false>,
              {.blocks = jobs.blocks_for_a + blocks(plan.factors[1]),
               .threads = threads,

@@ -1,4 +1,4 @@
-// What matmul's kernels cost beyond what kp::Machine says of the GPU, fitted on an H200. They need
+// What matmul's kernels cost beyond what kp::Machine says of the GPU, fitted on Hopper. They need
 // only rank the candidates; bench/models.py shows how well they fit. Cycles are a multiprocessor's.
 #pragma once
 
@@ -38,20 +38,27 @@ inline constexpr Line direct_step_latency_cycles{1200, 30};
 inline constexpr double ragged_slowing_float32 = 1.25;  ///< loading one value at a time
 inline constexpr double ragged_slowing_float64 = 1.55;
 
-// The tensor cores behind TMA, for a step of 128 bytes of k. Narrow tiles wait for their loads,
-// and longer still once every multiprocessor has tile after tile.
-inline constexpr Line ring_tile_cycles{480, 6.8};  ///< a column counts once for each of its bytes
-inline constexpr Line wide_step_cycles{20, 3.8};
-inline constexpr double step_cycles_128 = 530;
-inline constexpr double step_cycles_64 = 300;
-inline constexpr double busy_step_cycles =
-    590;  ///< the least; also where rows straddle cache lines
+// The tensor cores behind TMA, for a step of 128 bytes of k. In the cost of a tile, a column counts
+// once for each of its bytes.
+inline constexpr Line ring_tile_cycles{480, 6.8};
 inline constexpr double split_step_cycles_128 = 1700;
 inline constexpr double split_step_cycles_64 = 1100;
-inline constexpr double tf32_step_slowing = 1.15;
 inline constexpr double slowing_by_own_lines = 0.04;  ///< if a block loaded all of its tiles itself
 inline constexpr double slowing_by_idle_blocks = 1.08;  ///< in clusters that hang over an edge
-inline constexpr double slowing_by_half_boxes = 1.13;
+
+// The same for one product, whose narrow tiles wait for their loads.
+inline constexpr Line one_product_tile_cycles{1000, 2};
+inline constexpr Line tf32_tile_cycles{1200, 6.8};
+inline constexpr double transposing_share = 0.25;  ///< of its columns' cost, in a single wave
+inline constexpr double ring_sums_per_cycle = 32;
+inline constexpr double own_line_cycles =
+    0.54;  ///< for one that no other block of the cluster loads
+inline constexpr double read_line_cycles = 0.286;       ///< for one that a warpgroup reads
+inline constexpr double straddling_line_cycles = 0.39;  ///< more, where rows straddle cache lines
+inline constexpr double slowing_by_a_full_wave = 2.5;
+inline constexpr double slowing_by_half_boxes = 1.2;
+inline constexpr double slowing_by_short_pairs = 1.27;  ///< tiles of 64 rows, one above the other
+inline constexpr double tf32_step_slowing = 1.05;
 
 // The same in float64, for one of k. Warps that lie wholly outside the result do nothing.
 inline constexpr double float64_cycles_128 = 124;

@@ -70,11 +70,11 @@ kp::Launcher prepare_plain(const Recipe& recipe) {
 
 kp::Launcher prepare_repair(const Recipe& recipe) {
   const Tiling squares(recipe.step.product, Doubts::side, Doubts::side);
-  // It seldom has anything to do, so it starts no more blocks than fit at once. With an odd number
-  // of them, a column of squares does not fall to the same few.
-  const kp::Grid grid{.blocks = static_cast<unsigned>(recipe.device.multiprocessors - 1) | 1U,
-                      .threads = repair_threads,
-                      .pdl = true};
+  // It seldom has anything to do, so it starts no more blocks than fit at once.
+  const kp::Grid grid{
+      .blocks = static_cast<unsigned>(recipe.device.multiprocessors * repair_resident_blocks),
+      .threads = repair_threads,
+      .pdl = true};
   auto* const kernel =
       with_epilogue(repair_tiles<float>, recipe, "tuned/repair.cuh", "repair_tiles<float>", grid);
   return [=](const kp::Call& call) {

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "ampere/plan.hpp"
+#include "hopper/plan.hpp"
 #include "tuned/fitted.hpp"
 #include "tuned/rescale.hpp"
 #include "tuned/slicing.hpp"
@@ -249,36 +250,6 @@ private:
     return plan;
   }
 
-  Pace ring_pace(const Plan& plan, Int64 tiles, bool hangs_over) const {
-    using namespace fitted;
-    const double tile_cycles =
-        ring_tile_cycles.at(static_cast<double>(plan.width * element_bytes_));
-    if (plan.in_float64) {
-      const double busy = narrow_side() <= 32 ? float64_share_if_narrow
-                          : product_.m <= 64  ? float64_share_if_short
-                                              : 1;
-      const Int64 depth = step_bytes / element_bytes_;
-      return {depth, busy * depth * (plan.width == 128 ? float64_cycles_128 : float64_cycles_64),
-              tile_cycles};
-    }
-    const bool straddles =
-        plan.planes == 0 &&
-        (plan.factors[0].inner() | plan.factors[1].inner()) * element_bytes_ % 32 != 0;
-    const double alone = plan.width == 64    ? step_cycles_64
-                         : plan.width <= 128 ? step_cycles_128
-                                             : wide_step_cycles.at(plan.width);
-    const double one_product =
-        std::max(alone, tiles > multiprocessors_ || straddles ? busy_step_cycles : 0) *
-        (plan.width % 64 != 0 ? slowing_by_half_boxes : 1);
-    const double three_products = plan.width == 128 ? split_step_cycles_128 : split_step_cycles_64;
-    const double own_lines =
-        1.0 * tensor_tile_rows / plan.cluster_columns + 1.0 * plan.width / plan.cluster_rows;
-    const double sharing = (hangs_over ? slowing_by_idle_blocks : 1) *
-                           (1 + slowing_by_own_lines * own_lines / (tensor_tile_rows + plan.width));
-    if (plan.is_transposed) return {32, sharing * one_product * tf32_step_slowing, tile_cycles};
-    return {64, sharing * (plan.planes == 2 ? three_products : one_product), tile_cycles};
-  }
-
   Candidate in_stages(bool in_float64) const {
     Candidate best;
     if (!tensor_cores_apply() || (in_float64 && !is_hopper_)) return best;
@@ -318,37 +289,9 @@ private:
                          fitted::copy_slowing * slicer_.memory_cycles(2 * copied));
   }
 
-  static std::vector<int> ring_widths(const Plan& plan, bool is_float64) {
-    // Split float32 and float64 hold two registers for each element of a tile.
-    if (plan.in_float64 && !is_float64) return {64};
-    if (plan.in_float64 || plan.planes == 2) return {128, 64};
-    if (plan.is_transposed) return {256, 128, 64};
-    return {256, 192, 160, 128, 96, 64};
-  }
-
-  Candidate with_best_tiles(Plan plan) const {
-    Candidate best;
-    if (plan.workspace_bytes > limit_) return best;
-    const Int64 m = plan.is_transposed ? product_.n : product_.m;
-    const Int64 n = plan.is_transposed ? product_.m : product_.n;
-    for (const int width : ring_widths(plan, is_float64())) {
-      if (pinned_width() != 0 && width > pinned_width()) continue;
-      plan.width = width;
-      for (const auto& [rows, columns] : {std::pair{1, 1}, {2, 1}, {1, 2}}) {
-        plan.cluster_rows = rows;
-        plan.cluster_columns = columns;
-        const Int64 band_rows = Int64{rows} * tensor_tile_rows;
-        const Int64 across = columns * kp::ceil_div(n, columns * plan.width);
-        const Bands bands{kp::ceil_div(m, band_rows), product_.batches * rows * across, band_rows};
-        const Int64 tiles = bands.count * bands.tiles_each;
-        const Int64 needed =
-            product_.batches * kp::ceil_div(m, tensor_tile_rows) * kp::ceil_div(n, width);
-        const Pace pace = ring_pace(plan, tiles, tiles > needed && tiles <= multiprocessors_);
-        best.keep_quicker(
-            slicer_.quickest(plan, plan.is_transposed ? Bands{1, tiles} : bands, pace));
-      }
-      if (pinned_width() != 0) break;
-    }
+  Candidate with_best_tiles(const Plan& plan) const {
+    if (plan.workspace_bytes > limit_) return {};
+    Candidate best = with_best_ring_tile(plan, step_, problem_, pinned_width());
     best.cycles += copying_cycles(plan);
     // A float32 sum errs little if k is short, or sliced as a library does for a modest result.
     best.plan.short_runs =

@@ -143,9 +143,15 @@ struct Plan {
   int planes = 0;              ///< float16 values that stand for each float32: 2, or 1 for tf32
   bool short_runs = false;     ///< see ThreeProducts
   bool in_float64 = false;     ///< on the float64 tensor cores, whatever the dtype
-  bool is_transposed = false;  ///< see Tf32Product
-  int cluster_rows = 1;        ///< tiles, one above the other, whose blocks share their loads of b
-  int cluster_columns = 1;     ///< likewise side by side, sharing a
+  bool is_transposed = false;  ///< see OneProduct and Tf32Product
+  /// TMA is slow to fill in rows past the end of a. So a tile that would hang over moves back, by a
+  /// multiple of 16 rows, and leaves those to its neighbour.
+  bool backs_off = false;
+  /// Neighbouring clusters load more quickly what they have in common. So in a single wave, they
+  /// should line up along the operand of which each block loads more.
+  bool runs_across = false;
+  int cluster_rows = 1;     ///< tiles, one above the other, whose blocks share their loads of b
+  int cluster_columns = 1;  ///< likewise side by side, sharing a
   /// 2 where whole copies would leave no room for slices: k is then copied and multiplied a half at
   /// a time, and `factors` and `slices` describe one half.
   int parts = 1;

@@ -19,35 +19,40 @@ struct alignas(8) LineScale {
   float floor;
 };
 
-/// A flag for each square of the result, after one that says whether any is set.
+/// The squares of the result that need repair: their count, a list of them, and a flag for every
+/// square, which keeps it from being listed twice. Squares are numbered in row-major order.
 class Doubts {
 public:
   static constexpr int side = 64;
 
-  static Int64 bytes(const Product& product) {
-    return 1 + product.batches * kp::ceil_div(product.m, side) * kp::ceil_div(product.n, side);
+  static Int64 squares(const Product& product) {
+    return product.batches * kp::ceil_div(product.m, side) * kp::ceil_div(product.n, side);
   }
+  static Int64 bytes(const Product& product) { return (1 + 2 * squares(product)) * 4; }
+  /// From the start.
+  static Int64 words_to_clear(const Product& product) { return 1 + squares(product); }
 
   Doubts() = default;
-  Doubts(std::byte* flags, const Product& product)
-      : flags_(reinterpret_cast<bool*>(flags)),
+  Doubts(std::byte* words, const Product& product)
+      : count_(reinterpret_cast<unsigned*>(words)),
+        list_(count_ + words_to_clear(product)),
         down_(kp::ceil_div(product.m, side)),
         across_(kp::ceil_div(product.n, side)) {}
 
-  KP_HOST_DEVICE bool any() const { return flags_[0]; }
-  /// Squares count in row-major order.
-  KP_HOST_DEVICE bool at(Int64 square) const { return flags_[1 + square]; }
-  KP_HOST_DEVICE void mark(Int64 batch, Int64 row, Int64 column) const {
-    flags_[0] = true;
-    flags_[index(batch, row, column)] = true;
+  KP_HOST_DEVICE unsigned count() const { return *count_; }
+  KP_HOST_DEVICE unsigned operator[](unsigned i) const { return list_[i]; }
+#ifdef __CUDACC__
+  __device__ void mark(Int64 batch, Int64 row, Int64 column) const {
+    const auto square =
+        static_cast<unsigned>((batch * down_ + row / side) * across_ + column / side);
+    unsigned* const flag = count_ + 1 + square;
+    if (*flag == 0 && atomicExch(flag, 1) == 0) list_[atomicAdd(count_, 1)] = square;
   }
+#endif
 
 private:
-  KP_HOST_DEVICE Int64 index(Int64 batch, Int64 row, Int64 column) const {
-    return 1 + (batch * down_ + row / side) * across_ + column / side;
-  }
-
-  bool* flags_ = nullptr;
+  unsigned* count_ = nullptr;
+  unsigned* list_ = nullptr;
   Int64 down_ = 0;
   Int64 across_ = 0;
 };

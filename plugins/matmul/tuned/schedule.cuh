@@ -11,6 +11,7 @@ struct Task {
   int slice;
   int row;
   int column;
+  int first_kept;  ///< of the result's rows; see Plan::backs_off
 };
 
 /// Clusters take patches of tiles in turn. The patches run down a band of rows before they move
@@ -29,7 +30,12 @@ public:
                                   height_ * cluster_rows_)),
         across_(
             kp::ceil_div(plan.is_transposed ? product.m : product.n, width_ * cluster_columns_)),
-        band_(band_tiles / cluster_rows_),
+        is_transposed_(plan.is_transposed),
+        last_start_(plan.backs_off ? kp::round_up(product.m, 16) -
+                                         std::min<Int64>(kp::round_up(product.m, 16),
+                                                         plan.is_transposed ? width_ : height_)
+                                   : ~0U),
+        band_(plan.runs_across ? 2 : band_tiles / cluster_rows_),
         whole_count_(product.batches * whole_down_ * across_),
         count_(whole_count_ + product.batches * slices_ * sliced_down_ * across_) {}
 
@@ -49,10 +55,13 @@ public:
     const unsigned height = min(band_, down - band * band_);
     const unsigned y = (is_whole ? 0 : whole_down_) + band * band_ + in_band % height;
     const unsigned x = band % 2 == 0 ? in_band / height : across_ - 1 - in_band / height;
+    const unsigned row = (y * cluster_rows_ + rank % cluster_rows_) * height_;
+    const unsigned column = (x * cluster_columns_ + rank / cluster_rows_) * width_;
     return {static_cast<int>(is_whole ? matrix : matrix / slices_),
             is_whole ? all_of_k : static_cast<int>(matrix % slices_),
-            static_cast<int>((y * cluster_rows_ + rank % cluster_rows_) * height_),
-            static_cast<int>((x * cluster_columns_ + rank / cluster_rows_) * width_)};
+            static_cast<int>(is_transposed_ ? row : min(row, last_start_)),
+            static_cast<int>(is_transposed_ ? min(column, last_start_) : column),
+            static_cast<int>(is_transposed_ ? column : row)};
   }
 
   template <class Body>
@@ -74,6 +83,8 @@ private:
   unsigned whole_down_;
   unsigned sliced_down_;
   unsigned across_;
+  bool is_transposed_;
+  unsigned last_start_;
   unsigned band_;
   unsigned whole_count_;
   unsigned count_;

@@ -244,8 +244,8 @@ struct SplitJobs {
   SplitJob of[2];
   unsigned blocks_for_a;  ///< whole crews
   int team;
-  std::byte* doubts;  ///< to be cleared
-  Int64 doubt_bytes;
+  unsigned* doubts;  ///< to be cleared
+  Int64 doubt_words;
 };
 
 /// Both operands share one launch, since for a small product launches are most of the time.
@@ -265,8 +265,8 @@ __global__ void __launch_bounds__(split_threads, 2)
   }
   const Int64 threads = Int64{gridDim.x} * blockDim.x;
 #pragma unroll 1
-  for (Int64 i = Int64{blockIdx.x} * blockDim.x + threadIdx.x; i < jobs.doubt_bytes; i += threads)
-    jobs.doubts[i] = std::byte{0};
+  for (Int64 i = Int64{blockIdx.x} * blockDim.x + threadIdx.x; i < jobs.doubt_words; i += threads)
+    jobs.doubts[i] = 0;
 }
 
 }  // namespace matmul

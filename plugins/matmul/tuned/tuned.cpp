@@ -13,7 +13,8 @@ namespace {
 constexpr unsigned tuned_flags = kp::loop_safe | kp::repeatable | kp::concurrent;
 constexpr std::array tuned_configs{
     "cores=plain", "cores=mma", "kernel=staged", "kernel=direct", "kernel=patches", "kernel=warps",
-    "width=64",    "width=96",  "width=128",     "width=160",     "width=192",      "width=256"};
+    "width=64",    "width=80",  "width=96",      "width=112",     "width=128",      "width=144",
+    "width=160",   "width=176", "width=192",     "width=256"};
 
 std::vector<const char*> configs_on(const kp::DeviceKind device) {
   if (device == kp::DeviceKind::emulator) return {"kernel=patches", "kernel=warps"};

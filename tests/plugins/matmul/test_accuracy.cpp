@@ -143,5 +143,14 @@ TEST_CASE("a doubted tile is recomputed", "[gpu][sanitize]") {
   });
 }
 
+TEST_CASE("many doubted tiles are recomputed", "[gpu][sanitize]") {
+  REQUIRE_GPU();
+  const auto spikes = [](double x, Int64, Int64 along, bool of_a) {
+    return along != 0 ? x : of_a ? 1e30 : 0;
+  };
+  check_loop_bound("spikes meet zeros", spikes, 650, 131);
+  check_loop_bound("a long k", spikes, 100, 2300);
+}
+
 }  // namespace
 }  // namespace kp::test

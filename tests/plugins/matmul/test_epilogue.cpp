@@ -87,6 +87,7 @@ TEST_CASE("an epilogue changes no bit in any kernel", "[gpu]") {
       {"int32", 13, 1900, 70, several},                             // thin, and transposed
       {"float32", 1, 3000, 700, several},                           // dot products
       {"bfloat16", 1530, 1528, 1536, several},                      // boxes that overlap
+      {"bfloat16", 1090, 1088, 1088, several},                      // transposed, 16 bits
       {"float16", 500, 510, 384, gelu},                             // staged
       {"float32", 1000, 1024, 1000, several, ", precision: tf32"},  // transposed
       {"float32", 200000, 48, 32, heads},                           // batched

@@ -7,8 +7,8 @@ namespace kp::test {
 namespace {
 
 constexpr std::array float_dtypes{DType::float32, DType::float64, DType::float16, DType::bfloat16};
-constexpr std::array widths{"width=64",  "width=96",  "width=128",
-                            "width=160", "width=192", "width=256"};
+constexpr std::array widths{"width=64",  "width=80",  "width=96",  "width=112", "width=128",
+                            "width=144", "width=160", "width=176", "width=192", "width=256"};
 
 TEST_CASE("naive, shared and cublas agree with the reference", "[gpu]") {
   REQUIRE_GPU();
@@ -69,6 +69,22 @@ TEST_CASE("tuned agrees with naive in every configuration", "[gpu]") {
         check_exact(product, {.impl = "tuned", .config = config}, "naive");
       }
     }
+  }
+}
+
+// The sizes lead to both heights of tile, to tiles that back off from the last rows, and to boxes
+// that lie wholly past an edge.
+TEST_CASE("16-bit products are right in every tile of the ring", "[gpu]") {
+  REQUIRE_GPU();
+  std::mt19937 random(5);  // NOLINT(bugprone-random-generator-seed)
+  const auto size = [&] { return std::array{72, 200, 836, 960, 1080, 1472, 2500}[random() % 7]; };
+  for (const char* width : widths) {
+    for (int draw = 0; draw < 8; ++draw) {
+      ProductCase product{draw % 2 == 0 ? DType::bfloat16 : DType::float16, size(), size(), 200};
+      if (draw > 2) product = vary(product, random);
+      check_exact(product, {.impl = "tuned", .config = width}, "naive");
+    }
+    check_exact({DType::bfloat16, 300, 264, 6000}, {.impl = "tuned", .config = width}, "naive");
   }
 }
 
