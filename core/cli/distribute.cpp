@@ -40,7 +40,7 @@ std::vector<Flag> DistributeFlags::with_distribution_flags(std::vector<Flag> own
   return own;
 }
 
-Distribution DistributeFlags::distribution(const Ranks& ranks) const {
+Distribution DistributeFlags::distribution(const Ranks& ranks, bool shares_gpus) const {
   constexpr Int64 any = std::numeric_limits<Int64>::max();
   Distribution made{.ranks = ranks, .shares_gpus = shares_gpus};
   if (!split_from.empty()) made.split_from = parse_count(split_from, "--split-from", 0, any);
@@ -48,13 +48,12 @@ Distribution DistributeFlags::distribution(const Ranks& ranks) const {
   return made;
 }
 
-Exit as_one_of_a_team(SharedFlags& flags, DistributeFlags& distribute,
-                      const std::function<Exit(Team&)>& command) {
+Exit as_one_of_a_team(SharedFlags& flags, const std::function<Exit(Team&)>& command) {
   Team team;
   name_this_process(team.name(), team.is_first());
   if (!team.is_first()) silence_notes();
   take_some_cores(team.ranks_on_machine());
-  distribute.shares_gpus = !team.holds_on_all(!take_a_gpu(flags, team.ranks_on_machine()));
+  team.agree_on_gpus(take_a_gpu(flags, team.ranks_on_machine()));
 
   bool is_alone = false;
   const Exit exit = reporting_errors(flags.json, [&] {

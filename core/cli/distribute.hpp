@@ -10,17 +10,15 @@ namespace kp::host {
 struct DistributeFlags {
   std::string split_from;
   std::string ghost_rows;
-  bool shares_gpus = false;  ///< set as the team starts
 
   /// `own`, then these.
   std::vector<Flag> with_distribution_flags(std::vector<Flag> own);
-  Distribution distribution(const Ranks& ranks) const;
+  Distribution distribution(const Ranks& ranks, bool shares_gpus = false) const;
 };
 
 /// Starts MPI, gives this rank its GPU and its share of the cores, and has one rank report each
 /// error. The ranks that report nothing end well.
-Exit as_one_of_a_team(SharedFlags& flags, DistributeFlags& distribute,
-                      const std::function<Exit(Team&)>& command);
+Exit as_one_of_a_team(SharedFlags& flags, const std::function<Exit(Team&)>& command);
 
 /// Ranks that read tensors of other shapes would wait for each other for ever.
 void require_same_inputs(const Plan& plan, Team& team);

@@ -67,7 +67,9 @@ struct Programs {
 Programs prepare(Pipeline pipeline, const Context& context, const DeviceInfo& device,
                  const RunFlags& flags) {
   PlanOptions options = flags.plan_options(device);
-  options.distribution = flags.distribution(flags.team != nullptr ? flags.team->ranks() : Ranks{});
+  options.distribution = flags.team != nullptr
+                             ? flags.distribution(flags.team->ranks(), flags.team->shares_gpus())
+                             : flags.distribution({});
   PlanOptions as_usual = options;
   std::optional<Program> fused;
   if (flags.verify && std::exchange(options.fuse, false)) {
@@ -213,7 +215,7 @@ Exit run(const RunFlags& flags) {
 
 Exit run_alone_or_in_a_team(RunFlags& flags) {
   if (!flags.distribute) return run(flags);
-  return as_one_of_a_team(flags, flags, [&](Team& team) {
+  return as_one_of_a_team(flags, [&](Team& team) {
     flags.team = &team;
     return run(flags);
   });

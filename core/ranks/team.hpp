@@ -26,6 +26,7 @@ public:
   }
   bool is_first() const { return transport_->rank == 0; }
   bool takes_device_pointers() const { return transport_->takes_device_pointers() != 0; }
+  bool shares_gpus() const { return shares_gpus_; }
   static std::string machine_name();
   /// Such as "rank 3 on node17".
   std::string name() const;
@@ -44,6 +45,8 @@ public:
   void reduce(std::span<std::byte> bytes, bool has_any, const Joiner& join);
   void broadcast(std::span<std::byte> bytes);
   bool holds_on_all(bool own) { return least(own ? 1 : 0) == 1; }
+  /// Each rank says whether its own GPU serves others too.
+  void agree_on_gpus(bool is_shared) { shares_gpus_ = !holds_on_all(!is_shared); }
   /// The first rank's.
   std::string broadcast(std::string text);
   /// Each rank's on the first, and nothing on the others.
@@ -62,6 +65,7 @@ private:
   void pass(int peer, bool is_outgoing, std::span<std::byte> bytes);
 
   const kp_transport* transport_;
+  bool shares_gpus_ = false;
   std::vector<std::byte> later_;
   std::vector<std::shared_ptr<void>> kept_;
 };

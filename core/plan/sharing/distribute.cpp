@@ -81,8 +81,11 @@ private:
             if (division && !region->is_empty() && region->add(step, division)) return;
             const auto is_pending = [&](ValueId input) { return region->made(input) != nullptr; };
             if (division || std::ranges::any_of(step.inputs, is_pending)) finish();
-            division && division->reach() > 0 ? void(region->add(step, division))
-                                              : write(step, division);
+            if (division && division->reach() > 0) {
+              region->add(step, division);
+            } else {
+              write(step, division);
+            }
           },
           [&](const Append& append) { write(append); },
           [&](Save save) {

@@ -3,6 +3,8 @@
 //   2 times: { send; 48 passes on the share; receive; 48 on each edge; mend }; then the same with 4
 #include "plan/sharing/trips.hpp"
 
+#include <cmath>
+
 #include "plan/cloner.hpp"
 
 namespace kp::host::sharing {
@@ -10,15 +12,20 @@ namespace {
 
 // The edges are six depths of extra work, so a depth is a 64th of the share. Where rows are short,
 // a message costs more than they do. Ranks that share a GPU pay for a switch between their
-// processes at each exchange, so theirs should serve two passes or more.
+// processes at each exchange, and theirs is the depth at which that costs as much as the edges.
 Int64 passes_an_exchange(Int64 reach, const TensorType& field, const Distribution& distribution) {
   constexpr Int64 cheap_bytes = Int64{256} << 10U;
+  constexpr double switch_bytes = 128 << 20;  // of ghost rows, whose work takes as long
   const Int64 share = field.shape[0] / distribution.ranks.count;
   const Int64 row_bytes = std::max<Int64>(static_cast<Int64>(field.bytes()) / field.shape[0], 1);
-  const Int64 for_turns =
-      distribution.shares_gpus ? std::min(share / 16, 2 * std::min(reach, share)) : 0;
-  const Int64 depth = distribution.ghost_rows.value_or(
-      std::max({share / 64, std::min(share / 8, cheap_bytes / row_bytes), for_turns}));
+  Int64 cheap_rows = cheap_bytes / row_bytes;
+  if (distribution.shares_gpus) {
+    const double even =
+        std::sqrt(switch_bytes * static_cast<double>(reach) / static_cast<double>(row_bytes));
+    cheap_rows = std::max(cheap_rows, static_cast<Int64>(even));
+  }
+  const Int64 depth =
+      distribution.ghost_rows.value_or(std::clamp(cheap_rows, share / 64, share / 8));
   // The depths of temporal blocking divide these.
   for (const Int64 passes : {240, 120, 48, 24, 12, 8, 4, 2}) {
     if (reach <= depth / passes) return passes;
