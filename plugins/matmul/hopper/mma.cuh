@@ -41,10 +41,9 @@ __device__ void pin(float (&sums)[count]) {
 }
 
 // Inline PTX must name every register.
-#define NAMES_24                                       \
-  "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, " \
-  "%12, %13, %14, %15, %16, %17, %18, %19, %20, %21, %22, %23"
-#define NAMES_32 NAMES_24 ", %24, %25, %26, %27, %28, %29, %30, %31"
+#define NAMES_32                                                           \
+  "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, " \
+  "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
 #define NAMES_40 NAMES_32 ", %32, %33, %34, %35, %36, %37, %38, %39"
 #define NAMES_48 NAMES_40 ", %40, %41, %42, %43, %44, %45, %46, %47"
 #define NAMES_56 NAMES_48 ", %48, %49, %50, %51, %52, %53, %54, %55"
@@ -61,8 +60,7 @@ __device__ void pin(float (&sums)[count]) {
   ", %120, %121, %122, %123, %124, %125, %126, %127"
 #define SUMS_4(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
 #define SUMS_8(i) SUMS_4(i), SUMS_4((i) + 4)
-#define SUMS_24 SUMS_8(0), SUMS_8(8), SUMS_8(16)
-#define SUMS_32 SUMS_24, SUMS_8(24)
+#define SUMS_32 SUMS_8(0), SUMS_8(8), SUMS_8(16), SUMS_8(24)
 #define SUMS_40 SUMS_32, SUMS_8(32)
 #define SUMS_48 SUMS_40, SUMS_8(40)
 #define SUMS_56 SUMS_48, SUMS_8(48)
@@ -80,7 +78,6 @@ __device__ void pin(float (&sums)[count]) {
                : SUMS_##count                                                         \
                : "l"(a), "l"(b), "r"(int{add}), "n"(int{!a_along_k}), "n"(int{!b_along_k}))
 #define WGMMA_OF_ANY_WIDTH(types)                                                            \
-  if constexpr (count == 24) WGMMA("m64n48k16", types, 24, "%24, %25", "%26", "%27, %28");   \
   if constexpr (count == 32) WGMMA("m64n64k16", types, 32, "%32, %33", "%34", "%35, %36");   \
   if constexpr (count == 40) WGMMA("m64n80k16", types, 40, "%40, %41", "%42", "%43, %44");   \
   if constexpr (count == 48) WGMMA("m64n96k16", types, 48, "%48, %49", "%50", "%51, %52");   \
