@@ -14,14 +14,17 @@ namespace expr {
 /// Computes `depth` packets that lie `pitch` apart. It loads them all first, so that they are in
 /// flight together.
 template <class Body, int lanes, int depth>
-void compute_packets(const Body& body, typename Body::Index first, typename Body::Totals& totals) {
+void compute_packets(const Body& ready, typename Body::Index first, typename Body::Totals& totals) {
   using At = Position<typename Body::Extents, typename Body::Index, lanes, Body::run_axis,
                       (depth > 1 ? Body::run : 1)>;
   constexpr typename Body::Index hop = Body::pitch * lanes;
   const auto position = [&](int k) { return At{first * lanes + k * hop, k * hop}; };
   typename Body::template Loaded<lanes> loaded[depth];
 #pragma unroll
-  for (int k = 0; k < depth; ++k) loaded[k] = Body::load(body.tensors, position(k));
+  for (int k = 0; k < depth; ++k) loaded[k] = Body::load(ready.tensors, position(k));
+  // A thread with one packet to do would wait for memory twice if it read its scalars first.
+  constexpr bool has_one_packet = Body::depth == 1 && Body::tiles == Body::blocks;
+  const Body body = has_one_packet ? Body{ready.tensors} : ready;
   typename Body::Element elements[depth][lanes];
 #pragma unroll
   for (int k = 0; k < depth; ++k) {
