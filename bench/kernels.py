@@ -49,7 +49,8 @@ def dot(job: Dot) -> dict[str, float]:
 def matmul(job: Matmul) -> dict[str, float]:
     torch.backends.cuda.matmul.allow_tf32 = job.precision == "tf32"
     dtype = getattr(torch, job.dtype)
-    a, b = (torch.randn(shape, device="cuda").to(dtype) for shape in job.shapes().values())
+    # Widened float32 has 29 bits of zeros, and would draw less power than our float64 does.
+    a, b = (torch.randn(shape, device="cuda", dtype=dtype) for shape in job.shapes().values())
     return {"cuBLAS": graph_ms(lambda: a @ b)}
 
 
