@@ -174,7 +174,6 @@ private:
 
   // Sets how many blocks share a multiprocessor. Each of its four schedulers has its own registers.
   bool fit_on_device(Plan& plan) const {
-    constexpr int reserved_shared_bytes = 1024;
     const int needed = estimator_.registers(plan);
     const int registers = static_cast<int>(kp::round_up(needed, 8));
     if (needed > most_thread_registers - (plan.shape.reach_y > 0 ? spare_registers : 0) ||

@@ -47,7 +47,7 @@ double once_scatter(const Plan& plan) {
   if (s.columns > s.packet()) return once_loss_by_padding;
   return plan.kernel == Kernel::march
              ? once_loss_by_drift * std::min(plan.pass.z.pitch / 64.0, 1.0)
-             : once_loss_a_row * std::max(s.rows - 3, 0) -
+             : once_loss_a_row * std::max(s.rows - (s.reach_y == 1 ? 2 : 3), 0) -
                    once_gain_a_warp * std::min(s.blocks * s.threads() / 32, 32);
 }
 
@@ -109,9 +109,11 @@ Estimator::Work Estimator::level_work(const Plan& plan) const {
                              ? 0
                              : (s.period > 1 && s.unrolling == 1 ? rename_slots : 0) +
                                    rotation_slots * s.reach_z / s.unrolling;
+  const double sourced =
+      s.has_source && s.stages > 1 && s.reach_y > 0 ? source_slots / s.levels : 0;
   const double kept = window_.grid.boundary == Boundary::fixed && s.reach_y > 0 ? keep_slots : 0;
   const double others = shuffle_slots * shuffles(plan) * words + packet_slots * packets +
-                        (renamed + kept) * s.rows * s.columns * words;
+                        (renamed + kept + sourced) * s.rows * s.columns * words;
   return {operations * slots_per_operation_ + others,
           shuffle_transfers * shuffles(plan) * words + packet_transfers * packets};
 }
@@ -147,6 +149,22 @@ double Estimator::memory_cycles(double cells_read, double miss_rate) const {
   return std::max(through_cache, fits_cache ? 0 : from_memory) / device_.multiprocessors;
 }
 
+// A cp.async holds a line of the L1 cache until it lands, and if none is free its warp waits. That
+// cache has what shared memory leaves, which is given out in large pieces.
+double Estimator::landing_cycles(const Plan& plan) const {
+  constexpr int least_bytes = 28 << 10;
+  constexpr int piece_bytes = 32 << 10;
+  constexpr int line_bytes = 128;
+  const TileShape& s = plan.shape;
+  if (s.uses_tma) return 0;
+  const int spare = device_.shared_bytes_per_multiprocessor -
+                    s.blocks * (plan.shared_bytes() + reserved_shared_bytes);
+  const int cache_bytes = least_bytes + std::max(spare, 0) / piece_bytes * piece_bytes;
+  const int rows = s.burst * (s.height() + 2 * s.reach_y) * (s.has_source ? 2 : 1);
+  const double step_bytes = rows * (s.width() * s.number_bytes + line_bytes);
+  return landing_latency_cycles * std::max(step_bytes / cache_bytes - cache_share_of_a_step, 0.0);
+}
+
 Int64 Estimator::blocks_each(const Plan& plan) const {
   const Cut& z = plan.pass.z;
   // A last segment that is short enough fits in beside the others.
@@ -171,8 +189,8 @@ Estimator::Work Estimator::step_work(const Plan& plan, int depth) const {
   const double exchanges = s.reach_y == 0 ? 0 : s.looks_ahead ? 2 : levels;
   const double conversions =
       kp::size_of(window_.dtype) == 2 ? static_cast<double>(kp::ceil_div(s.burst, s.stages)) : 0;
-  const double step_latency =
-      costs_of(plan).step_latency_cycles + conversions * converting_latency_cycles;
+  const double step_latency = costs_of(plan).step_latency_cycles +
+                              conversions * converting_latency_cycles + landing_cycles(plan);
   return {
       levels * level.slots * slowing + copy.slots + (marches ? 0 : resident_setup_slots),
       levels * level.transfers + copy.transfers,
@@ -192,8 +210,12 @@ double Estimator::step_cycles(const Plan& plan, const Work& step, Int64 blocks) 
                            : slowing_of_a_sole_warp;
   const double of_one_block =
       std::ceil(warps / machine_.schedulers) * step.slots * (sharing > 1 ? 1 : alone) + step.stalls;
-  return overlapped(overlapped((sharing + lost) * step.slots, of_one_block),
-                    static_cast<double>(blocks) * warps * step.transfers);
+  const double issuing = overlapped((sharing + lost) * step.slots, of_one_block);
+  const double transferring = static_cast<double>(blocks) * warps * step.transfers;
+  // Barriers keep a block's warps in step, so that they all want shared memory at once.
+  const bool in_lockstep = s.flow == Flow::handover && plan.pass.depth > 1;
+  const double queueing = in_lockstep ? lockstep_loss / static_cast<double>(blocks) : 0;
+  return overlapped(issuing, transferring) + queueing * std::min(issuing, transferring);
 }
 
 double Estimator::busy_cycles(const Plan& plan, int depth, double memory) const {
@@ -219,7 +241,7 @@ double Estimator::busy_cycles(const Plan& plan, int depth, double memory) const 
   const bool blocks_compete = marches && s.blocks > 1 && blocks > 1;
   if (blocks_compete) {
     // They end unevenly, and the last is left with too few warps to keep the pipes busy.
-    timely += costs.straggling_share * (wave_cycles(1) - full / s.blocks);
+    timely += costs.straggling_share * (wave_cycles(1) - full / s.blocks) * 2 / s.blocks;
     if (blocks * device_.multiprocessors < plan.blocks) timely += costs.short_segment_loss * last;
   }
 
@@ -247,9 +269,9 @@ double Estimator::pass_cycles(const Plan& plan, int depth) const {
   const int stores_per_row = s.stores_own_cells ? s.columns / s.store_vector : 1;
   const double loss =
       lost_bytes_per_row / row_bytes +
-      (marches         ? s.steps_ahead * s.tray_planes() == 1 ? loss_one_step_ahead : 0
-       : s.blocks == 1 ? loss_of_sole_block
-                       : 0) +
+      (!marches                               ? loss_of_sole_block / (s.blocks * s.blocks)
+       : s.steps_ahead * s.tray_planes() == 1 ? loss_one_step_ahead
+                                              : 0) +
       loss_by_split_sectors * (stores_per_row - 1) +
       loss_in_one_wave / static_cast<double>(std::max<Int64>(blocks / s.blocks, 1)) +
       (window_.iterations == 1 ? once_scatter(plan) : 0);
@@ -258,8 +280,15 @@ double Estimator::pass_cycles(const Plan& plan, int depth) const {
   const double memory = memory_cycles(
       cells_read,
       halo_miss_rate + drift * (s.uses_tma ? miss_rate_by_boxes_adrift : miss_rate_adrift));
-  return machine_.launch_cycles * (blocks == 1 ? one_wave_launch_share : 1) +
-         overlapped(busy_cycles(plan, depth, memory), (1 + loss) * memory);
+  const double moving = (1 + loss) * memory;
+  // A resident block loads, iterates and stores in turn, and only other blocks can fill the gaps.
+  const int row_splits = s.columns / s.store_vector - 1;
+  const double exposed = marches || depth == 1 || s.reach_y == 0
+                             ? 0
+                             : (exposed_share + exposed_share_a_split * row_splits) /
+                                   static_cast<double>(std::min<Int64>(blocks, s.blocks));
+  return machine_.launch_cycles * (blocks == 1 ? one_wave_launch_share : 1) + exposed * moving +
+         overlapped(busy_cycles(plan, depth, memory), moving);
 }
 
 double Estimator::tiled_cycles(const Plan& plan) const {

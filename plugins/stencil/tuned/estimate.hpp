@@ -7,6 +7,8 @@
 
 namespace stencil {
 
+inline constexpr int reserved_shared_bytes = 1024;  // for each block
+
 /// For a tiled kernel that has spilled so much of each thread's registers.
 double slowing_by_spills(Int64 bytes);
 
@@ -33,6 +35,7 @@ private:
 
   Work level_work(const Plan& plan) const;
   Work copy_work(const Plan& plan) const;
+  double landing_cycles(const Plan& plan) const;
   Work step_work(const Plan& plan, int depth) const;
   /// With so many blocks on a multiprocessor.
   double step_cycles(const Plan& plan, const Work& step, Int64 blocks) const;

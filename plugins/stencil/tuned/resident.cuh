@@ -15,6 +15,7 @@ extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)
   fill_outside_rows(shape.resident_planes());
 
   kp::wait_for_previous_kernel();
+  kp::let_next_kernel_start();  // a pass may take little longer than its launch
   loader.load(now, 0);
   if constexpr (shape.has_source) SourceLoader(pass, tile, source).load(next, 0);
   close_batch();
@@ -24,13 +25,12 @@ extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)
   const Cells added = shape.has_source ? seat.read(next) : Cells{};
 
 #pragma unroll 1
-  for (int iteration = 1;; ++iteration) {
+  for (int iteration = 0; iteration < pass.depth; ++iteration) {
     Cells sums = added;
     add_taps<0>(sums, seat.gather(cells, now));
     for_each_cell([&](int r, int c) {
       cells.at[r][c] = select(seat.keeps(r, c), cells.at[r][c], sums.at[r][c]);
     });
-    if (iteration == pass.depth) break;
     if constexpr (reach_y > 0) {
       // Two planes take turns, so one barrier an iteration is enough.
       seat.publish(next, cells);
@@ -41,7 +41,6 @@ extern "C" __global__ void __launch_bounds__(shape.threads(), shape.blocks)
     }
   }
 
-  kp::let_next_kernel_start();
   if constexpr (shape.stores_own_cells) {
     storer.store(0, cells.at, true);
   } else {
