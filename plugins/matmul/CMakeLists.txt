@@ -6,7 +6,8 @@ kernelpipe_add_plugin(matmul
   CUDA tuned/plain.cu tuned/copies.cu ampere/launch.cu cublas.cpp
   EMBED standard.hpp operands.hpp tiles.hpp tuned/plan.hpp tuned/rescale.hpp tuned/chain.cuh
         tuned/output.cuh tuned/job.cuh tuned/stager.cuh tuned/register_tiled.cuh tuned/dots.cuh
-        tuned/sum_slices.cuh tuned/schedule.cuh tuned/lane_reader.cuh tuned/repair.cuh tuned/prefetch.cuh
+        tuned/sum_slices.cuh tuned/divisor.hpp tuned/schedule.cuh tuned/lane_reader.cuh
+        tuned/repair.cuh tuned/prefetch.cuh
         ampere/ptx.cuh ampere/arguments.cuh ampere/operand.cuh ampere/methods.cuh ampere/kernel.cuh
         batched/fragments.cuh batched/patches.cuh batched/warps.cuh
         hopper/ptx.cuh hopper/mma.cuh hopper/direct.cuh hopper/arguments.cuh

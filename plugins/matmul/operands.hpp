@@ -45,6 +45,9 @@ struct Product {
   }
 
   KP_HOST_DEVICE Int64 elements() const { return batches * m * n; }
+  KP_HOST_DEVICE double terms() const {
+    return static_cast<double>(elements()) * static_cast<double>(k);
+  }
 };
 
 template <class T>

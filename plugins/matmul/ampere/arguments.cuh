@@ -30,6 +30,8 @@ struct Side {
   int lines;  ///< of a tile
   bool along_k;
   int copy_bytes;  ///< the most that divides its rows, up to 16
+  /// A step ends within a sector, whose rest the next step should find in the L1 cache.
+  bool splits_sectors;
 };
 
 }  // namespace matmul::staged

@@ -201,7 +201,7 @@ __global__ void __launch_bounds__(shape.threads(), shape.resident_blocks)
     multiply(const __grid_constant__ Arguments<Element> arguments) {
   const Job<Element>& job = arguments.job;
   arguments.prefetch.start(job, threadIdx.x, shape.threads());
-  const Task task = arguments.schedule.task(blockIdx.x, 0);
+  const Task task = arguments.schedule.task(blockIdx.x, {});
   const int k = static_cast<int>(job.slice_start(task.slice));
   const int depth = static_cast<int>(job.slice_length(task.slice));
   Loader<a_side> a(arguments.a, job.matrix_of_a(task.batch), task.row, job.m, k, depth);

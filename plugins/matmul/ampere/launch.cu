@@ -26,7 +26,8 @@ std::string constants_of(const Recipe& recipe, const std::string& element) {
   const StagedShape& s = plan.staged;
   const auto side = [&](int input, int lines) {
     return "{" + to_string(lines) + (plan.runs_along_k(input) ? ", true, " : ", false, ") +
-           to_string(copy_bytes(recipe.step, plan, input)) + "};\n";
+           to_string(copy_bytes(recipe.step, plan, input)) +
+           (splits_sectors(recipe.step, plan, input) ? ", true};\n" : ", false};\n");
   };
   std::string shape;
   for (const int field :

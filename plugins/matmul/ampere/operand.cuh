@@ -70,8 +70,8 @@ public:
         const bool present =
             (side.along_k ? row : column) < lines_left_ && (side.along_k ? column : row) < k_left_;
         if (in_tile)
-          ptx::start_copy<side.copy_bytes>(panels + Layout::moved(place_, row, byte),
-                                           next_ + row * pitch_ + byte, present);
+          ptx::start_copy<side.copy_bytes, side.splits_sectors>(
+              panels + Layout::moved(place_, row, byte), next_ + row * pitch_ + byte, present);
       }
     }
     next_ += side.along_k ? Layout::row_bytes : stage_depth * pitch_;

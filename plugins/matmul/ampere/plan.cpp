@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <span>
 
 #include "tuned/fitted.hpp"
 
@@ -24,6 +25,34 @@ constexpr std::array shapes{
     StagedShape{96,  64,  2, 2,  2,     3},
     StagedShape{128, 64,  2, 2,  2,     3},
     StagedShape{128, 128, 2, 2,  1,     3},
+    StagedShape{128, 128, 2, 4,  1,     4},
+    // clang-format on
+};
+
+// Sums of float64 take twice the registers and far longer, so a close fit to the result counts for
+// more. Some also come a stage shorter, which may make room for another block.
+constexpr std::array float64_shapes{
+    // clang-format off
+    StagedShape{16,  64,  1, 2,  2,     4},
+    StagedShape{32,  16,  2, 1,  2,     4},
+    StagedShape{32,  32,  2, 2,  2,     5},
+    StagedShape{32,  32,  1, 2,  2,     4},
+    StagedShape{32,  32,  1, 2,  2,     3},
+    StagedShape{32,  64,  1, 4,  1,     4},
+    StagedShape{32,  64,  1, 2,  2,     4},
+    StagedShape{32,  64,  1, 2,  2,     3},
+    StagedShape{48,  32,  1, 2,  2,     4},
+    StagedShape{48,  32,  1, 2,  2,     3},
+    StagedShape{48,  64,  1, 2,  2,     4},
+    StagedShape{48,  64,  1, 4,  1,     4},
+    StagedShape{64,  32,  2, 2,  2,     4},
+    StagedShape{64,  64,  2, 2,  1,     4},
+    StagedShape{64,  64,  2, 2,  2,     4},
+    StagedShape{64,  64,  2, 4,  1,     4},
+    StagedShape{80,  32,  1, 2,  2,     4},
+    StagedShape{80,  64,  1, 4,  1,     4},
+    StagedShape{96,  64,  2, 2,  1,     4},
+    StagedShape{96,  128, 2, 4,  1,     4},
     StagedShape{128, 128, 2, 4,  1,     4},
     // clang-format on
 };
@@ -65,27 +94,69 @@ int resident_blocks(const Step& step, const Plan& plan, const kp_device& device)
                    most_resident_blocks});
 }
 
-Pace pace_of(const Step& step, const Plan& plan, const kp::Machine& machine) {
+// A step's cycles on a multiprocessor that never waits.
+struct StepWork {
+  Int64 depth;
+  double multiplying;
+  double moving;  ///< lines into shared memory and out of it
+
+  double cycles() const {
+    return std::max(multiplying, moving) +
+           fitted::staged_overlap_loss * std::min(multiplying, moving);
+  }
+};
+
+StepWork work_of(const Step& step, const Plan& plan, const kp::Machine& machine) {
   const StagedShape& s = plan.staged;
   const int bytes = stored_bytes(step, plan);
-  const int warps = s.threads() / 32;
   const Int64 depth = step_bytes / bytes / std::max(plan.planes, 1) * s.teams;
   const double lanes =
       plan.in_float64 ? fitted::staged_float64_lanes * (bytes == 4 ? fitted::widening_share : 1)
                       : machine.mma_lanes / plan.tensor_core_cost(step.element_bytes()) *
                             (bytes == 4 ? fitted::staged_tf32_share : 1);
-  const double multiplying = static_cast<double>(depth * s.rows * s.columns) / lanes;
   const double lines_copied =
       s.teams * 16.0 *
       (1.0 * s.rows / copy_bytes(step, plan, 0) + 1.0 * s.columns / copy_bytes(step, plan, 1));
-  const int lines_read = warps * (s.rows / s.warps_down + s.columns / s.warps_across);
-  const double moving =
-      lines_copied * fitted::staged_copy_cycles + lines_read * fitted::staged_read_cycles;
-  const double step_cycles =
-      std::max(multiplying, moving) + fitted::staged_overlap_loss * std::min(multiplying, moving);
-  const double stall =
-      fitted::staged_stall_cycles * (plan.in_float64 ? 2 : 1) * machine.schedulers / warps;
-  return {depth, step_cycles, fitted::staged_tile_cycles.at(sums_bytes(plan)), step_cycles + stall,
+  const int lines_read = s.threads() / 32 * (s.rows / s.warps_down + s.columns / s.warps_across);
+  return {depth, static_cast<double>(depth * s.rows * s.columns) / lanes,
+          lines_copied * fitted::staged_copy_cycles + lines_read * fitted::staged_read_cycles};
+}
+
+// These tiles are small for their bytes, and may outrun the L2 cache.
+double float64_step_cycles(const Step& step, const Plan& plan, const StepWork& work) {
+  const StagedShape& s = plan.staged;
+  const auto fetched = [&](int input, int lines) {
+    return s.teams * lines * (plan.row_alignment(input, step.element_bytes()) < step_bytes ? 2 : 1);
+  };
+  const double cycles = overlapped(
+      work.cycles(), fitted::staged_fetch_cycles * (fetched(0, s.rows) + fetched(1, s.columns)));
+  if (step.product.terms() < fitted::terms_to_the_power_limit) return cycles;
+  // A long product is held to the card's power, of which each line takes a share even when hidden.
+  return std::max(cycles,
+                  work.multiplying + fitted::power_of_a_line * s.teams * (s.rows + s.columns));
+}
+
+Pace pace_of(const Step& step, const Plan& plan, const kp::Machine& machine) {
+  const StagedShape& s = plan.staged;
+  const StepWork work = work_of(step, plan, machine);
+  const double tile_cycles = fitted::staged_tile_cycles.at(sums_bytes(plan));
+  const double loneliness = 32 * machine.schedulers / s.threads();
+  if (plan.in_float64) {
+    const double cycles = float64_step_cycles(step, plan, work);
+    const double stall =
+        work.moving * loneliness * loneliness *
+        (step.element_bytes() == 4 ? fitted::widening_stall_share : fitted::float64_stall_share);
+    return {work.depth,        cycles,
+            tile_cycles,       cycles + stall,
+            s.resident_blocks, fitted::float64_crowding};
+  }
+  // Narrower copies have paid for their sectors already.
+  const auto splits = [&](int input) {
+    return splits_sectors(step, plan, input) && copy_bytes(step, plan, input) == 16;
+  };
+  const double cycles =
+      work.cycles() * (splits(0) || splits(1) ? fitted::staged_slowing_by_split_sectors : 1);
+  return {work.depth, cycles, tile_cycles, cycles + fitted::staged_stall_cycles * loneliness,
           s.resident_blocks};
 }
 
@@ -94,6 +165,11 @@ Pace pace_of(const Step& step, const Plan& plan, const kp::Machine& machine) {
 int copy_bytes(const Step& step, const Plan& plan, int input) {
   if (plan.copies[input].pitch > 0) return 16;
   return static_cast<int>(std::gcd(plan.factors[input].inner() * step.element_bytes(), 16));
+}
+
+bool splits_sectors(const Step& step, const Plan& plan, int input) {
+  return plan.planes == 0 && plan.factors[input].along_k &&
+         plan.row_alignment(input, step.element_bytes()) < sector_bytes;
 }
 
 int shared_bytes(const Step& step, const Plan& plan, const kp_device& device) {
@@ -105,10 +181,15 @@ Candidate with_best_tile(Plan plan, const Step& step, const kp::Problem& problem
   const kp_device& device = problem.device();
   const Product& product = step.product;
   const Slicer slicer(step, problem);
+  using Shapes = std::span<const StagedShape>;
   Candidate best;
-  for (const StagedShape& shape : shapes) {
+  for (const StagedShape& shape : plan.in_float64 ? Shapes(float64_shapes) : Shapes(shapes)) {
     if (plan.planes == 2 && shape.teams > 1) continue;
     StagedShape& s = plan.staged = shape;
+    // Narrow copies wait in the L1 cache, which too many would overflow.
+    if (plan.in_float64 && std::min(copy_bytes(step, plan, 0), copy_bytes(step, plan, 1)) < 16 &&
+        step.element_bytes() == 4)
+      s.stages = 3;
     while (s.stages > 2 && needed_bytes(step, plan) > device.shared_bytes_per_block) --s.stages;
     s.resident_blocks = resident_blocks(step, plan, device);
     if (s.resident_blocks == 0) continue;
@@ -119,8 +200,9 @@ Candidate with_best_tile(Plan plan, const Step& step, const kp::Problem& problem
     if (bands.count * bands.tiles_each > most_tensor_tiles) continue;
     Candidate candidate = slicer.quickest(plan, bands, pace_of(step, plan, kp::machine_of(device)));
     // Spare room lets the next kernel start early, but its blocks may then crowd onto the
-    // multiprocessors that come free first. Only a short product gains by that.
-    if (candidate.cycles > fitted::launches_worth_crowding * slicer.launch_cycles()) {
+    // multiprocessors that come free first. Only a short product with no copies gains by that.
+    if (plan.workspace_bytes > 0 ||
+        candidate.cycles > fitted::launches_worth_crowding * slicer.launch_cycles()) {
       const Slices& slices = candidate.plan.slices;
       const Int64 tasks = bands.tiles_each * (slices.first_row > 0 ? slices.first_row / s.rows
                                                                    : bands.count * slices.count);

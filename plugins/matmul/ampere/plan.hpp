@@ -12,6 +12,9 @@ inline int stored_bytes(const Step& step, const Plan& plan) {
 /// How much of an operand one cp.async can take.
 int copy_bytes(const Step& step, const Plan& plan, int input);
 
+/// As in Side.
+bool splits_sectors(const Step& step, const Plan& plan, int input);
+
 /// Enough for the stages, and to keep more than the resident blocks off a multiprocessor.
 int shared_bytes(const Step& step, const Plan& plan, const kp_device& device);
 

@@ -17,7 +17,7 @@ __device__ inline Address address_of(const void* shared) {
 // ---- Copies from global to shared memory, which pass no register ----
 
 /// Writes zeros, and reads nothing, unless the source is `present`.
-template <int bytes>
+template <int bytes, bool keeps_in_l1>
 __device__ void start_copy(Address to, const void* from, bool present) {
 #define COPY(cache)                                                                    \
   asm volatile(                                                                        \
@@ -26,7 +26,7 @@ __device__ void start_copy(Address to, const void* from, bool present) {
       "l"(from), "n"(bytes), "r"(int{present})                                         \
       : "memory")
   // NOLINTNEXTLINE(bugprone-branch-clone): the instructions differ
-  if constexpr (bytes == 16) {
+  if constexpr (bytes == 16 && !keeps_in_l1) {
     COPY("cg");  // only these can bypass the L1 cache
   } else {
     COPY("ca");

@@ -14,9 +14,10 @@ namespace matmul {
 struct Source {
   kp::tma::Map map;
   int lines;
-  int box_lines;
-  int sharers;   ///< blocks that need the same tile, and so load a part of it each
-  int matrices;  ///< in each plane
+  int box_rows;
+  int sharers;             ///< blocks that need the same tile, and so load a part of it each
+  unsigned first_sharers;  ///< a bit for each of those that share with the cluster's first block
+  int matrices;            ///< in each plane
   bool along_k;
 };
 

@@ -36,19 +36,23 @@ __device__ void produce(const Arguments<typename Method::Element>& arguments, Ri
   const bool of_a = producer < 2;
   const Source& source = of_a ? arguments.a : arguments.b;
   const int lines = of_a ? Method::height : Method::width;
+  const int rows = source.along_k ? lines : kp::round_up(lines, Method::depth);
   const int plane = Method::planes == 2 ? producer % 2 : 0;
-  const bool is_shared = source.sharers == 2;
-  const int turn =
-      (Method::planes == 2 ? 0 : producer % 2 * source.sharers) + blockIdx.x % 2 * is_shared;
-  const int first = turn * source.box_lines;
-  const int hop = 2 / Method::planes * source.sharers * source.box_lines;
+  // A row of the cluster shares a's tile, and a column b's.
+  const Schedule::Seat seat = arguments.schedule.seat();
+  const int sharer = of_a ? seat.column : seat.row;
+  const unsigned receivers = source.first_sharers
+                             << (of_a ? seat.row : seat.column * source.sharers);
+  const int turn = (Method::planes == 2 ? 0 : producer % 2 * source.sharers) + sharer;
+  const int first = turn * source.box_rows;
+  const int hop = 2 / Method::planes * source.sharers * source.box_rows;
   const unsigned place =
       of_a ? plane * Stages::a_plane_bytes : Stages::b_offset + plane * Stages::b_plane_bytes;
   const int expected =
       Method::planes * step_bytes *
       (Method::height +
        (arguments.b.along_k ? Method::width : kp::round_up(Method::width, Method::depth)));
-  if (first >= lines && producer > 0) return;
+  if (first >= rows && producer > 0) return;
 
   arguments.schedule.for_each_task([&](const Task& task) {
     const int first_line = of_a ? task.row : task.column;
@@ -63,14 +67,15 @@ __device__ void produce(const Arguments<typename Method::Element>& arguments, Ri
       const ptx::Address full = ring.await_empty();
       if (producer == 0 && kp::tma::elect_one()) kp::tma::barrier_arrive_expecting(full, expected);
 #pragma unroll 1
-      for (int offset = first; offset < lines; offset += hop) {
-        const ptx::Address box = ring.a() + place + offset * step_bytes;
+      for (int row = first; row < rows; row += hop) {
+        const ptx::Address box = ring.a() + place + row * step_bytes;
+        const int own_k = source.along_k ? 0 : row & (Method::depth - 1);
         // A box of zeros would be slow, and any other will do for sums that are never stored.
-        const int line = first_line + offset < source.lines ? first_line + offset : 0;
-        const int3 box_at{source.along_k ? k : line, source.along_k ? line : k, matrix};
+        const int line = first_line + row - own_k < source.lines ? first_line + row - own_k : 0;
+        const int3 box_at{source.along_k ? k : line, source.along_k ? line : k + own_k, matrix};
         if (kp::tma::elect_one()) {
-          is_shared ? kp::tma::load_box_for_pair(box, source.map, box_at, full)
-                    : kp::tma::load_box(box, source.map, box_at, full);
+          source.sharers > 1 ? kp::tma::multicast_box(box, source.map, box_at, full, receivers)
+                             : kp::tma::load_box(box, source.map, box_at, full);
         }
       }
     }
@@ -103,12 +108,12 @@ __global__ void __launch_bounds__(kernel_threads, 1) multiply_on_tensor_cores(
     ptx::grow_registers<232>();
     Method method(arguments, warp, outboxes + warp * boxes_per_warp * box_bytes);
     arguments.schedule.for_each_task([&](const Task& task) {
-      join_chain();  // only now, so that the previous kernel hides the schedule's divisions
+      join_chain();  // only now, so that the previous kernel hides the schedule's arithmetic
       method.run(task, steps_of<Method>(arguments.job, task), ring);
     });
     method.finish();
   }
-  ptx::cluster_meet();  // the other block may still be signalling this one's barriers
+  ptx::cluster_meet();  // other blocks may still be signalling this one's barriers
 }
 
 }  // namespace matmul

@@ -1,4 +1,6 @@
 // Launches the tensor-core kernel with the method and tile that the plan chose.
+#include <numeric>
+
 #include "hopper/methods.cuh"
 #include "hopper/plan.hpp"
 #include "tuned/launch.cuh"
@@ -16,23 +18,27 @@ Source source_of(const kp::Call& call, const Recipe& recipe, int side, int store
   const Int64 pitch = copy.pitch > 0 ? copy.pitch : factor.inner();
   const int tile_lines = side == 0 ? plan.height : plan.width;
   const int sharers = side == 0 ? plan.cluster_columns : plan.cluster_rows;
-  // Across k a box is square: as many lines as fill 128 bytes, by one step of k.
-  const int box_lines = factor.along_k ? tile_lines / sharers : step_bytes / stored_bytes;
+  unsigned first_sharers = 0;
+  for (int i = 0; i < sharers; ++i) first_sharers |= 1U << (side == 0 ? i * plan.cluster_rows : i);
+  // Across k a tile lies in squares: as many lines as fill 128 bytes, by one step of k. A box is a
+  // square, or so much of one that the sharers get as many each.
+  const int depth = step_bytes / stored_bytes;
+  const int squares = static_cast<int>(kp::ceil_div(tile_lines, depth));
+  const int box_rows =
+      factor.along_k ? tile_lines / sharers : depth * std::gcd(squares, sharers) / sharers;
   const kp::tma::Boxes boxes{
       .data = copy.pitch > 0 ? call.workspace() + copy.values
                              : recipe.step.data<std::byte>(call, input),
       .element_bytes = stored_bytes,
       .extents = {factor.inner(), factor.outer(), factor.matrices * std::max(plan.planes, 1)},
       .strides = {pitch, factor.outer() * pitch},
-      .box = {step_bytes / stored_bytes, box_lines, 1},
+      .box = {depth, box_rows, 1},
       .is_swizzled = true,
-      .rounds_to_tf32 = plan.is_transposed && stored_bytes == 4};
-  return {kp::tma::map_of(boxes),
-          static_cast<int>(factor.lines),
-          box_lines,
-          sharers,
-          static_cast<int>(factor.matrices),
-          factor.along_k};
+      .rounds_to_tf32 = plan.is_transposed && stored_bytes == 4,
+      // Rows that straddle lines already ask for two.
+      .reads_ahead = plan.row_alignment(input, stored_bytes) == step_bytes};
+  return {kp::tma::map_of(boxes), static_cast<int>(factor.lines),    box_rows,      sharers,
+          first_sharers,          static_cast<int>(factor.matrices), factor.along_k};
 }
 
 bool leaves_in_boxes(const Step& step) {

@@ -30,6 +30,10 @@ void keep_widest(std::vector<RingTile>& tiles, int widest) {
   std::erase_if(tiles, [&](const RingTile& tile) { return tile.width < width; });
 }
 
+// Rows and columns of blocks. The more share a load, the less the L2 cache is asked.
+constexpr auto clusters = std::to_array<std::pair<int, int>>(
+    {{1, 1}, {2, 1}, {1, 2}, {4, 1}, {1, 4}, {2, 2}, {4, 2}, {2, 4}});
+
 // How the plan's tiles cover the result, or its transpose.
 struct Cover {
   Cover(const Plan& plan, const Product& product, Int64 multiprocessors)
@@ -38,7 +42,10 @@ struct Cover {
     const Int64 band_rows = Int64{plan.cluster_rows} * plan.height;
     const Int64 across = plan.cluster_columns * kp::ceil_div(n, plan.cluster_columns * plan.width);
     bands = {kp::ceil_div(m, band_rows), product.batches * plan.cluster_rows * across, band_rows};
-    const Int64 tiles = bands.count * bands.tiles_each;
+    tiles = bands.count * bands.tiles_each;
+    places = plan.cluster_rows * plan.cluster_columns <= 2      ? multiprocessors
+             : multiprocessors >= multiprocessors_of_a_full_gpu ? places_in_large_clusters
+                                                                : 0;
     waves = static_cast<double>(tiles) / static_cast<double>(multiprocessors);
     hangs_over =
         tiles > product.batches * kp::ceil_div(m, plan.height) * kp::ceil_div(n, plan.width);
@@ -47,6 +54,8 @@ struct Cover {
 
   Int64 m, n;
   Bands bands{};
+  Int64 tiles;
+  Int64 places;  ///< for blocks, on the whole GPU
   double waves;
   bool hangs_over;  ///< some clusters have a block outside the result
 };
@@ -65,28 +74,33 @@ Pace float64_pace(const Plan& plan, const Step& step, double tile_cycles) {
 
 // For one step of OneProduct or Tf32Product.
 double one_product_cycles(const Plan& plan, const Step& step, const Cover& cover) {
-  const auto straddles = [&](int input) {
-    const Int64 pitch =
-        plan.copies[input].pitch > 0 ? plan.copies[input].pitch : plan.factors[input].inner();
-    return plan.planes == 0 && pitch * step.element_bytes() % step_bytes != 0;
-  };
   const bool in_whole_boxes = !plan.is_transposed && !plan.runs_along_k(1);
   const int loaded_width =
       in_whole_boxes ? static_cast<int>(kp::round_up(plan.width, 64)) : plan.width;
-  const double own_rows = 1.0 * plan.height / plan.cluster_columns;
-  const double own_columns = 1.0 * loaded_width / plan.cluster_rows;
-  // The larger operand is the more likely to miss the cache.
-  const double own_lines = std::lerp(
-      own_columns, own_rows, static_cast<double>(cover.m) / static_cast<double>(cover.m + cover.n));
-  const double read_lines = plan.height / 64.0 * (64 + plan.width);
-  const double loading =
-      (own_line_cycles * own_lines + read_line_cycles * read_lines +
-       (straddles(0) || straddles(1) ? straddling_line_cycles * (own_rows + own_columns) : 0)) *
-      (1 + slowing_by_a_full_wave * std::min(cover.waves, 1.0)) *
-      (loaded_width > plan.width ? slowing_by_half_boxes : 1) *
-      (plan.height == 64 && plan.cluster_rows == 2 ? slowing_by_short_pairs : 1);
-  const double multiplying = plan.height * plan.width / ring_sums_per_cycle;
-  return std::sqrt(std::hypot(multiplying * multiplying, loading * loading));
+  double asked = 0;
+  double received = 0;
+  for (const int side : {0, 1}) {
+    const int input = plan.is_transposed ? 1 - side : side;
+    const int alignment =
+        plan.planes > 0 ? step_bytes : plan.row_alignment(input, step.element_bytes());
+    const double straddling = 1 - 1.0 * alignment / step_bytes;
+    const double splitting = alignment < sector_bytes ? 1 : 0;
+    const double lines = side == 0 ? plan.height : loaded_width;
+    asked += lines / (side == 0 ? plan.cluster_columns : plan.cluster_rows) *
+             (1 + asking_by_straddling * straddling + asking_by_split_sectors * splitting);
+    received += lines * (1 + receiving_by_split_sectors * splitting);
+  }
+  const double busy = std::min(cover.waves, 1.0);
+  const double read = plan.height / 64.0 * (64 + plan.width);
+  const double in_shared_memory = (received_line_cycles * received + read_line_cycles * read) *
+                                      (1 + slowing_by_a_full_wave * busy) *
+                                      (loaded_width > plan.width ? slowing_by_half_boxes : 1) +
+                                  partner_cycles * (plan.cluster_rows * plan.cluster_columns - 1);
+  const double loading = overlapped(asked_line_cycles * asked * busy, in_shared_memory);
+  const bool is_short_pair =
+      plan.height == 64 && plan.cluster_rows == 2 && plan.cluster_columns == 1;
+  return overlapped(plan.height * plan.width / ring_sums_per_cycle, loading) *
+         (is_short_pair ? slowing_by_short_pairs : 1);
 }
 
 Pace pace_of(const Plan& plan, const Step& step, const Cover& cover) {
@@ -118,18 +132,25 @@ Candidate with_best_ring_tile(Plan plan, const Step& step, const kp::Problem& pr
   std::vector<RingTile> tiles = tiles_for(plan, step);
   if (widest != 0) keep_widest(tiles, widest);
   plan.backs_off = step.element_bytes() == 2 && plan.factors[0].along_k;
+  const bool is_one_product = !plan.in_float64 && plan.planes < 2;
   Candidate best;
   for (const RingTile& tile : tiles) {
     plan.height = tile.height;
     plan.width = tile.width;
     plan.is_transposed = tile.is_transposed;
-    for (const auto& [rows, columns] : {std::pair{1, 1}, {2, 1}, {1, 2}}) {
+    for (const auto& [rows, columns] : clusters) {
       plan.cluster_rows = rows;
       plan.cluster_columns = columns;
       const Cover cover(plan, step.product, problem.device().multiprocessors);
       plan.runs_across =
           cover.waves <= 1 && (rows == 2 || (columns == 1 && tile.height > tile.width));
-      best.keep_quicker(slicer.quickest(plan, cover.bands, pace_of(plan, step, cover)));
+      Candidate candidate = slicer.quickest(plan, cover.bands, pace_of(plan, step, cover));
+      const Int64 blocks = cover.tiles * candidate.plan.slices.count;
+      // Large clusters leave multiprocessors idle, so they pay only in one wave of quick steps.
+      if (rows * columns > 2 && (blocks > cover.places || !is_one_product)) continue;
+      // Unless half the GPU is free, the next such kernel cannot get ready while this one runs.
+      if (is_one_product && 2 * blocks > cover.places) candidate.cycles += late_start_cycles;
+      best.keep_quicker(candidate);
     }
   }
   return best;

@@ -21,7 +21,8 @@ inline constexpr auto one_product_tiles = std::to_array<RingTile>({
     // clang-format off
     {128, 256}, {128, 192}, {128, 160}, {128, 128}, {128, 96}, {128, 64},
     {64, 192}, {64, 128},
-    {128, 176, true}, {128, 144, true}, {128, 112, true}, {128, 96, true}, {128, 80, true},
+    {128, 176, true}, {128, 160, true}, {128, 144, true},
+    {128, 112, true}, {128, 96, true}, {128, 80, true},
     {64, 160, true}, {64, 112, true}, {64, 96, true},
     // clang-format on
 });

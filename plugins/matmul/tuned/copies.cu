@@ -16,12 +16,23 @@ struct Rows {
   Int64 count, length, pitch;
 };
 
-// Copies rows to a pitch that is a multiple of 16 bytes, of which each thread writes 16. Zeros fill
-// whatever the source does not.
 template <class Bits>
-__global__ void pad_rows(const Rows<const Bits> from, const Rows<Bits> to) {
+struct PadJob {
+  Rows<const Bits> from;
+  Rows<Bits> to;
+  unsigned blocks;
+};
+
+// Copies rows to a pitch that is a multiple of 16 bytes, of which each thread writes 16. Zeros fill
+// whatever the source does not. The operands share one launch, as they do for the split.
+template <class Bits>
+__global__ void pad_rows(const __grid_constant__ PadJob<Bits> a,
+                         const __grid_constant__ PadJob<Bits> b) {
   constexpr int count = 16 / sizeof(Bits);
-  const Int64 first = (Int64{blockIdx.x} * pad_threads + threadIdx.x) * count;
+  const bool of_a = blockIdx.x < a.blocks;
+  const auto& [from, to, blocks] = of_a ? a : b;
+  const Int64 block = blockIdx.x - (of_a ? 0 : a.blocks);
+  const Int64 first = (block * pad_threads + threadIdx.x) * count;
   const Int64 row = first / to.pitch;
   const Int64 column = first - row * to.pitch;
   const Int64 length = row < from.count ? from.length : 0;
@@ -36,10 +47,11 @@ __global__ void pad_rows(const Rows<const Bits> from, const Rows<Bits> to) {
 }
 
 template <class Bits>
-void launch_pad(const kp::Call& call, const Recipe& recipe, int input, int part) {
+PadJob<Bits> pad_job(const kp::Call& call, const Recipe& recipe, int input, int part) {
   const Plan& plan = recipe.plan;
   const Factor& factor = plan.factors[input];
   const Copy& copy = plan.copies[input];
+  if (copy.pitch == 0) return {};
   const Rows<Bits> to{reinterpret_cast<Bits*>(call.workspace() + copy.values),
                       factor.matrices * factor.outer(), factor.inner(), copy.pitch};
   const Int64 k = recipe.step.product.k;
@@ -50,9 +62,16 @@ void launch_pad(const kp::Call& call, const Recipe& recipe, int input, int part)
                         ? Rows<const Bits>{data + start, to.count, present, k}
                         : Rows<const Bits>{data + start * to.length, factor.matrices * present,
                                            to.length, to.length};
-  const unsigned blocks = kp::blocks_for(to.count * to.pitch, pad_threads * 16 / sizeof(Bits));
-  kp::launch(call, pad_rows<Bits>, {.blocks = blocks, .threads = pad_threads, .pdl = true}, from,
-             to);
+  return {from, to, kp::blocks_for(to.count * to.pitch, pad_threads * 16 / sizeof(Bits))};
+}
+
+template <class Bits>
+void launch_pad(const kp::Call& call, const Recipe& recipe, int part) {
+  const PadJob<Bits> a = pad_job<Bits>(call, recipe, 0, part);
+  const PadJob<Bits> b = pad_job<Bits>(call, recipe, 1, part);
+  if (a.blocks + b.blocks == 0) return;
+  kp::launch(call, pad_rows<Bits>,
+             {.blocks = a.blocks + b.blocks, .threads = pad_threads, .pdl = true}, a, b);
 }
 
 SplitJob split_job(const kp::Call& call, const Recipe& recipe, int input) {
@@ -63,14 +82,17 @@ SplitJob split_job(const kp::Call& call, const Recipe& recipe, int input) {
   // the relative error allowed for that: an eighth of a float32 loop's bound, and less for long k.
   const auto terms = static_cast<float>(std::bit_floor(std::min<std::size_t>(factor.k, 1024)));
   const float share = plan.planes == 2 ? terms * 0x1p-27F : 0x1p-14F;
-  return {.factor = factor,
-          .from = recipe.step.data<float>(call, input),
-          .to = reinterpret_cast<kp::Half*>(call.workspace() + copy.values),
-          .pitch = copy.pitch,
-          .interleaves = plan.kernel == Kernel::staged && plan.planes == 2,
-          .scales = reinterpret_cast<LineScale*>(call.workspace() + copy.scales),
-          .tiny = plan.planes == 2 ? 0x1p-25F / share : 0x1p-14F,
-          .floor_step = 0x1p-10F / share};
+  const bool interleaves = plan.kernel == Kernel::staged && plan.planes == 2;
+  return {
+      .factor = factor,
+      .from = recipe.step.data<float>(call, input),
+      .to = reinterpret_cast<kp::Half*>(call.workspace() + copy.values),
+      .line_pitch = (interleaves ? 2 : 1) * copy.pitch,
+      .plane_pitch = interleaves ? interleaved_run : factor.matrices * factor.lines * copy.pitch,
+      .whole_runs = interleaves ? -interleaved_run : 0,
+      .scales = reinterpret_cast<LineScale*>(call.workspace() + copy.scales),
+      .tiny = plan.planes == 2 ? 0x1p-25F / share : 0x1p-14F,
+      .floor_step = 0x1p-10F / share};
 }
 
 unsigned power_of_two_for(Int64 items, Int64 each, unsigned least, unsigned most) {
@@ -87,8 +109,9 @@ void launch_split(const kp::Call& call, const Recipe& recipe) {
   const unsigned team = power_of_two_for(k, quads_held * 4, 32, split_threads);
   const unsigned for_crews =
       has_clusters && k > 256 && k <= 2048 ? 256 : power_of_two_for(k, 1, 128, split_threads);
-  const unsigned threads = std::max(team, has_crews ? for_crews : 128);
-  const unsigned crew = has_crews && has_clusters ? std::min(kp::blocks_for(k, threads), 8U) : 1;
+  const unsigned threads = std::max(team, has_crews ? for_crews : 128U);
+  const unsigned crew =
+      has_crews && has_clusters ? std::min(kp::blocks_for(k, threads), largest_crew) : 1;
   const auto blocks = [&](const Factor& factor) -> unsigned {
     if (factor.along_k)
       return kp::blocks_for(factor.matrices * factor.lines, threads / team * crew) * crew;
@@ -111,15 +134,10 @@ void launch_copies(const kp::Call& call, const Recipe& recipe, int part) {
   const Plan& plan = recipe.plan;
   if (plan.planes > 0)
     return plan.planes == 2 ? launch_split<2>(call, recipe) : launch_split<1>(call, recipe);
-  for (const int input : {0, 1}) {
-    if (plan.copies[input].pitch == 0) continue;
-    if (recipe.step.dtype == kp::DType::float64) {
-      launch_pad<std::uint64_t>(call, recipe, input, part);
-    } else if (recipe.step.dtype == kp::DType::float32) {
-      launch_pad<std::uint32_t>(call, recipe, input, part);
-    } else {
-      launch_pad<std::uint16_t>(call, recipe, input, part);
-    }
+  switch (recipe.step.element_bytes()) {
+    case 8: return launch_pad<std::uint64_t>(call, recipe, part);
+    case 4: return launch_pad<std::uint32_t>(call, recipe, part);
+    default: return launch_pad<std::uint16_t>(call, recipe, part);
   }
 }
 

@@ -47,18 +47,26 @@ inline constexpr double slowing_by_own_lines = 0.04;  ///< if a block loaded all
 inline constexpr double slowing_by_idle_blocks = 1.08;  ///< in clusters that hang over an edge
 
 // The same for one product, whose narrow tiles wait for their loads.
-inline constexpr Line one_product_tile_cycles{1000, 2};
-inline constexpr Line tf32_tile_cycles{1200, 6.8};
-inline constexpr double transposing_share = 0.25;  ///< of its columns' cost, in a single wave
+inline constexpr Line one_product_tile_cycles{970, 2.08};
+inline constexpr Line tf32_tile_cycles{2690, 5.8};
+inline constexpr double transposing_share = 0.64;  ///< of its columns' cost, in a single wave
+inline constexpr double late_start_cycles = 735;
 inline constexpr double ring_sums_per_cycle = 32;
-inline constexpr double own_line_cycles =
-    0.54;  ///< for one that no other block of the cluster loads
-inline constexpr double read_line_cycles = 0.286;       ///< for one that a warpgroup reads
-inline constexpr double straddling_line_cycles = 0.39;  ///< more, where rows straddle cache lines
-inline constexpr double slowing_by_a_full_wave = 2.5;
-inline constexpr double slowing_by_half_boxes = 1.2;
-inline constexpr double slowing_by_short_pairs = 1.27;  ///< tiles of 64 rows, one above the other
-inline constexpr double tf32_step_slowing = 1.05;
+inline constexpr double asked_line_cycles = 1.78;  ///< of the L2 cache, if all multiprocessors ask
+inline constexpr double asking_by_straddling = 1.25;  ///< more, for a row that lies in two lines
+inline constexpr double asking_by_split_sectors = 0.59;
+inline constexpr double received_line_cycles = 0.187;
+inline constexpr double receiving_by_split_sectors = 0.96;
+inline constexpr double read_line_cycles = 0.52;  ///< for one that a warpgroup reads
+inline constexpr double partner_cycles = 1.4;     ///< for each other block of the cluster
+inline constexpr double slowing_by_a_full_wave = 0.78;
+inline constexpr double slowing_by_half_boxes = 1.24;
+inline constexpr double slowing_by_short_pairs = 1.16;  ///< tiles of 64 rows, one above the other
+inline constexpr double tf32_step_slowing = 1.04;
+// A cluster must lie within one group of multiprocessors, and the groups differ in size. What that
+// leaves for clusters of four or eight is known only for the full GPU.
+inline constexpr int multiprocessors_of_a_full_gpu = 132;
+inline constexpr int places_in_large_clusters = 120;
 
 // The same in float64, for one of k. Warps that lie wholly outside the result do nothing.
 inline constexpr double float64_cycles_128 = 124;
@@ -67,17 +75,25 @@ inline constexpr double float64_share_if_narrow = 0.55;
 inline constexpr double float64_share_if_short = 0.6;
 
 // Copies into the workspace.
-inline constexpr double copy_launches = 3;
+inline constexpr double split_launches = 3;  ///< with the repair's
+inline constexpr double pad_launches = 1.2;
 inline constexpr double copy_slowing = 1.25;
 
 // The staged kernel. A line is 128 bytes of shared memory.
-inline constexpr double staged_float64_lanes = 155;
-inline constexpr double widening_share = 0.94;
+inline constexpr double staged_float64_lanes = 164;
+inline constexpr double widening_share = 0.95;
 inline constexpr double staged_tf32_share = 0.78;  ///< it rounds each operand as it reads it
 inline constexpr double staged_copy_cycles = 0.9;  ///< for a line
 inline constexpr double staged_read_cycles = 0.63;
+inline constexpr double staged_fetch_cycles = 1.55;
+inline constexpr double staged_slowing_by_split_sectors = 1.35;
 inline constexpr double staged_overlap_loss = 0.27;
-inline constexpr double staged_stall_cycles = 90;  ///< in a step, where a scheduler has one warp
+inline constexpr double staged_stall_cycles = 90;   ///< in a step, where a scheduler has one warp
+inline constexpr double float64_stall_share = 0.5;  ///< the same, of the time spent moving lines
+inline constexpr double widening_stall_share = 1.5;
+inline constexpr double float64_crowding = 0.3;  ///< see Pace
+inline constexpr double terms_to_the_power_limit = 0x1p33;
+inline constexpr double power_of_a_line = 1.1;         ///< in cycles
 inline constexpr Line staged_tile_cycles{450, 0.045};  ///< for each byte of its sums
 inline constexpr double launches_worth_crowding = 6;
 inline constexpr double terms_worth_compiling = 0x1p24;

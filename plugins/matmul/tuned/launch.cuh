@@ -15,8 +15,9 @@ template <class Function>
 Function* with_epilogue(Function* built, const Recipe& recipe, const char* header,
                         const std::string& name, const kp::Grid& grid, const char* prologue = "") {
   if (!recipe.step.epilogue) return built;
-  const KernelSource source{header, "matmul::" + name, static_cast<int>(grid.threads.x),
-                            grid.shared_bytes, prologue};
+  const KernelSource source{header, "matmul::" + name,
+                            static_cast<int>(grid.threads.x * grid.threads.y), grid.shared_bytes,
+                            prologue};
   return reinterpret_cast<Function*>(const_cast<void*>(compile_for_handle(recipe, source)));
 }
 
@@ -67,7 +68,7 @@ inline Prefetch prefetch_of(const Recipe& recipe) {
   const auto bytes = [&](int input) {
     const auto all =
         static_cast<std::size_t>(recipe.step.inputs[input].size * recipe.step.element_bytes());
-    return recipe.plan.copies[input].pitch == 0 && all <= recipe.device.l2_bytes / 8
+    return recipe.plan.copies[input].pitch == 0 && all <= recipe.device.l2_bytes / 14
                ? static_cast<unsigned>(all)
                : 0;
   };

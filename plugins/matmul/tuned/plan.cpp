@@ -48,7 +48,7 @@ public:
     Candidate best = on_the_ring(widens);
     if (pinned_width() != 0 && best.plan.uses_tensor_cores()) return best;
     const bool wants_staged = config_ == "kernel=staged" || config_ == "cores=mma";
-    if (wants_staged || terms() >= fitted::terms_worth_compiling) {
+    if (wants_staged || product_.terms() >= fitted::terms_worth_compiling) {
       const Candidate staged = in_stages(widens);
       // The ring has no tile for a vector, and reads it more slowly than its waste would say.
       if (narrow_side() == 1) best = staged;
@@ -93,9 +93,6 @@ private:
   int pinned_width() const {
     return config_.starts_with("width=") ? std::stoi(config_.substr(6)) : 0;
   }
-  double terms() const {
-    return static_cast<double>(product_.elements()) * static_cast<double>(product_.k);
-  }
   Int64 narrow_side() const { return std::min(product_.m, product_.n); }
   Int64 wide_side() const { return std::max(product_.m, product_.n); }
 
@@ -115,7 +112,7 @@ private:
                   product_.k / (plan.team * terms_per_thread), slicer_.most_slices(plan)});
     const double issue_slots =
         (narrow_side() == 1 ? fitted::vector_term_instructions : fitted::dot_term_instructions) *
-            terms() +
+            product_.terms() +
         (narrow_side() == 1
              ? fitted::vector_thread_instructions * static_cast<double>(threads)
              : fitted::dot_element_instructions * static_cast<double>(product_.elements()));
@@ -285,7 +282,8 @@ private:
   double copying_cycles(const Plan& plan) const {
     if (plan.workspace_bytes == 0) return 0;
     const auto copied = static_cast<double>(plan.workspace_bytes) * (plan.planes == 1 ? 1.5 : 1);
-    return plan.parts * (fitted::copy_launches * slicer_.launch_cycles() +
+    const double launches = plan.planes > 0 ? fitted::split_launches : fitted::pad_launches;
+    return plan.parts * (launches * slicer_.launch_cycles() +
                          fitted::copy_slowing * slicer_.memory_cycles(2 * copied));
   }
 

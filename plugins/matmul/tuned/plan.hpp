@@ -41,6 +41,8 @@ inline constexpr int tensor_tile_rows = 128;
 inline constexpr Int64 most_tensor_tiles = 1 << 29;
 /// How much of each row of a and column of b the tensor-core kernel takes a step.
 inline constexpr int step_bytes = 128;
+/// The least that the L2 cache hands over.
+inline constexpr int sector_bytes = 32;
 /// The staged kernel finds so many values of the high plane, and then of the low, in each step.
 inline constexpr int interleaved_run = step_bytes / 4;
 inline constexpr int dots_block_threads = 256;
@@ -176,6 +178,12 @@ struct Plan {
   bool is_batched() const { return kernel == Kernel::patches || kernel == Kernel::warp_tiles; }
   /// Whether the tensor cores find an operand's lines along k, in a copy or where it lies.
   bool runs_along_k(int input) const { return planes > 0 || factors[input].along_k; }
+  /// The most bytes, up to a cache line, that divide an operand's rows as the kernel reads them.
+  int row_alignment(int input, Int64 element_bytes) const {
+    const Int64 pitch = copies[input].pitch > 0 ? copies[input].pitch : factors[input].inner();
+    const Int64 bytes = pitch * element_bytes | step_bytes;
+    return static_cast<int>(bytes & -bytes);
+  }
   std::size_t next_offset() const { return kp::round_up(static_cast<Int64>(workspace_bytes), 256); }
   /// Adds to the workspace, and returns where.
   std::size_t reserve(Int64 bytes) {

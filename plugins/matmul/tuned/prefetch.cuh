@@ -1,5 +1,6 @@
 // Small operands set out for the L2 cache while the previous kernel is still finishing. That cache
-// is coherent, so it does no harm if that kernel is writing them.
+// is coherent, so it does no harm if that kernel is writing them. Larger ones would hold up the
+// loads of the first steps.
 #pragma once
 
 #include "tuned/job.cuh"

@@ -1,6 +1,6 @@
 // Recomputes, by plain multiply-adds, the squares that the float16 route could not vouch for. As a
 // rule there is none, or one, and the product waits for it. So the whole GPU shares a few squares,
-// in tiny tiles. Only if there are many does a block take a whole one, as the plain kernel would.
+// in tiny tiles. Only if there are many does a team take a whole one, as the plain kernel would.
 #pragma once
 
 #include "tuned/lane_reader.cuh"
@@ -13,10 +13,11 @@ using WholeSquare = RegisterTile<float, Kernel::small_tiles>;
 static_assert(WholeSquare::shape.rows == Doubts::side &&
               WholeSquare::shape.columns == Doubts::side);
 
-inline constexpr int repair_threads = WholeSquare::threads;
-inline constexpr int repair_resident_blocks = 3;
+// One block fills a multiprocessor. Smaller ones would crowd onto those that come free first.
+inline constexpr int repair_teams = 3;  // along threadIdx.y
+inline constexpr int repair_threads = repair_teams * WholeSquare::threads;
 
-/// Two threads cover the tile, each with 4 x 4 sums, for every 64th run of four of k.
+/// Two threads cover the tile, each with 4 x 4 sums, and the block's pairs share out k in quads.
 class TinyTile {
 public:
   static constexpr int rows = 4;
@@ -38,17 +39,19 @@ public:
     };
     // The time goes on waiting for memory, so as much as fits is asked for at once.
     constexpr int round = repair_threads / 2 * 4;
-    constexpr int in_flight = 4;
-    Int64 k = threadIdx.x / 2 * 4;
+    constexpr int in_flight = 3;
+    Int64 k = thread() / 2 * 4;
     if (a.is_in_quads() && b.is_in_quads()) {
 #pragma unroll 1
-      for (; k + (in_flight - 1) * round + 4 <= job.k; k += in_flight * round) {
-        Reader::Held from_a[in_flight];
-        Reader::Held from_b[in_flight];
+      while (k + 4 <= job.k) {
+        Reader::Held from_a[in_flight]{};
+        Reader::Held from_b[in_flight]{};
 #pragma unroll
         for (int i = 0; i < in_flight; ++i) {
-          from_a[i] = a.fetch_quads(k + i * round);
-          from_b[i] = b.fetch_quads(k + i * round);
+          if (k + 4 > job.k) continue;
+          from_a[i] = a.fetch_quads(k);
+          from_b[i] = b.fetch_quads(k);
+          k += round;
         }
 #pragma unroll
         for (int i = 0; i < in_flight; ++i) add(from_a[i], from_b[i]);
@@ -63,11 +66,11 @@ public:
     for (int i = 0; i < 16; ++i) {
 #pragma unroll
       for (int lanes = 2; lanes < 32; lanes *= 2) sums_[i] += __shfl_xor_sync(~0U, sums_[i], lanes);
-      if (threadIdx.x % 32 < 2) shared[threadIdx.x / 32][i / 4][first_column() + i % 4] = sums_[i];
+      if (threadIdx.x % 32 < 2) shared[thread() / 32][i / 4][first_column() + i % 4] = sums_[i];
     }
     __syncthreads();
-    const int row = threadIdx.x / columns;
-    const int column = threadIdx.x % columns;
+    const int row = thread() / columns;
+    const int column = thread() % columns;
     if (row < rows) {
       float sum[1]{};
 #pragma unroll
@@ -80,34 +83,41 @@ public:
 private:
   using Reader = LaneReader<float, 4>;
 
+  static __device__ int thread() { return threadIdx.y * WholeSquare::threads + threadIdx.x; }
   static __device__ int first_column() { return threadIdx.x % 2 * 4; }
 
   float sums_[16]{};
 };
 
+union RepairShared {
+  WholeSquare::Shared whole[repair_teams];
+  TinyTile::Shared tiny;
+};
+
 template <class T>
-__global__ void __launch_bounds__(repair_threads, repair_resident_blocks)
-    repair_tiles(const __grid_constant__ Job<T> job, const Tiling squares, const Doubts doubts) {
+__global__ void __launch_bounds__(repair_threads, 1)
+    repair_tiles(const __grid_constant__ Job<T> job, const Doubts doubts) {
   constexpr unsigned down = Doubts::side / TinyTile::rows;
   constexpr unsigned across = Doubts::side / TinyTile::columns;
-  __shared__ union {
-    WholeSquare::Shared whole;
-    TinyTile::Shared tiny;
-  } shared;
+  auto& shared = *kp::dynamic_shared<RepairShared>();
   join_chain();
   const unsigned count = doubts.count();
-  // Tiny tiles load so much more that whole squares win with an eighth of the blocks busy.
-  if (count > gridDim.x / 8) {
-    for (unsigned i = blockIdx.x; i < count; i += gridDim.x) {
-      const Tile square = squares[doubts[i]];
+  const Tile first = doubts[0];
+  // Tiny tiles load so much more that whole squares win with an eighth of the teams busy.
+  const unsigned teams = gridDim.x * repair_teams;
+  if (count > teams / 8) {
+    // The teams meet at the same barriers, until one has no square left and leaves.
+    auto& own = shared.whole[threadIdx.y];
+    for (unsigned i = threadIdx.y * gridDim.x + blockIdx.x; i < count; i += teams) {
+      const Tile square = doubts[i];
       WholeSquare worker;
-      worker.multiply(job, square, all_of_k, shared.whole);
-      worker.write(Sink<T>(job, square.batch, all_of_k), square, shared.whole);
+      worker.multiply(job, square, all_of_k, own);
+      worker.write(Sink<T>(job, square.batch, all_of_k), square, own);
     }
     return;
   }
   for (unsigned i = blockIdx.x; i < count * down * across; i += gridDim.x) {
-    Tile tile = squares[doubts[i / (down * across)]];
+    Tile tile = i < down * across ? first : doubts[i / (down * across)];
     tile.row += i % down * TinyTile::rows;
     tile.column += i / down % across * TinyTile::columns;
     if (tile.row >= job.m || tile.column >= job.n) continue;

@@ -7,6 +7,8 @@
 
 namespace matmul {
 
+double overlapped(double a, double b) { return std::sqrt(std::hypot(a * a, b * b)); }
+
 double Pace::cycles(Int64 tiles, Int64 k) const {
   const auto steps = static_cast<double>(kp::ceil_div(k, depth));
   const auto wave = [&](Int64 together) {
@@ -14,7 +16,9 @@ double Pace::cycles(Int64 tiles, Int64 k) const {
     return together == 0 ? 0 : std::max(working, steps * step_latency);
   };
   const Int64 full_waves = tiles / resident;
-  return static_cast<double>(full_waves) * wave(resident) + wave(tiles % resident);
+  const Int64 rest = tiles % resident;
+  return static_cast<double>(full_waves) * wave(resident) +
+         std::lerp(wave(rest), wave(resident), full_waves > 0 && rest > 0 ? crowding : 0);
 }
 
 Slicer::Slicer(const Step& step, const kp::Problem& problem)

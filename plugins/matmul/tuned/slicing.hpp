@@ -18,6 +18,9 @@ struct Candidate {
   }
 };
 
+/// The time of two things that overlap well, though never perfectly.
+double overlapped(double a, double b);
+
 /// A kernel's tiles, in bands of rows that span the result and all its batches.
 struct Bands {
   Int64 count;
@@ -32,6 +35,9 @@ struct Pace {
   double tile_cycles;       ///< starting and storing
   double step_latency = 0;  ///< the least that a step takes, however few tiles there are
   Int64 resident = 1;       ///< tiles that share a multiprocessor
+  /// A last wave crowds onto the multiprocessors that come free first, and so takes this share of
+  /// the time that it would have saved by being short.
+  double crowding = 0;
 
   /// For one multiprocessor to take `tiles` tiles through so much of k.
   double cycles(Int64 tiles, Int64 k) const;

@@ -3,76 +3,11 @@
 // and memory is read once.
 #pragma once
 
-#include "ampere/ptx.cuh"
 #include "tuned/chain.cuh"
-#include "tuned/rescale.hpp"
+#include "tuned/crew.cuh"
+#include "tuned/scaler.cuh"
 
 namespace matmul {
-
-struct SplitJob {
-  Factor factor;
-  const float* from;
-  kp::Half* to;
-  Int64 pitch;
-  /// Whether the planes take turns along a line, or lie one after the other.
-  bool interleaves;
-  LineScale* scales;
-  /// A scaled value under `tiny` may lose more than its share of the error bound. Each one raises
-  /// its line's floor by `floor_step`.
-  float tiny;
-  float floor_step;
-
-  __device__ Int64 place_of(Int64 line, int k, int plane) const {
-    if (!interleaves) return (plane * factor.matrices * factor.lines + line) * pitch + k;
-    return 2 * line * pitch + k + (k / interleaved_run + plane) * interleaved_run;
-  }
-};
-
-/// Brings a line's largest magnitude to between 2^14 and 2^15, just under float16's limit.
-class Scaler {
-public:
-  __device__ explicit Scaler(float largest) : is_zero_(largest == 0) {
-    if (!is_zero_) exponent_ = max((__float_as_int(largest) >> 23) - 14, 1);
-  }
-
-  __device__ LineScale record() const {
-    return {__int_as_float(exponent_ << 23), is_zero_ ? -INFINITY : 0};
-  }
-
-  /// Writes `count` values of the line, from `k` on.
-  template <int planes, int count>
-  __device__ void write(const SplitJob& job, Int64 line, int k,
-                        const float (&values)[count]) const {
-    struct alignas(2 * count) Halves {
-      unsigned pairs[count / 2];
-    } high, low;
-    const float inverse = __int_as_float((254 - exponent_) << 23);
-    int tiny_values = 0;
-#pragma unroll
-    for (int i = 0; i < count; i += 2) {
-      const float first = values[i] * inverse;
-      const float second = values[i + 1] * inverse;
-      high.pairs[i / 2] = ptx::pair_of<kp::Half>(first, second);
-      const auto rounded = kp::bits_as<Pair>(high.pairs[i / 2]);
-      low.pairs[i / 2] = ptx::pair_of<kp::Half>(first - static_cast<float>(rounded.first),
-                                                second - static_cast<float>(rounded.second));
-      tiny_values += (values[i] != 0 && fabsf(first) < job.tiny) +
-                     (values[i + 1] != 0 && fabsf(second) < job.tiny);
-    }
-    *reinterpret_cast<Halves*>(job.to + job.place_of(line, k, 0)) = high;
-    if (planes == 2) *reinterpret_cast<Halves*>(job.to + job.place_of(line, k, 1)) = low;
-    // Whole multiples of a power of two add exactly, so the order does not matter.
-    if (tiny_values > 0) atomicAdd(&job.scales[line].floor, tiny_values * job.floor_step);
-  }
-
-private:
-  struct Pair {
-    kp::Half first, second;
-  };
-
-  bool is_zero_;
-  int exponent_ = 127;  // biased, as float32 stores it
-};
 
 /// Four neighbours, of which `present` exist; zeros stand for the rest.
 template <bool aligned>
@@ -105,16 +40,20 @@ __device__ void split_along(const SplitJob& job, unsigned block, int team) {
       held[i] = load_four<aligned>(from + at, length - at);
     }
   };
+  const auto for_each_held = [&](auto take) {
+#pragma unroll
+    for (const float4& four : held) take(four.x), take(four.y), take(four.z), take(four.w);
+  };
   float largest = 0;
+  unsigned smallness = 0;
   const int last = (k - 1) / span * span;
 #pragma unroll 1
   for (int start = 0; start <= last; start += span) {
     load(start);
-#pragma unroll
-    for (const float4& four : held) {
-      largest = fmaxf(fmaxf(largest, fmaxf(fabsf(four.x), fabsf(four.y))),
-                      fmaxf(fabsf(four.z), fabsf(four.w)));
-    }
+    for_each_held([&](float value) {
+      largest = fmaxf(largest, fabsf(value));
+      smallness = max(smallness, smallness_of(value));
+    });
   }
 #pragma unroll
   for (int lanes = 16; lanes > 0; lanes /= 2)
@@ -127,8 +66,9 @@ __device__ void split_along(const SplitJob& job, unsigned block, int team) {
   }
   const Scaler scaler(largest);
   if (member == 0 && length > 0) job.scales[line] = scaler.record();
-  __syncthreads();  // the record exists before anyone raises its floor
 
+  const bool has_tiny = scaler.is_tiny(job, smallness);
+  kp::Half* const to = job.to + line * job.line_pitch;
 #pragma unroll 1
   for (int start = last; start >= 0; start -= span) {
     if (start != last) load(start);
@@ -137,42 +77,31 @@ __device__ void split_along(const SplitJob& job, unsigned block, int team) {
       const int at = start + (i * team + member) * 4;
       const float values[] = {held[i].x, held[i].y, held[i].z, held[i].w};
       // Zeros complete the last 16 bytes, which cp.async takes whole.
-      if (at < (length + 7) / 8 * 8) scaler.write<planes>(job, line, at, values);
+      if (at < (length + 7) / 8 * 8) scaler.write<planes>(job, to, at, values);
     }
   }
+
+  __syncthreads();  // the record exists
+  if (!has_tiny) return;
+  int tiny_values = 0;
+#pragma unroll 1
+  for (int start = 0; start <= last; start += span) {
+    load(start);
+    for_each_held([&](float value) { tiny_values += scaler.is_tiny(job, smallness_of(value)); });
+  }
+  job.raise_floor(line, tiny_values);
 }
 
 inline constexpr int strip_lines = 32;
-
-/// The blocks that share a strip: a cluster, or where a GPU has none, one block.
-template <bool clustered>
-struct Crew {
-  static __device__ unsigned size() { return 1; }
-  static __device__ unsigned rank() { return 0; }
-  static __device__ void sync() { __syncthreads(); }
-  static __device__ int read(int& shared, unsigned /*rank*/) { return shared; }
-};
-
-#if __CUDA_ARCH__ >= 900
-template <>
-struct Crew<true> {
-  static __device__ unsigned size() { return __clusterSizeInBlocks(); }
-  static __device__ unsigned rank() { return __clusterRelativeBlockRank(); }
-  static __device__ void sync() {
-    asm volatile("barrier.cluster.arrive;\nbarrier.cluster.wait;" ::: "memory");
-  }
-  static __device__ int read(int& shared, unsigned rank) {
-    return *static_cast<int*>(__cluster_map_shared_rank(&shared, rank));
-  }
-};
-#endif
 
 /// For lines that run across k. A crew takes a strip of 32 lines, and a warp 32 of k at a time.
 /// A thread reads four lines by eight of k, and so transposes them in its registers.
 template <int planes, bool aligned, bool clustered>
 __device__ void split_across(const SplitJob& job, unsigned block) {
-  using Blocks = Crew<clustered>;
-  __shared__ int block_largest[strip_lines];
+  // A word for each line's largest magnitude, and one for each four lines' smallest.
+  constexpr int words = strip_lines + strip_lines / 4;
+  using Blocks = Crew<words, clustered>;
+  __shared__ typename Blocks::Shared extremes;
   __shared__ float strip_largest[strip_lines];
   const int k = static_cast<int>(job.factor.k);
   const int lines = static_cast<int>(job.factor.lines);
@@ -183,7 +112,8 @@ __device__ void split_across(const SplitJob& job, unsigned block) {
   const int line = strip_start + in_strip;
   const int first_k = (Blocks::rank() * blockDim.x + threadIdx.x) / 8 * 8;
   const int span = Blocks::size() * blockDim.x;
-  if (threadIdx.x < strip_lines) block_largest[threadIdx.x] = 0;
+  const Blocks crew(extremes);
+  if (threadIdx.x < words) extremes.own[threadIdx.x] = 0;
   __syncthreads();
   join_chain();
 
@@ -197,45 +127,68 @@ __device__ void split_across(const SplitJob& job, unsigned block) {
     }
   };
   float largest[4]{};
+  unsigned smallness = 0;
   const int last = (k - 1) / span * span;
 #pragma unroll 1
   for (int start = 0; start <= last; start += span) {
     load(start);
 #pragma unroll
-    for (int i = 0; i < 32; ++i) largest[i / 8] = fmaxf(largest[i / 8], fabsf(held[i / 8][i % 8]));
+    for (int i = 0; i < 32; ++i) {
+      largest[i / 8] = fmaxf(largest[i / 8], fabsf(held[i / 8][i % 8]));
+      smallness = max(smallness, smallness_of(held[i / 8][i % 8]));
+    }
   }
+  // Magnitudes order as their bits do.
+  const auto raise = [&](int word, unsigned bits) {
+    bits = max(bits, __shfl_xor_sync(~0U, bits, 8));
+    bits = max(bits, __shfl_xor_sync(~0U, bits, 16));
+    if (threadIdx.x % 32 < 8) atomicMax(&extremes.own[word], bits);
+  };
 #pragma unroll
-  for (int j = 0; j < 4; ++j) {
-    largest[j] = fmaxf(largest[j], __shfl_xor_sync(~0U, largest[j], 8));
-    largest[j] = fmaxf(largest[j], __shfl_xor_sync(~0U, largest[j], 16));
-    // Magnitudes order as their bits do.
-    if (threadIdx.x % 32 < 8) atomicMax(&block_largest[in_strip + j], __float_as_int(largest[j]));
-  }
+  for (int j = 0; j < 4; ++j) raise(in_strip + j, __float_as_uint(largest[j]));
+  raise(strip_lines + in_strip / 4, smallness);
+  __syncthreads();
 
-  Blocks::sync();
+  crew.share();
+  bool may_have_tiny = false;
   if (threadIdx.x < strip_lines) {
-    int bits = 0;
-#pragma unroll
-    for (unsigned rank = 0; rank < 8; ++rank) {
-      if (rank >= Blocks::size()) break;
-      bits = max(bits, Blocks::read(block_largest[threadIdx.x], rank));
-    }
-    strip_largest[threadIdx.x] = __int_as_float(bits);
-    if (Blocks::rank() == 0 && strip_start + threadIdx.x < lines) {
-      job.scales[matrix * lines + strip_start + threadIdx.x] =
-          Scaler(__int_as_float(bits)).record();
-    }
+    strip_largest[threadIdx.x] = __uint_as_float(crew.largest(threadIdx.x));
+    const Scaler scaler(strip_largest[threadIdx.x]);
+    may_have_tiny = scaler.is_tiny(job, crew.largest(strip_lines + threadIdx.x / 4));
+    if (Blocks::rank() == 0 && strip_start + threadIdx.x < lines)
+      job.scales[matrix * lines + strip_start + threadIdx.x] = scaler.record();
   }
-  Blocks::sync();  // the records exist, and nobody reads another block's memory any more
+  may_have_tiny = __syncthreads_or(may_have_tiny) != 0;
 
 #pragma unroll 1
   for (int start = last; start >= 0; start -= span) {
     if (start != last) load(start);
+    if (start + first_k >= k) continue;
+    kp::Half* to = job.to + (matrix * lines + line) * job.line_pitch;
+#pragma unroll
+    for (int j = 0; j < 4; ++j, to += job.line_pitch) {
+      if (line + j >= lines) break;
+      asm volatile("" : "+l"(to));  // or all four addresses are worked out first, and spill
+      Scaler(strip_largest[in_strip + j]).write<planes>(job, to, start + first_k, held[j]);
+    }
+  }
+
+  if (!may_have_tiny) return;
+  Blocks::sync();  // the records exist
+  bool has_tiny = false;
+#pragma unroll
+  for (int j = 0; j < 4; ++j)
+    has_tiny |= Scaler(strip_largest[in_strip + j]).is_tiny(job, smallness);
+#pragma unroll 1
+  for (int start = 0; has_tiny && start <= last; start += span) {
+    load(start);
 #pragma unroll
     for (int j = 0; j < 4; ++j) {
-      if (line + j >= lines || start + first_k >= k) continue;
-      Scaler(strip_largest[in_strip + j])
-          .write<planes>(job, matrix * lines + line + j, start + first_k, held[j]);
+      const Scaler scaler(strip_largest[in_strip + j]);
+      int tiny_values = 0;
+#pragma unroll
+      for (const float value : held[j]) tiny_values += scaler.is_tiny(job, smallness_of(value));
+      job.raise_floor(matrix * lines + line + j, tiny_values);
     }
   }
 }

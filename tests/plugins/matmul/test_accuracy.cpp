@@ -119,6 +119,10 @@ TEST_CASE("float32 keeps a loop's bound on awkward values, and repeats", "[gpu]"
        [](double x, Int64 line, Int64 along, bool of_a) {
          return along != 5 ? x : of_a ? std::ldexp(x, line % 50) : 0;
        }},
+      {"a zero meets one spike",
+       [](double x, Int64 line, Int64 along, bool of_a) {
+         return along != 120 ? x : of_a ? 0 : std::ldexp(x, line % 50);
+       }},
       {"sparse, with lines of zeros",
        [](double x, Int64 line, Int64 along, bool) {
          return line % 9 != 0 && (along + line) % 13 == 0 ? std::ldexp(x, along % 60 - 30) : 0;
@@ -134,6 +138,7 @@ TEST_CASE("float32 keeps a loop's bound on awkward values, and repeats", "[gpu]"
     check_loop_bound(name, change, 136, 128);
     check_loop_bound(name, change, 72, 5000);  // sliced
   }
+  check_loop_bound("more squares than teams", scaled(-70, -70), 1400, 130);
 }
 
 TEST_CASE("a doubted tile is recomputed", "[gpu][sanitize]") {
@@ -148,7 +153,8 @@ TEST_CASE("many doubted tiles are recomputed", "[gpu][sanitize]") {
   const auto spikes = [](double x, Int64, Int64 along, bool of_a) {
     return along != 0 ? x : of_a ? 1e30 : 0;
   };
-  check_loop_bound("spikes meet zeros", spikes, 650, 131);
+  // More squares than multiprocessors, so that some of a block's teams have one and some none.
+  check_loop_bound("spikes meet zeros", spikes, 900, 131);
   check_loop_bound("a long k", spikes, 100, 2300);
 }
 

@@ -88,6 +88,30 @@ TEST_CASE("16-bit products are right in every tile of the ring", "[gpu]") {
   }
 }
 
+// Rows that are no multiple of 32 bytes lead to clusters of four and eight, of every shape.
+TEST_CASE("products that fill one wave are right in large clusters", "[gpu]") {
+  REQUIRE_GPU();
+  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed)
+  const auto size = [&] {
+    return static_cast<Int64>(440 + random() % 70 * 16 + 8 * (random() % 4 == 0));
+  };
+  for (int draw = 0; draw < 60; ++draw) {
+    ProductCase product{draw % 3 == 0 ? DType::float32 : DType::bfloat16,
+                        size(),
+                        size(),
+                        size(),
+                        draw % 4 == 1,
+                        draw % 5 < 2};
+    if (product.dtype == DType::float32) product.precision = "tf32";
+    check_exact(product, {.impl = "tuned"}, "naive");
+  }
+}
+
+TEST_CASE("a large cluster shares its loads", "[gpu][sanitize]") {
+  REQUIRE_GPU();
+  check_exact({DType::bfloat16, 888, 888, 712}, {.impl = "tuned"}, "cpu");
+}
+
 // Each of these compiles a kernel. The sizes lead to different tiles, and to copies of 4, 8 and 16
 // bytes.
 TEST_CASE("the staged kernel agrees with naive", "[gpu]") {
@@ -106,6 +130,18 @@ TEST_CASE("the staged kernel agrees with naive", "[gpu]") {
   }
   check_exact({.m = 2100, .n = 2300, .k = 520, .precision = "tf32"},
               {.impl = "tuned", .config = "cores=mma"}, "naive");
+}
+
+TEST_CASE("float64 sums are right in the staged tiles that fit middling sizes", "[gpu]") {
+  REQUIRE_GPU();
+  std::mt19937 random(6);  // NOLINT(bugprone-random-generator-seed)
+  for (const Int64 side : {320, 384, 448, 576, 640, 768, 800, 896, 960, 1216, 1408, 1536}) {
+    for (const DType dtype : {DType::float64, DType::float32}) {
+      if (dtype == DType::float32 && side > 896) continue;  // which is split
+      check_exact({dtype, side - 3, side - 2, side - 1, random() % 2 == 0, random() % 2 == 0},
+                  {.impl = "tuned", .config = "kernel=staged"}, "naive");
+    }
+  }
 }
 
 TEST_CASE("a pipeline may name a configuration that the emulator's tuned lacks") {

@@ -29,6 +29,7 @@ struct Boxes {
   std::array<Int64, 3> box{};      ///< at most 256 along each
   bool is_swizzled = false;        ///< in shared memory, as wgmma reads rows of 128 bytes
   bool rounds_to_tf32 = false;
+  bool reads_ahead = true;  ///< a miss in the L2 cache fetches two lines, and not one
 };
 
 inline Map map_of(const Boxes& boxes) {
@@ -57,11 +58,12 @@ inline Map map_of(const Boxes& boxes) {
                     : boxes.element_bytes == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
                                                : CU_TENSOR_MAP_DATA_TYPE_UINT64;
   Map map;
-  const CUresult status =
-      encode(reinterpret_cast<CUtensorMap*>(&map), type, 3, const_cast<void*>(boxes.data), extents,
-             strides, box, every_element, CU_TENSOR_MAP_INTERLEAVE_NONE,
-             boxes.is_swizzled ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_NONE,
-             CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  const CUresult status = encode(
+      reinterpret_cast<CUtensorMap*>(&map), type, 3, const_cast<void*>(boxes.data), extents,
+      strides, box, every_element, CU_TENSOR_MAP_INTERLEAVE_NONE,
+      boxes.is_swizzled ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_NONE,
+      boxes.reads_ahead ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B : CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+      CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (status != CUDA_SUCCESS)
     throw std::runtime_error("describing a tensor to TMA: driver error " + std::to_string(status));
   return map;
@@ -144,13 +146,14 @@ __device__ inline void load_box(Address to, const Map& map, int3 at, Address bar
       : "memory");
 }
 
-/// One read lands in both blocks of a cluster of two, and counts on the barrier of each.
-__device__ inline void load_box_for_pair(Address to, const Map& map, int3 at, Address barrier) {
+/// One read lands in each block of the cluster whose bit is set, and counts on the barrier of each.
+__device__ inline void multicast_box(Address to, const Map& map, int3 at, Address barrier,
+                                     unsigned blocks) {
   asm volatile(
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
       ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
       "l"(&map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(barrier),
-      "h"(static_cast<unsigned short>(0b11))
+      "h"(static_cast<unsigned short>(blocks))
       : "memory");
 }
 
