@@ -258,7 +258,8 @@ private:
       best.keep_quicker(candidate);
     };
     if (in_float64 || !is_full_float32()) consider(false);
-    if (!in_float64 && may_rescale()) consider(true);
+    // Copies are better spent on the ring, where there is one.
+    if (!in_float64 && may_rescale() && (!is_hopper_ || config_ == "kernel=staged")) consider(true);
     return best;
   }
 
