@@ -9,12 +9,12 @@
 
 namespace matmul {
 
-/// Four neighbours, of which `present` exist; zeros stand for the rest.
-template <bool aligned>
+/// Four values, `gap` apart, from a run of which `present` exist. Zeros stand for the rest.
+template <bool aligned, int gap = 1>
 __device__ float4 load_four(const float* from, int present) {
   if (aligned) return present > 0 ? *reinterpret_cast<const float4*>(from) : float4{};
-  return {present > 0 ? from[0] : 0, present > 1 ? from[1] : 0, present > 2 ? from[2] : 0,
-          present > 3 ? from[3] : 0};
+  const auto value = [&](int i) { return i * gap < present ? from[i * gap] : 0; };
+  return {value(0), value(1), value(2), value(3)};
 }
 
 inline constexpr int split_threads = 512;
@@ -98,7 +98,9 @@ inline constexpr int strip_lines = 32;
 /// A thread reads four lines by eight of k, and so transposes them in its registers.
 template <int planes, bool aligned, bool clustered>
 __device__ void split_across(const SplitJob& job, unsigned block) {
-  // A word for each line's largest magnitude, and one for each four lines' smallest.
+  // Single loads take a thread's lines far apart, so that a warp asks for each sector seldom.
+  constexpr int gap = aligned ? 1 : 8;
+  // A word for each line's largest magnitude, and one for the smallest of each thread's four.
   constexpr int words = strip_lines + strip_lines / 4;
   using Blocks = Crew<words, clustered>;
   __shared__ typename Blocks::Shared extremes;
@@ -108,7 +110,7 @@ __device__ void split_across(const SplitJob& job, unsigned block) {
   const unsigned strips = (lines + strip_lines - 1) / strip_lines;
   const Int64 matrix = block / Blocks::size() / strips;
   const int strip_start = block / Blocks::size() % strips * strip_lines;
-  const int in_strip = threadIdx.x % 8 * 4;
+  const int in_strip = threadIdx.x % 8 * (aligned ? 4 : 1);
   const int line = strip_start + in_strip;
   const int first_k = (Blocks::rank() * blockDim.x + threadIdx.x) / 8 * 8;
   const int span = Blocks::size() * blockDim.x;
@@ -122,7 +124,7 @@ __device__ void split_across(const SplitJob& job, unsigned block) {
     const float* from = job.from + (matrix * k + start + first_k) * lines + line;
 #pragma unroll
     for (int i = 0; i < 8; ++i, from += lines) {
-      const float4 four = load_four<aligned>(from, start + first_k + i < k ? lines - line : 0);
+      const float4 four = load_four<aligned, gap>(from, start + first_k + i < k ? lines - line : 0);
       held[0][i] = four.x, held[1][i] = four.y, held[2][i] = four.z, held[3][i] = four.w;
     }
   };
@@ -145,8 +147,8 @@ __device__ void split_across(const SplitJob& job, unsigned block) {
     if (threadIdx.x % 32 < 8) atomicMax(&extremes.own[word], bits);
   };
 #pragma unroll
-  for (int j = 0; j < 4; ++j) raise(in_strip + j, __float_as_uint(largest[j]));
-  raise(strip_lines + in_strip / 4, smallness);
+  for (int j = 0; j < 4; ++j) raise(in_strip + j * gap, __float_as_uint(largest[j]));
+  raise(strip_lines + threadIdx.x % 8, smallness);
   __syncthreads();
 
   crew.share();
@@ -154,7 +156,8 @@ __device__ void split_across(const SplitJob& job, unsigned block) {
   if (threadIdx.x < strip_lines) {
     strip_largest[threadIdx.x] = __uint_as_float(crew.largest(threadIdx.x));
     const Scaler scaler(strip_largest[threadIdx.x]);
-    may_have_tiny = scaler.is_tiny(job, crew.largest(strip_lines + threadIdx.x / 4));
+    may_have_tiny = scaler.is_tiny(
+        job, crew.largest(strip_lines + (aligned ? threadIdx.x / 4 : threadIdx.x % 8)));
     if (Blocks::rank() == 0 && strip_start + threadIdx.x < lines)
       job.scales[matrix * lines + strip_start + threadIdx.x] = scaler.record();
   }
@@ -166,10 +169,11 @@ __device__ void split_across(const SplitJob& job, unsigned block) {
     if (start + first_k >= k) continue;
     kp::Half* to = job.to + (matrix * lines + line) * job.line_pitch;
 #pragma unroll
-    for (int j = 0; j < 4; ++j, to += job.line_pitch) {
-      if (line + j >= lines) break;
+    for (int j = 0; j < 4; ++j, to += gap * job.line_pitch) {
+      if (line + j * gap >= lines) break;
       asm volatile("" : "+l"(to));  // or all four addresses are worked out first, and spill
-      Scaler(strip_largest[in_strip + j]).write<planes>(job, to, start + first_k, held[j]);
+      __builtin_assume(__isGlobal(to));
+      Scaler(strip_largest[in_strip + j * gap]).write<planes>(job, to, start + first_k, held[j]);
     }
   }
 
@@ -178,17 +182,17 @@ __device__ void split_across(const SplitJob& job, unsigned block) {
   bool has_tiny = false;
 #pragma unroll
   for (int j = 0; j < 4; ++j)
-    has_tiny |= Scaler(strip_largest[in_strip + j]).is_tiny(job, smallness);
+    has_tiny |= Scaler(strip_largest[in_strip + j * gap]).is_tiny(job, smallness);
 #pragma unroll 1
   for (int start = 0; has_tiny && start <= last; start += span) {
     load(start);
 #pragma unroll
     for (int j = 0; j < 4; ++j) {
-      const Scaler scaler(strip_largest[in_strip + j]);
+      const Scaler scaler(strip_largest[in_strip + j * gap]);
       int tiny_values = 0;
 #pragma unroll
       for (const float value : held[j]) tiny_values += scaler.is_tiny(job, smallness_of(value));
-      job.raise_floor(matrix * lines + line + j, tiny_values);
+      job.raise_floor(matrix * lines + line + j * gap, tiny_values);
     }
   }
 }

@@ -136,6 +136,7 @@ TEST_CASE("float32 keeps a loop's bound on awkward values, and repeats", "[gpu]"
   };
   for (const auto& [name, change] : changes) {
     check_loop_bound(name, change, 136, 128);
+    check_loop_bound(name, change, 75, 333);   // loaded one value at a time
     check_loop_bound(name, change, 72, 5000);  // sliced
   }
   check_loop_bound("more squares than teams", scaled(-70, -70), 1400, 130);
