@@ -28,11 +28,16 @@ bool prefers_cublas(const kp::Problem& problem) {
   // cuBLAS needs an extra pass for c, and slows down on rows of odd length.
   const auto is_odd = [&](Int64 length) { return length * bytes % 16 != 0; };
   if (problem.input_count() > 2 || narrow <= 16 || is_odd(product.a.pitch()) ||
-      is_odd(product.b.pitch()) || is_odd(product.n) ||
-      quickest_plan(Step(problem), problem).plan.is_batched()) {
+      is_odd(product.b.pitch()) || is_odd(product.n)) {
     return false;
   }
-  if (bytes == 2) return narrow < 4096 && terms * static_cast<double>(product.batches) >= 4e8;
+  const Plan plan = quickest_plan(Step(problem), problem).plan;
+  if (plan.is_batched()) return false;
+  if (bytes == 2) {
+    // cuBLAS takes large clusters for only some of the products that gain by them.
+    return plan.cluster_rows * plan.cluster_columns <= 2 && narrow < 4096 &&
+           terms * static_cast<double>(product.batches) >= 4e8;
+  }
   if (bytes == 8) return product.k < 512 && product.elements() >= Int64{1} << 21;
   return precision == Precision::strict;
 }
