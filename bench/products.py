@@ -68,6 +68,7 @@ TABLES = {
             256, 384, 512, 520, 640, 712, 733, 768, 896, 1000, 1024, 1152, 1256, 1280, 1416, 1536
         )
     ),
+    "dense": Table(squares(*range(256, 1537, 8))),
     "large": Table(squares(2048, 3072, 4096, 8192)),
     "odd": Table(
         [
@@ -98,7 +99,7 @@ def main() -> None:
     args = parser.parse_args()
     if unknown := set(args.tables) - set(TABLES):
         parser.error(f"no such table: {', '.join(sorted(unknown))}")
-    for name in args.tables or TABLES:
+    for name in args.tables or (name for name in TABLES if name != "dense"):  # that takes minutes
         print(f"\n{name}\n")
         steps = TABLES[name].print(args.kernelpipe, *(["--configs"] if args.configs else []))
         if args.configs:
