@@ -96,20 +96,19 @@ union RepairShared {
 
 template <class T>
 __global__ void __launch_bounds__(repair_threads, 1)
-    repair_tiles(const __grid_constant__ Job<T> job, const Doubts doubts) {
+    repair_tiles(const __grid_constant__ Job<T> job, const Tiling squares, const Doubts doubts) {
   constexpr unsigned down = Doubts::side / TinyTile::rows;
   constexpr unsigned across = Doubts::side / TinyTile::columns;
   auto& shared = *kp::dynamic_shared<RepairShared>();
   join_chain();
   const unsigned count = doubts.count();
-  const Tile first = doubts[0];
   // Tiny tiles load so much more that whole squares win with an eighth of the teams busy.
   const unsigned teams = gridDim.x * repair_teams;
   if (count > teams / 8) {
     // The teams meet at the same barriers, until one has no square left and leaves.
     auto& own = shared.whole[threadIdx.y];
     for (unsigned i = threadIdx.y * gridDim.x + blockIdx.x; i < count; i += teams) {
-      const Tile square = doubts[i];
+      const Tile square = squares[doubts[i]];
       WholeSquare worker;
       worker.multiply(job, square, all_of_k, own);
       worker.write(Sink<T>(job, square.batch, all_of_k), square, own);
@@ -117,7 +116,7 @@ __global__ void __launch_bounds__(repair_threads, 1)
     return;
   }
   for (unsigned i = blockIdx.x; i < count * down * across; i += gridDim.x) {
-    Tile tile = i < down * across ? first : doubts[i / (down * across)];
+    Tile tile = squares[doubts[i / (down * across)]];
     tile.row += i % down * TinyTile::rows;
     tile.column += i / down % across * TinyTile::columns;
     if (tile.row >= job.m || tile.column >= job.n) continue;

@@ -3,7 +3,6 @@
 // be vouched for, its tile is marked for repair. docs/matmul.md derives the bound.
 #pragma once
 
-#include "tiles.hpp"
 #include "tuned/plan.hpp"
 
 namespace matmul {
@@ -20,54 +19,42 @@ struct alignas(8) LineScale {
   float floor;
 };
 
-/// The squares of the result that need repair: their count, a flag for every square, which keeps it
-/// from being listed twice, and the list.
+/// The squares of the result that need repair: their count, a list of them, and a flag for every
+/// square, which keeps it from being listed twice. Squares are numbered in row-major order.
 class Doubts {
 public:
   static constexpr int side = 64;
 
-  static Int64 bytes(const Product& product) {
-    return list_start(product) * 4 + squares(product) * Int64{sizeof(Entry)};
+  static Int64 squares(const Product& product) {
+    return product.batches * kp::ceil_div(product.m, side) * kp::ceil_div(product.n, side);
   }
-  /// From the start. They include the first entry, which may so be read before the count is known.
-  static Int64 words_to_clear(const Product& product) {
-    return list_start(product) + Int64{sizeof(Entry)} / 4;
-  }
+  static Int64 bytes(const Product& product) { return (1 + 2 * squares(product)) * 4; }
+  /// From the start.
+  static Int64 words_to_clear(const Product& product) { return 1 + squares(product); }
 
   Doubts() = default;
   Doubts(std::byte* words, const Product& product)
       : count_(reinterpret_cast<unsigned*>(words)),
-        list_(reinterpret_cast<Entry*>(count_ + list_start(product))),
+        list_(count_ + words_to_clear(product)),
         down_(kp::ceil_div(product.m, side)),
         across_(kp::ceil_div(product.n, side)) {}
 
   KP_HOST_DEVICE unsigned count() const { return *count_; }
-  KP_HOST_DEVICE Tile operator[](unsigned i) const {
-    const Entry entry = list_[i];
-    return {entry.batch, entry.row, entry.column};
-  }
+  KP_HOST_DEVICE unsigned operator[](unsigned i) const { return list_[i]; }
 #ifdef __CUDACC__
-  __device__ void mark(unsigned batch, unsigned row, unsigned column) const {
-    unsigned* const flag = count_ + 1 + (batch * down_ + row / side) * across_ + column / side;
-    if (*flag == 0 && atomicExch(flag, 1) == 0)
-      list_[atomicAdd(count_, 1)] = {batch, row / side * side, column / side * side};
+  __device__ void mark(Int64 batch, Int64 row, Int64 column) const {
+    const auto square =
+        static_cast<unsigned>((batch * down_ + row / side) * across_ + column / side);
+    unsigned* const flag = count_ + 1 + square;
+    if (*flag == 0 && atomicExch(flag, 1) == 0) list_[atomicAdd(count_, 1)] = square;
   }
 #endif
 
 private:
-  struct alignas(16) Entry {
-    unsigned batch, row, column;
-  };
-
-  static Int64 squares(const Product& product) {
-    return product.batches * kp::ceil_div(product.m, side) * kp::ceil_div(product.n, side);
-  }
-  static Int64 list_start(const Product& product) { return kp::round_up(1 + squares(product), 4); }
-
   unsigned* count_ = nullptr;
-  Entry* list_ = nullptr;
-  unsigned down_ = 0;
-  unsigned across_ = 0;
+  unsigned* list_ = nullptr;
+  Int64 down_ = 0;
+  Int64 across_ = 0;
 };
 
 /// Scales a sum back. False if it is NaN (as any Inf or NaN in a split line makes it), if it is
