@@ -19,7 +19,7 @@ bool prefers_cublas(const kp::Problem& problem) {
   const auto bytes = static_cast<Int64>(kp::size_of(dtype));
   const Int64 narrow = std::min(product.m, product.n);
   const double terms = static_cast<double>(product.m * product.n) * static_cast<double>(product.k);
-  if (terms * static_cast<double>(product.batches) < 0x1p24 || terms < 0x1p18) return false;
+  if (product.terms() < 0x1p24 || terms < 0x1p18) return false;
   if (bytes_for_sums(problem) > problem.workspace_limit()) return false;
   // Elsewhere than on Hopper nothing has been measured, and `tuned` has a lead only where it
   // splits.
@@ -35,8 +35,7 @@ bool prefers_cublas(const kp::Problem& problem) {
   if (plan.is_batched()) return false;
   if (bytes == 2) {
     // cuBLAS takes large clusters for only some of the products that gain by them.
-    return plan.cluster_rows * plan.cluster_columns <= 2 && narrow < 4096 &&
-           terms * static_cast<double>(product.batches) >= 4e8;
+    return plan.cluster_blocks() <= 2 && narrow < 4096 && product.terms() >= 4e8;
   }
   if (bytes == 8) return product.k < 512 && product.elements() >= Int64{1} << 21;
   return precision == Precision::strict;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 #include <span>
 
 #include "tuned/fitted.hpp"
@@ -57,7 +56,6 @@ constexpr std::array float64_shapes{
     // clang-format on
 };
 
-constexpr int reserved_shared_bytes = 1024;  // for each block
 constexpr int most_registers = 256;
 constexpr int most_resident_blocks = 4;
 
@@ -89,7 +87,7 @@ int resident_blocks(const Step& step, const Plan& plan, const kp_device& device)
   const int bytes = needed_bytes(step, plan);
   const auto needed = static_cast<int>(kp::round_up(registers(step, plan), 8));
   if (bytes > device.shared_bytes_per_block || needed > most_registers) return 0;
-  return std::min({device.shared_bytes_per_multiprocessor / (bytes + reserved_shared_bytes),
+  return std::min({device.shared_bytes_per_multiprocessor / (bytes + kp::reserved_shared_bytes),
                    device.registers_per_multiprocessor / needed / plan.staged.threads(),
                    most_resident_blocks});
 }
@@ -128,7 +126,7 @@ double float64_step_cycles(const Step& step, const Plan& plan, const StepWork& w
   const auto fetched = [&](int input, int lines) {
     return s.teams * lines * (plan.row_alignment(input, step.element_bytes()) < step_bytes ? 2 : 1);
   };
-  const double cycles = overlapped(
+  const double cycles = kp::overlapped(
       work.cycles(), fitted::staged_fetch_cycles * (fetched(0, s.rows) + fetched(1, s.columns)));
   if (step.product.terms() < fitted::terms_to_the_power_limit) return cycles;
   // A long product is held to the card's power, of which each line takes a share even when hidden.
@@ -163,8 +161,7 @@ Pace pace_of(const Step& step, const Plan& plan, const kp::Machine& machine) {
 }  // namespace
 
 int copy_bytes(const Step& step, const Plan& plan, int input) {
-  if (plan.copies[input].pitch > 0) return 16;
-  return static_cast<int>(std::gcd(plan.factors[input].inner() * step.element_bytes(), 16));
+  return std::min(plan.row_alignment(input, step.element_bytes()), 16);
 }
 
 bool splits_sectors(const Step& step, const Plan& plan, int input) {

@@ -43,7 +43,7 @@ struct Cover {
     const Int64 across = plan.cluster_columns * kp::ceil_div(n, plan.cluster_columns * plan.width);
     bands = {kp::ceil_div(m, band_rows), product.batches * plan.cluster_rows * across, band_rows};
     tiles = bands.count * bands.tiles_each;
-    places = plan.cluster_rows * plan.cluster_columns <= 2      ? multiprocessors
+    places = plan.cluster_blocks() <= 2                         ? multiprocessors
              : multiprocessors >= multiprocessors_of_a_full_gpu ? places_in_large_clusters
                                                                 : 0;
     waves = static_cast<double>(tiles) / static_cast<double>(multiprocessors);
@@ -95,11 +95,11 @@ double one_product_cycles(const Plan& plan, const Step& step, const Cover& cover
   const double in_shared_memory = (received_line_cycles * received + read_line_cycles * read) *
                                       (1 + slowing_by_a_full_wave * busy) *
                                       (loaded_width > plan.width ? slowing_by_half_boxes : 1) +
-                                  partner_cycles * (plan.cluster_rows * plan.cluster_columns - 1);
-  const double loading = overlapped(asked_line_cycles * asked * busy, in_shared_memory);
+                                  partner_cycles * (plan.cluster_blocks() - 1);
+  const double loading = kp::overlapped(asked_line_cycles * asked * busy, in_shared_memory);
   const bool is_short_pair =
       plan.height == 64 && plan.cluster_rows == 2 && plan.cluster_columns == 1;
-  return overlapped(plan.height * plan.width / ring_sums_per_cycle, loading) *
+  return kp::overlapped(plan.height * plan.width / ring_sums_per_cycle, loading) *
          (is_short_pair ? slowing_by_short_pairs : 1);
 }
 
@@ -144,10 +144,12 @@ Candidate with_best_ring_tile(Plan plan, const Step& step, const kp::Problem& pr
       const Cover cover(plan, step.product, problem.device().multiprocessors);
       plan.runs_across =
           cover.waves <= 1 && (rows == 2 || (columns == 1 && tile.height > tile.width));
+      // Large clusters leave multiprocessors idle, so they pay only in one wave of quick steps.
+      const bool is_large = plan.cluster_blocks() > 2;
+      if (is_large && (!is_one_product || cover.tiles > cover.places)) continue;
       Candidate candidate = slicer.quickest(plan, cover.bands, pace_of(plan, step, cover));
       const Int64 blocks = cover.tiles * candidate.plan.slices.count;
-      // Large clusters leave multiprocessors idle, so they pay only in one wave of quick steps.
-      if (rows * columns > 2 && (blocks > cover.places || !is_one_product)) continue;
+      if (is_large && blocks > cover.places) continue;
       // Unless half the GPU is free, the next such kernel cannot get ready while this one runs.
       if (is_one_product && 2 * blocks > cover.places) candidate.cycles += late_start_cycles;
       best.keep_quicker(candidate);

@@ -176,6 +176,7 @@ struct Plan {
     return planes == 2 ? 3 : planes == 0 && element_bytes == 4 ? 2 : 1;
   }
   bool is_batched() const { return kernel == Kernel::patches || kernel == Kernel::warp_tiles; }
+  int cluster_blocks() const { return cluster_rows * cluster_columns; }
   /// Whether the tensor cores find an operand's lines along k, in a copy or where it lies.
   bool runs_along_k(int input) const { return planes > 0 || factors[input].along_k; }
   /// The most bytes, up to a cache line, that divide an operand's rows as the kernel reads them.

@@ -29,7 +29,7 @@ public:
   Schedule(const Product& product, const Plan& plan)
       : cluster_rows_(plan.cluster_rows),
         cluster_columns_(plan.cluster_columns),
-        cluster_blocks_(plan.cluster_rows * plan.cluster_columns),
+        cluster_blocks_(plan.cluster_blocks()),
         height_(plan.height),
         width_(plan.width),
         slices_(plan.slices.count),

@@ -7,8 +7,6 @@
 
 namespace matmul {
 
-double overlapped(double a, double b) { return std::sqrt(std::hypot(a * a, b * b)); }
-
 double Pace::cycles(Int64 tiles, Int64 k) const {
   const auto steps = static_cast<double>(kp::ceil_div(k, depth));
   const auto wave = [&](Int64 together) {

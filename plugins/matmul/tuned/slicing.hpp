@@ -18,9 +18,6 @@ struct Candidate {
   }
 };
 
-/// The time of two things that overlap well, though never perfectly.
-double overlapped(double a, double b);
-
 /// A kernel's tiles, in bands of rows that span the result and all its batches.
 struct Bands {
   Int64 count;

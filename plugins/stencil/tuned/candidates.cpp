@@ -184,9 +184,9 @@ private:
       return false;
     }
     const int warps = std::min(device_.registers_per_multiprocessor / 4 / (32 * registers) * 4, 32);
-    plan.shape.blocks = std::min(
-        {warps * 32 / plan.threads(), 16,
-         device_.shared_bytes_per_multiprocessor / (plan.shared_bytes() + reserved_shared_bytes)});
+    plan.shape.blocks = std::min({warps * 32 / plan.threads(), 16,
+                                  device_.shared_bytes_per_multiprocessor /
+                                      (plan.shared_bytes() + kp::reserved_shared_bytes)});
     return plan.shape.blocks > 0;
   }
 

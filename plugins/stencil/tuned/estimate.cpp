@@ -9,6 +9,7 @@ namespace stencil {
 namespace {
 
 using namespace fitted;
+using kp::overlapped;
 
 double slots_per_operation(kp::DType dtype, const kp::Machine& machine) {
   switch (dtype) {
@@ -17,11 +18,6 @@ double slots_per_operation(kp::DType dtype, const kp::Machine& machine) {
     case kp::DType::int64: return 6;
     default: return 1;
   }
-}
-
-// Two things that overlap, though never perfectly.
-double overlapped(double a, double b) {
-  return std::sqrt(std::sqrt(a * a * a * a + b * b * b * b));
 }
 
 const FlowCosts& costs_of(const Plan& plan) { return flows[static_cast<int>(plan.shape.flow)]; }
@@ -158,7 +154,7 @@ double Estimator::landing_cycles(const Plan& plan) const {
   const TileShape& s = plan.shape;
   if (s.uses_tma) return 0;
   const int spare = device_.shared_bytes_per_multiprocessor -
-                    s.blocks * (plan.shared_bytes() + reserved_shared_bytes);
+                    s.blocks * (plan.shared_bytes() + kp::reserved_shared_bytes);
   const int cache_bytes = least_bytes + std::max(spare, 0) / piece_bytes * piece_bytes;
   const int rows = s.burst * (s.height() + 2 * s.reach_y) * (s.has_source ? 2 : 1);
   const double step_bytes = rows * (s.width() * s.number_bytes + line_bytes);

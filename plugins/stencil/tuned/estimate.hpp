@@ -7,8 +7,6 @@
 
 namespace stencil {
 
-inline constexpr int reserved_shared_bytes = 1024;  // for each block
-
 /// For a tiled kernel that has spilled so much of each thread's registers.
 double slowing_by_spills(Int64 bytes);
 

@@ -88,7 +88,7 @@ TEST_CASE("16-bit products are right in every tile of the ring", "[gpu]") {
   }
 }
 
-// Rows that are no multiple of 32 bytes lead to clusters of four and eight, of every shape.
+// Rows that are no multiple of 32 bytes lead to clusters of four and eight.
 TEST_CASE("products that fill one wave are right in large clusters", "[gpu]") {
   REQUIRE_GPU();
   std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed)

@@ -6,6 +6,7 @@
 #include <kernelpipe/abi.h>
 
 #include <array>
+#include <cmath>
 
 namespace kp {
 
@@ -49,6 +50,14 @@ constexpr Machine machine_of(const kp_device& device) {
     if (machine.compute_capability <= device.compute_capability) found = machine;
   }
   return found;
+}
+
+/// What the driver takes of shared memory, for each block.
+inline constexpr int reserved_shared_bytes = 1024;
+
+/// The time of two things that overlap well, though never perfectly.
+inline double overlapped(double a, double b) {
+  return std::sqrt(std::sqrt(a * a * a * a + b * b * b * b));
 }
 
 }  // namespace kp

@@ -79,8 +79,7 @@ public:
                          cache_bytes_ / machine_.l2_bytes_per_cycle);
     const double waiting = latency() / static_cast<double>(tile_.prefetch);
     // No limit is quite hidden behind another.
-    const auto fourth = [](double time) { return time * time * time * time; };
-    return std::sqrt(std::sqrt(fourth(busy) + fourth(moving) + fourth(waiting)));
+    return kp::overlapped(kp::overlapped(busy, moving), waiting);
   }
 
 private:

@@ -161,7 +161,6 @@ ThreadCost::ThreadCost(const Trip& trip, Int64 cells, const kp_device& device)
 }
 
 Int64 resident_blocks(const Layout& layout, const ThreadCost& cost, const kp_device& device) {
-  constexpr Int64 reserved_shared_bytes = 1024;  // the driver's, in each block
   constexpr Int64 room_for_scalars = 2048;
   if (!layout.has_room() || cost.registers > most_registers) return 0;
   if (layout.shared_bytes + room_for_scalars > device.shared_bytes_per_block) return 0;
@@ -172,7 +171,7 @@ Int64 resident_blocks(const Layout& layout, const ThreadCost& cost, const kp_dev
   // Every GPU from Turing on holds 32 warps, and more would gain little.
   return std::min({std::min<Int64>(warps_a_scheduler * schedulers, 32) / warps,
                    device.shared_bytes_per_multiprocessor /
-                       (layout.shared_bytes + reserved_shared_bytes + 256)});
+                       (layout.shared_bytes + kp::reserved_shared_bytes + 256)});
 }
 
 }  // namespace expr::march::gpu
