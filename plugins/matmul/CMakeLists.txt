@@ -7,11 +7,11 @@ kernelpipe_add_plugin(matmul
   EMBED standard.hpp operands.hpp tiles.hpp tuned/plan.hpp tuned/rescale.hpp tuned/chain.cuh
         tuned/output.cuh tuned/job.cuh tuned/stager.cuh tuned/register_tiled.cuh tuned/dots.cuh
         tuned/sum_slices.cuh tuned/divisor.hpp tuned/schedule.cuh tuned/lane_reader.cuh
-        tuned/repair.cuh tuned/prefetch.cuh
+        tuned/doubts.hpp tuned/repair.cuh tuned/prefetch.cuh
         ampere/ptx.cuh ampere/arguments.cuh ampere/operand.cuh ampere/methods.cuh ampere/kernel.cuh
         batched/fragments.cuh batched/patches.cuh batched/warps.cuh
         hopper/ptx.cuh hopper/mma.cuh hopper/direct.cuh hopper/arguments.cuh
-        hopper/ring.cuh hopper/kernel.cuh hopper/epilogue.cuh hopper/one_product.cuh
+        hopper/ring.cuh hopper/kernel.cuh hopper/rescaler.cuh hopper/epilogue.cuh hopper/one_product.cuh
         hopper/three_products.cuh hopper/doubles.cuh hopper/tf32.cuh
         hopper/transposing_epilogue.cuh hopper/methods.cuh)
 target_include_directories(matmul PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

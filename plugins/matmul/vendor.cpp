@@ -37,7 +37,6 @@ bool prefers_cublas(const kp::Problem& problem) {
     // cuBLAS takes large clusters for only some of the products that gain by them.
     return plan.cluster_blocks() <= 2 && narrow < 4096 && product.terms() >= 4e8;
   }
-  if (bytes == 8) return product.k < 512 && product.elements() >= Int64{1} << 21;
   return precision == Precision::strict;
 }
 

@@ -102,8 +102,11 @@ private:
 
 template <class Method>
 __device__ void multiply_stages(Warp<Method>& warp, Loader<a_side>& a, Loader<b_side>& b,
-                                int steps) {
+                                int depth) {
   constexpr int rounds = Warp<Method>::rounds;
+  int steps = (depth + stage_depth - 1) / stage_depth;
+  const int last_rounds =
+      Warp<Method>::goes_down ? rounds : (depth - 1) % stage_depth / (stage_depth / rounds) + 1;
   const auto refill = [&](ptx::Address stage, bool is_needed) {
     if (is_needed) {
       a.start_stage(stage);
@@ -122,14 +125,18 @@ __device__ void multiply_stages(Warp<Method>& warp, Loader<a_side>& a, Loader<b_
   ptx::Address stage = first;
   warp.hold(stage);
   auto now = warp.read(stage, 0);
-#pragma unroll 1
-  for (; steps > 0; --steps) {
+  const auto multiply_until = [&](int last_round) {
 #pragma unroll
-    for (int round = 1; round < rounds; ++round) {
-      const auto next = warp.read(stage, round);
-      warp.multiply(now, round - 1);
+    for (int round = 0; round < rounds - 1; ++round) {
+      if (round == last_round) break;
+      const auto next = warp.read(stage, round + 1);
+      warp.multiply(now, round);
       now = next;
     }
+  };
+#pragma unroll 1
+  for (; steps > 1; --steps) {
+    multiply_until(rounds - 1);
     ptx::wait_for_batches<shape.stages - 2>();
     __syncthreads();  // the next stage has arrived, and everyone has read all of this one
     const ptx::Address emptied = stage;
@@ -140,38 +147,43 @@ __device__ void multiply_stages(Warp<Method>& warp, Loader<a_side>& a, Loader<b_
     warp.hold(stage);
     now = next;
   }
+  multiply_until(last_rounds - 1);  // the rest of the stage holds only zeros
+  warp.multiply(now, rounds - 1);
+}
+
+constexpr int largest_factor(int number, int limit) {
+  return number % limit == 0 ? limit : largest_factor(number, limit - 1);
 }
 
 /// Adds the teams' sums in a fixed order, and writes them out in runs along the rows.
 template <class T, class Shared>
 __device__ void write_tile(const Arguments<T>& arguments, const Task& task, const Shared& shared) {
   using Sum = decltype(+shared[0][0][0]);
-  constexpr int runs_across = shape.columns / out_lanes;
-  constexpr int runs = shape.rows * runs_across;
-  constexpr int together = std::min<int>(kp::ceil_div(runs, shape.threads()), 4);
+  constexpr int across = shape.columns / out_lanes;
+  constexpr int down = shape.threads() / across;
+  static_assert(shape.threads() % across == 0 && shape.rows % down == 0);
+  // An epilogue's code is long, so then fewer runs go at a time.
+  constexpr int together = largest_factor(shape.rows / down, has_epilogue ? 4 : 24 / out_lanes);
   constexpr bool is_scaled = !std::is_same_v<Stored, T>;
-  constexpr int nowhere = 1 << 30;
   const Job<T>& job = arguments.job;
   const Rescaling& rescaling = arguments.rescaling;
   const Sink<T> sink(job, task.batch, task.slice);
   const bool scales_back = is_scaled && !job.is_partial(task.slice);
   const LineScale* const rows = scales_back ? rescaling.rows_of(job, task.batch) : nullptr;
   const LineScale* const columns = scales_back ? rescaling.columns_of(job, task.batch) : nullptr;
+  const int own_column = threadIdx.x % across * out_lanes;
+  const int column = task.column + own_column;
 #pragma unroll 1
-  for (int first = threadIdx.x; first < runs; first += together * shape.threads()) {
-    kp::Compute<T> sums[together][out_lanes]{};
-    int2 places[together];
+  for (int first = 0; first < shape.rows; first += together * down) {
+    const int own_row = first + threadIdx.x / across;
+    kp::Compute<T> sums[together][out_lanes];
 #pragma unroll
     for (int i = 0; i < together; ++i) {
-      const unsigned run = first + i * shape.threads();
-      const int row = min(run, runs - 1) / runs_across;
-      const int column = run % runs_across * out_lanes;
-      places[i] = {run < runs ? task.row + row : nowhere, task.column + column};
       Packet<Sum, out_lanes> total{};
 #pragma unroll
       for (int team = 0; team < shape.teams; ++team) {
-        const auto part =
-            *reinterpret_cast<const Packet<Sum, out_lanes>*>(&shared[team][row][column]);
+        const auto part = *reinterpret_cast<const Packet<Sum, out_lanes>*>(
+            &shared[team][own_row + i * down][own_column]);
 #pragma unroll
         for (int j = 0; j < out_lanes; ++j)
           total.values[j] = team == 0 ? part.values[j] : total.values[j] + part.values[j];
@@ -182,7 +194,7 @@ __device__ void write_tile(const Arguments<T>& arguments, const Task& task, cons
     if constexpr (is_scaled) {
 #pragma unroll
       for (int i = 0; i < together; ++i) {
-        const auto [row, column] = places[i];
+        const int row = task.row + own_row + i * down;
         if (!scales_back || row >= job.m || column >= job.n) continue;
         bool trusted = true;
 #pragma unroll
@@ -191,7 +203,7 @@ __device__ void write_tile(const Arguments<T>& arguments, const Task& task, cons
         if (!trusted) rescaling.doubts.mark(task.batch, row, column);
       }
     }
-    sink.write_runs(sums, [&](int i) { return places[i]; });
+    sink.write_runs(sums, {task.row + own_row, column}, [](int i) { return int2{i * down, 0}; });
   }
 }
 
@@ -209,7 +221,7 @@ __global__ void __launch_bounds__(shape.threads(), shape.resident_blocks)
   Warp<Method> warp;
   join_chain();
 
-  multiply_stages(warp, a, b, (depth + stage_depth - 1) / stage_depth);
+  multiply_stages(warp, a, b, depth);
   auto& shared = *kp::dynamic_shared<typename Warp<Method>::Shared>();
   __syncthreads();
   warp.hand_over(shared);

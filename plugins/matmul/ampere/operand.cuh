@@ -24,14 +24,17 @@ struct Panels {
   static constexpr bool suits_ldmatrix =
       sizeof(Stored) == 2 || (sizeof(Stored) == 4 && side.along_k);
 
-  static __device__ unsigned place(unsigned row, unsigned byte) {
-    const unsigned shuffle = suits_ldmatrix ? row % 8 * 16 : row % 4 * 32;
-    return (byte / 128 * rows + row) * 128 + (byte % 128 ^ shuffle);
+  static constexpr unsigned shuffle(unsigned row) {
+    return suits_ldmatrix ? row % 8 * 16 : row % 4 * 32;
   }
 
-  /// Goes on from a place by constants that leave a row's shuffle, and the bits of its byte, alone.
+  static __device__ unsigned place(unsigned row, unsigned byte) {
+    return (byte / 128 * rows + row) * 128 + (byte % 128 ^ shuffle(row));
+  }
+
+  /// Goes on from a place by constants that share no bit with its row or its byte.
   static __device__ unsigned moved(unsigned place, int down, int right) {
-    return (place ^ right % 128) + (right / 128 * rows + down) * 128;
+    return (place ^ right % 128 ^ shuffle(down)) + (right / 128 * rows + down) * 128;
   }
 };
 
@@ -81,10 +84,13 @@ public:
 private:
   using Layout = Panels<side>;
 
-  // A power of two of threads go along a row, and they cover eight rows, or a multiple, at once.
+  // A power of two of threads go along a row. They cover eight rows at once, or a multiple; or
+  // four, if a warp would else take half a line from each of two rows, which meet in the same
+  // banks.
   static constexpr int threads_along(int tried) {
+    const int fewest_rows = tried * side.copy_bytes < step_bytes ? 4 : 8;
     const bool may_grow = tried * side.copy_bytes < Layout::row_bytes && tried < 32 &&
-                          shape.threads() % (16 * tried) == 0;
+                          shape.threads() % (2 * tried * fewest_rows) == 0;
     return may_grow ? threads_along(2 * tried) : tried;
   }
   static constexpr int across = threads_along(1);
@@ -119,7 +125,7 @@ public:
     const int line = line_of(quarter) + (!Layout::suits_ldmatrix ? lane / 4
                                          : side.along_k          ? lane % 8
                                                                  : 0);
-    const int k = team * team_depth + k_of(quarter) +
+    const int k = team * Fragment::depth + k_of(quarter) +
                   (!Layout::suits_ldmatrix ? lane % 4
                    : side.along_k          ? 0
                                            : lane % 8);
@@ -131,10 +137,11 @@ public:
     }
   }
 
-  /// `part` counts the fragments along k. Those of a second plane follow those of the first.
+  /// `part` counts the team's fragments along k, where the teams take turns. Those of a second
+  /// plane follow those of the first.
   __device__ Fragment read(ptx::Address panels, int group, int part) const {
     const auto address = [&](int line, int k) {
-      k += part * Fragment::depth;
+      k += part * shape.teams * Fragment::depth;
       if (side.along_k)
         return panels + Layout::moved(places_[0], group * 16 + line, k * sizeof(Stored));
       return panels + Layout::moved(places_[group], k, line * sizeof(Stored));

@@ -38,6 +38,7 @@ constexpr std::array float64_shapes{
     StagedShape{32,  32,  1, 2,  2,     4},
     StagedShape{32,  32,  1, 2,  2,     3},
     StagedShape{32,  64,  1, 4,  1,     4},
+    StagedShape{32,  64,  1, 4,  2,     3},
     StagedShape{32,  64,  1, 2,  2,     4},
     StagedShape{32,  64,  1, 2,  2,     3},
     StagedShape{48,  32,  1, 2,  2,     4},
@@ -56,6 +57,7 @@ constexpr std::array float64_shapes{
     // clang-format on
 };
 
+constexpr int float64_mma_depth = 8;
 constexpr int most_registers = 256;
 constexpr int most_resident_blocks = 4;
 
@@ -137,16 +139,18 @@ double float64_step_cycles(const Step& step, const Plan& plan, const StepWork& w
 Pace pace_of(const Step& step, const Plan& plan, const kp::Machine& machine) {
   const StagedShape& s = plan.staged;
   const StepWork work = work_of(step, plan, machine);
-  const double tile_cycles = fitted::staged_tile_cycles.at(sums_bytes(plan));
   const double loneliness = 32 * machine.schedulers / s.threads();
   if (plan.in_float64) {
     const double cycles = float64_step_cycles(step, plan, work);
-    const double stall =
-        work.moving * loneliness * loneliness *
-        (step.element_bytes() == 4 ? fitted::widening_stall_share : fitted::float64_stall_share);
-    return {work.depth,        cycles,
-            tile_cycles,       cycles + stall,
-            s.resident_blocks, fitted::float64_crowding};
+    const double tile_cycles = fitted::staged_float64_tile_cycles.at(sums_bytes(plan));
+    return {.depth = work.depth,
+            .step_cycles = cycles,
+            .tile_cycles = tile_cycles,
+            .step_latency =
+                cycles + fitted::float64_stall_share * work.moving * loneliness * loneliness,
+            .resident = s.resident_blocks,
+            .tile_latency = tile_cycles,
+            .rounds = work.depth / s.teams / float64_mma_depth};
   }
   // Narrower copies have paid for their sectors already.
   const auto splits = [&](int input) {
@@ -154,8 +158,29 @@ Pace pace_of(const Step& step, const Plan& plan, const kp::Machine& machine) {
   };
   const double cycles =
       work.cycles() * (splits(0) || splits(1) ? fitted::staged_slowing_by_split_sectors : 1);
-  return {work.depth, cycles, tile_cycles, cycles + fitted::staged_stall_cycles * loneliness,
-          s.resident_blocks};
+  return {work.depth, cycles, fitted::staged_tile_cycles.at(sums_bytes(plan)),
+          cycles + fitted::staged_stall_cycles * loneliness, s.resident_blocks};
+}
+
+// Spare room lets the next kernel start early. But its blocks may then crowd onto the
+// multiprocessors that come free first, and the room is taken from the L1 cache.
+int room_for_blocks(const Candidate& candidate, const Bands& bands, const Step& step,
+                    const kp::Problem& problem) {
+  const Plan& plan = candidate.plan;
+  const Slices& slices = plan.slices;
+  const Int64 tasks = bands.tiles_each * (slices.first_row > 0 ? slices.first_row / plan.height
+                                                               : bands.count * slices.count);
+  const Int64 needed = kp::ceil_div(tasks, problem.device().multiprocessors);
+  const bool is_short = plan.copies[0].pitch + plan.copies[1].pitch == 0 &&
+                        candidate.cycles <= fitted::launches_worth_crowding *
+                                                kp::machine_of(problem.device()).launch_cycles;
+  const auto needs_l1 = [&](int input) {
+    return copy_bytes(step, plan, input) < 16 || splits_sectors(step, plan, input);
+  };
+  Int64 wanted = needed;
+  if (is_short && !plan.in_float64) wanted = most_resident_blocks;
+  if (is_short && plan.in_float64 && needed == 1 && !needs_l1(0) && !needs_l1(1)) wanted = 2;
+  return static_cast<int>(std::min<Int64>(plan.staged.resident_blocks, wanted));
 }
 
 }  // namespace
@@ -184,8 +209,7 @@ Candidate with_best_tile(Plan plan, const Step& step, const kp::Problem& problem
     if (plan.planes == 2 && shape.teams > 1) continue;
     StagedShape& s = plan.staged = shape;
     // Narrow copies wait in the L1 cache, which too many would overflow.
-    if (plan.in_float64 && std::min(copy_bytes(step, plan, 0), copy_bytes(step, plan, 1)) < 16 &&
-        step.element_bytes() == 4)
+    if (plan.in_float64 && std::min(copy_bytes(step, plan, 0), copy_bytes(step, plan, 1)) < 16)
       s.stages = 3;
     while (s.stages > 2 && needed_bytes(step, plan) > device.shared_bytes_per_block) --s.stages;
     s.resident_blocks = resident_blocks(step, plan, device);
@@ -196,16 +220,7 @@ Candidate with_best_tile(Plan plan, const Step& step, const kp::Problem& problem
                       product.batches * kp::ceil_div(product.n, s.columns), s.rows};
     if (bands.count * bands.tiles_each > most_tensor_tiles) continue;
     Candidate candidate = slicer.quickest(plan, bands, pace_of(step, plan, kp::machine_of(device)));
-    // Spare room lets the next kernel start early, but its blocks may then crowd onto the
-    // multiprocessors that come free first. Only a short product with no copies gains by that.
-    if (plan.workspace_bytes > 0 ||
-        candidate.cycles > fitted::launches_worth_crowding * slicer.launch_cycles()) {
-      const Slices& slices = candidate.plan.slices;
-      const Int64 tasks = bands.tiles_each * (slices.first_row > 0 ? slices.first_row / s.rows
-                                                                   : bands.count * slices.count);
-      candidate.plan.staged.resident_blocks = static_cast<int>(
-          std::min<Int64>(s.resident_blocks, kp::ceil_div(tasks, device.multiprocessors)));
-    }
+    candidate.plan.staged.resident_blocks = room_for_blocks(candidate, bands, step, problem);
     best.keep_quicker(candidate);
   }
   return best;

@@ -25,6 +25,7 @@ public:
       const unsigned k = member / 2 * 8 + (member ^ i % 4) * 2 + member % 2;
       offsets_[i / 4][i % 4] = first_line * step_bytes +
                                (along_k ? ptx::swizzled(line, k * 8) : ptx::swizzled(k, line * 8));
+      asm volatile("" : "+r"(offsets_[i / 4][i % 4]));  // or it is worked out again in every step
     }
   }
 
@@ -84,20 +85,22 @@ public:
         // Neighbouring warps have different tensor cores: keep them busy if the result is narrow.
         first_row_((job_.m < job_.n ? warp / 2 : warp % 4) * 32),
         first_column_((job_.m < job_.n ? warp % 2 : warp / 4) * width / 2),
-        a_(arguments.a.along_k, first_row_),
-        b_(arguments.b.along_k, first_column_) {}
+        a_along_k_(arguments.a.along_k),
+        b_along_k_(arguments.b.along_k) {}
 
   __device__ void run(const Task& task, int steps, Ring<width, planes>& ring) const {
     const bool has_work = task.row + first_row_ < job_.m && task.column + first_column_ < job_.n;
+    const FragmentReader<T> a(a_along_k_, first_row_);
+    const FragmentReader<T> b(b_along_k_, first_column_);
     Sums sums{};
 #pragma unroll 1
     for (; steps > 0; --steps, ring.advance()) {
       ring.await_full();
-      if (has_work) multiply(sums, ring);
+      if (has_work) multiply(sums, ring, a, b);
       __syncwarp();
       ring.release(ring.stage());
     }
-    if (has_work) write(sums, task);
+    if (has_work) job_.n % 2 == 0 ? write<2>(sums, task) : write<1>(sums, task);
   }
 
   __device__ void finish() const {}
@@ -107,52 +110,53 @@ private:
   static_assert(sizeof(T) == 8 || width == 64, "the float32 reader covers 32 lines");
   using Sums = double[column_groups][2][4];
 
-  __device__ void multiply(Sums& sums, const Ring<width, planes>& ring) const {
+  static __device__ void multiply(Sums& sums, const Ring<width, planes>& ring,
+                                  const FragmentReader<T>& from_a,
+                                  const FragmentReader<T>& from_b) {
 #pragma unroll
     for (int part = 0; part < depth / 8; ++part) {
       double a[4][2];
 #pragma unroll
-      for (int group = 0; group < 4; ++group) a_.read(a[group], ring.a(), group, part);
+      for (int group = 0; group < 4; ++group) from_a.read(a[group], ring.a(), group, part);
 #pragma unroll
       for (int group = 0; group < column_groups; ++group) {
         double b[2];
-        b_.read(b, ring.b(), group, part);
+        from_b.read(b, ring.b(), group, part);
         ptx::mma(sums[group][0], a[0], a[1], b);
         ptx::mma(sums[group][1], a[2], a[3], b);
       }
     }
   }
 
+  /// In runs of so many `lanes`, which divide n.
+  template <int lanes>
   __device__ void write(const Sums& sums, const Task& task) const {
+    // An epilogue's code is long, so then it takes one group at a time.
+    constexpr int groups = has_epilogue ? 1 : 2;
+    constexpr int in_a_group = 8 / lanes;
     const Sink<T> sink(job_, task.batch, task.slice);
     const int row = task.row + first_row_ + threadIdx.x % 32 / 4;
-    const int first_column = task.column + first_column_ + threadIdx.x % 4 * 2;
-    // An epilogue's code is long, so then the loop stays rolled.
+    const int column = task.column + first_column_ + threadIdx.x % 4 * 2;
     constexpr int unrolled = has_epilogue ? 1 : column_groups;
 #pragma unroll unrolled
-    for (int group = 0; group < column_groups; ++group) {
-      T pairs[4][2];
+    for (int first = 0; first < column_groups; first += groups) {
+      T runs[groups * in_a_group][lanes];
 #pragma unroll
       for (int i = 0; i < column_groups * 8; ++i) {  // registers cannot be indexed at run time
-        if (i / 8 == group) pairs[i / 2 % 4][i % 2] = T(sums[i / 8][i / 4 % 2][i % 4]);
+        if (i / 8 / groups * groups == first)
+          runs[i % (groups * 8) / lanes][i % lanes] = T(sums[i / 8][i / 4 % 2][i % 4]);
       }
-      const int column = first_column + group * 8;
-      if (job_.n % 2 == 0) {
-        sink.write_runs(pairs, [&](int i) { return int2{row + i * 8, column}; });
-        continue;
-      }
-#pragma unroll
-      for (int side = 0; side < 2; ++side)
-        sink.write({pairs[0][side], pairs[1][side], pairs[2][side], pairs[3][side]}, row, 8,
-                   column + side);
+      sink.write_runs(runs, {row, column + first * 8}, [](int i) {
+        return int2{i * lanes / 2 % 4 * 8, i / in_a_group * 8 + i * lanes % 2};
+      });
     }
   }
 
   const Job<T>& job_;
   int first_row_;
   int first_column_;
-  FragmentReader<T> a_;
-  FragmentReader<T> b_;
+  bool a_along_k_;
+  bool b_along_k_;
 };
 
 }  // namespace matmul

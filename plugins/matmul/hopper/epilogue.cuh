@@ -4,6 +4,7 @@
 
 #include "hopper/arguments.cuh"
 #include "hopper/mma.cuh"
+#include "hopper/rescaler.cuh"
 
 namespace matmul {
 
@@ -15,17 +16,9 @@ public:
   __device__ Epilogue(const Arguments<T>& arguments, int warp, ptx::Address outbox)
       : arguments_(arguments), first_row_(warp * warp_rows), outbox_(outbox) {}
 
-  /// Has the scales that write() needs waiting in the L1 cache.
   __device__ void look_ahead(const Task& task) const {
-    if constexpr (std::is_same_v<T, float>) {
-      constexpr int in_a_sector = 32 / sizeof(LineScale);
-      const Rescaling& rescaling = arguments_.rescaling;
-      const int row = task.row + first_row_ + lane() % warp_rows;
-      const int column = task.column + (first_row_ / warp_rows % 2 * 32 + lane()) * in_a_sector;
-      if (row < job().m) ptx::prefetch_to_l1(rescaling.rows_of(job(), task.batch) + row);
-      if (column < min(Int64{task.column + width}, job().n))
-        ptx::prefetch_to_l1(rescaling.columns_of(job(), task.batch) + column);
-    }
+    if constexpr (std::is_same_v<T, float>)
+      Rescaler<width>(arguments_).look_ahead(task, first_row_);
   }
 
   __device__ void write(Sums& sums, Task task) {
@@ -33,7 +26,7 @@ public:
     if (task.row < task.first_kept || task.row >= job().m || task.column >= job().n) return;
     const bool is_partial = job().is_partial(task.slice);
     if constexpr (std::is_same_v<T, float>) {
-      if (!is_partial) scale_back(sums, task);
+      if (!is_partial) Rescaler<width>(arguments_).scale_back(sums, task);
     }
 #ifndef MATMUL_ONLY_BOXES  // which spares compiling a second copy of an epilogue
     if (!arguments_.out_in_boxes || is_partial) return write_rows(sums, task);
@@ -63,38 +56,6 @@ private:
 
   __device__ const Job<T>& job() const { return arguments_.job; }
   static __device__ int lane() { return threadIdx.x % 32; }
-
-  __device__ void scale_back(Sums& sums, const Task& task) const {
-    const Rescaling& rescaling = arguments_.rescaling;
-    const int m = static_cast<int>(job().m);
-    const int n = static_cast<int>(job().n);
-    const auto line = [](const LineScale* lines, int index, int count) {
-      const float2 loaded = index < count
-                                ? ptx::load_cached(reinterpret_cast<const float2*>(lines) + index)
-                                : float2{1, -INFINITY};
-      return LineScale{loaded.x, loaded.y};
-    };
-    const LineScale* const rows = rescaling.rows_of(job(), task.batch);
-    const LineScale* const columns = rescaling.columns_of(job(), task.batch);
-    const LineScale upper = line(rows, task.row + lane() / 4, m);
-    const LineScale lower = line(rows, task.row + lane() / 4 + 8, m);
-    bool trusted[kp::ceil_div(width, Doubts::side)];  // for each 64 columns
-#pragma unroll
-    for (int i = 0; i < width / 4; ++i) {
-      const LineScale column = line(columns, task.column + lane() % 4 * 2 + i / 2 * 8 + i % 2, n);
-      if (i % 16 == 0) trusted[i / 16] = true;
-      trusted[i / 16] &= rescale(sums[i / 2 * 4 + i % 2], upper, column);
-      trusted[i / 16] &= rescale(sums[i / 2 * 4 + i % 2 + 2], lower, column);
-      if (i % 16 == 15) __syncwarp();  // or all the scales are loaded first, and spill
-    }
-    // Two lanes mark each end of those columns, which may lie in two squares.
-    bool is_doubted = false;
-#pragma unroll
-    for (int i = 0; i * Doubts::side < width; ++i)
-      is_doubted |= !__all_sync(~0U, trusted[i]) && lane() / 2 == i;
-    const int end = min(lane() / 2 * Doubts::side + lane() % 2 * (Doubts::side - 1), width - 1);
-    if (is_doubted) rescaling.doubts.mark(task.batch, task.row, min(task.column + end, n - 1));
-  }
 
   // Sums past an edge take whatever lies at that edge; they are never stored.
   __device__ void add_c(Sums& sums, const Task& task) const {

@@ -60,16 +60,16 @@ struct Cover {
   bool hangs_over;  ///< some clusters have a block outside the result
 };
 
-Pace float64_pace(const Plan& plan, const Step& step, double tile_cycles) {
+Pace float64_pace(const Plan& plan, const Step& step) {
   const Product& product = step.product;
   const double busy = std::min(product.m, product.n) <= 32 ? float64_share_if_narrow
                       : product.m <= 64                    ? float64_share_if_short
                                                            : 1;
   const Int64 depth = step_bytes / step.element_bytes();
   return {depth,
-          busy * static_cast<double>(depth) *
+          busy * static_cast<double>(depth) / (step.element_bytes() == 4 ? widening_share : 1) *
               (plan.width == 128 ? float64_cycles_128 : float64_cycles_64),
-          tile_cycles};
+          float64_tile_cycles.at(plan.width)};
 }
 
 // For one step of OneProduct or Tf32Product.
@@ -105,7 +105,7 @@ double one_product_cycles(const Plan& plan, const Step& step, const Cover& cover
 
 Pace pace_of(const Plan& plan, const Step& step, const Cover& cover) {
   const auto tile_bytes = static_cast<double>(plan.width * step.element_bytes());
-  if (plan.in_float64) return float64_pace(plan, step, ring_tile_cycles.at(tile_bytes));
+  if (plan.in_float64) return float64_pace(plan, step);
   if (plan.planes == 2) {
     const double own_lines =
         1.0 * plan.height / plan.cluster_columns + 1.0 * plan.width / plan.cluster_rows;
@@ -113,7 +113,7 @@ Pace pace_of(const Plan& plan, const Step& step, const Cover& cover) {
             (plan.width == 128 ? split_step_cycles_128 : split_step_cycles_64) *
                 (cover.hangs_over && cover.waves <= 1 ? slowing_by_idle_blocks : 1) *
                 (1 + slowing_by_own_lines * own_lines / (plan.height + plan.width)),
-            ring_tile_cycles.at(tile_bytes)};
+            split_tile_cycles.at(tile_bytes)};
   }
   const double step_cycles = one_product_cycles(plan, step, cover);
   if (step.element_bytes() == 4) {

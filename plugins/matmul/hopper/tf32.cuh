@@ -43,10 +43,8 @@ public:
         pairs[i % together][0] = swaps ? lower : upper;
         pairs[i % together][1] = swaps ? upper : lower;
       }
-      const int row = task.column + first * 4 + lane() % 4 * 2;
-      sink.write_runs(pairs, [&](int i) {
-        return int2{row + i / 2 * 8 + i % 2, task.row + line_of(lane() / 4)};
-      });
+      const int2 corner{task.column + first * 4 + lane() % 4 * 2, task.row + line_of(lane() / 4)};
+      sink.write_runs(pairs, corner, [](int i) { return int2{i / 2 * 8 + i % 2, 0}; });
     }
   }
 

@@ -103,10 +103,11 @@ private:
 #pragma unroll
         for (int j = 0; j < 4; ++j) runs[i][j] = run.values[j];
       }
-      sink.write_runs(runs, [&](int i) {
+      const int2 corner{task.column + first + own_row, column + own_column};
+      sink.write_runs(runs, corner, [&](int i) {
         const int row = task.column + first + i * 8;
         const bool is_kept = row >= task.first_kept && row < task.column + width;
-        return int2{is_kept ? row + own_row : static_cast<int>(job().m), column + own_column};
+        return int2{is_kept ? i * 8 : static_cast<int>(job().m), 0};
       });
     }
   }

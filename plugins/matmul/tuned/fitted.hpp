@@ -40,7 +40,7 @@ inline constexpr double ragged_slowing_float64 = 1.55;
 
 // The tensor cores behind TMA, for a step of 128 bytes of k. In the cost of a tile, a column counts
 // once for each of its bytes.
-inline constexpr Line ring_tile_cycles{480, 6.8};
+inline constexpr Line split_tile_cycles{480, 6.8};
 inline constexpr double split_step_cycles_128 = 1700;
 inline constexpr double split_step_cycles_64 = 1100;
 inline constexpr double slowing_by_own_lines = 0.04;  ///< if a block loaded all of its tiles itself
@@ -69,8 +69,9 @@ inline constexpr int multiprocessors_of_a_full_gpu = 132;
 inline constexpr int places_in_large_clusters = 120;
 
 // The same in float64, for one of k. Warps that lie wholly outside the result do nothing.
-inline constexpr double float64_cycles_128 = 124;
-inline constexpr double float64_cycles_64 = 66;
+inline constexpr double float64_cycles_128 = 115;
+inline constexpr double float64_cycles_64 = 62.6;
+inline constexpr Line float64_tile_cycles{160, 19.5};
 inline constexpr double float64_share_if_narrow = 0.55;
 inline constexpr double float64_share_if_short = 0.6;
 
@@ -80,21 +81,20 @@ inline constexpr double pad_launches = 1.2;
 inline constexpr double copy_slowing = 1.25;
 
 // The staged kernel. A line is 128 bytes of shared memory.
-inline constexpr double staged_float64_lanes = 164;
-inline constexpr double widening_share = 0.95;
+inline constexpr double staged_float64_lanes = 166;
+inline constexpr double widening_share = 0.86;
 inline constexpr double staged_tf32_share = 0.78;  ///< it rounds each operand as it reads it
 inline constexpr double staged_copy_cycles = 0.9;  ///< for a line
 inline constexpr double staged_read_cycles = 0.63;
-inline constexpr double staged_fetch_cycles = 1.55;
+inline constexpr double staged_fetch_cycles = 1.33;
 inline constexpr double staged_slowing_by_split_sectors = 1.35;
 inline constexpr double staged_overlap_loss = 0.27;
-inline constexpr double staged_stall_cycles = 90;   ///< in a step, where a scheduler has one warp
-inline constexpr double float64_stall_share = 0.5;  ///< the same, of the time spent moving lines
-inline constexpr double widening_stall_share = 1.5;
-inline constexpr double float64_crowding = 0.3;  ///< see Pace
+inline constexpr double staged_stall_cycles = 90;    ///< in a step, where a scheduler has one warp
+inline constexpr double float64_stall_share = 0.37;  ///< the same, of the time spent moving lines
 inline constexpr double terms_to_the_power_limit = 0x1p33;
-inline constexpr double power_of_a_line = 1.1;         ///< in cycles
+inline constexpr double power_of_a_line = 0.82;        ///< in cycles
 inline constexpr Line staged_tile_cycles{450, 0.045};  ///< for each byte of its sums
+inline constexpr Line staged_float64_tile_cycles{168, 0.0276};
 inline constexpr double launches_worth_crowding = 6;
 inline constexpr double terms_worth_compiling = 0x1p24;
 

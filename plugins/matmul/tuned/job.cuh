@@ -81,13 +81,22 @@ public:
     output_.write(finished, present, [&](int i) { return first + i * step; });
   }
 
-  /// Runs of `lanes` sums along a row, where that divides n. Run i starts at `place(i)`, a pair of
-  /// row and column.
-  template <int count, int lanes, class Place>
-  __device__ void write_runs(const kp::Compute<T> (&sums)[count][lanes], Place place) const {
+  /// Runs of `lanes` sums along a row, where that divides n. Run i starts `offset(i)` rows and
+  /// columns from the `corner`. As a rule those are constants, so that a store takes few
+  /// instructions.
+  template <int count, int lanes, class Offset>
+  __device__ void write_runs(const kp::Compute<T> (&sums)[count][lanes], int2 corner,
+                             Offset offset) const {
     using Sum = kp::Compute<T>;
-    const auto present = [&](int i) { return place(i).x < job_.m && place(i).y < job_.n; };
-    const auto index = [&](int i) { return start_ + place(i).x * job_.n + place(i).y; };
+    const int n = static_cast<int>(job_.n);
+    const int2 left{static_cast<int>(job_.m) - corner.x, n - corner.y};
+    Int64 first = start_ + Int64{corner.x} * n + corner.y;
+    asm volatile("" : "+l"(first));  // or it is worked out again for each store
+    const auto present = [&](int i) { return offset(i).x < left.x && offset(i).y < left.y; };
+    const auto index = [&](int i) {
+      return first + Int64{static_cast<unsigned>(offset(i).x)} * static_cast<unsigned>(n) +
+             offset(i).y;
+    };
     Packet<Sum, lanes> results[count];
 #pragma unroll
     for (int i = 0; i < count * lanes; ++i)
@@ -101,12 +110,14 @@ public:
       return;
     }
     if (c_.data != nullptr) {
+      const Matrix<T> c{c_.data + corner.x * c_.row_stride + corner.y * c_.column_stride,
+                        c_.row_stride, c_.column_stride};
 #pragma unroll
       for (int i = 0; i < count * lanes; ++i) {
-        const int2 at = place(i / lanes);
+        const int2 at = offset(i / lanes);
         Sum& result = results[i / lanes].values[i % lanes];
         result =
-            multiply_add(job_.beta, present(i / lanes) ? c_.at(at.x, at.y + i % lanes) : 0, result);
+            multiply_add(job_.beta, present(i / lanes) ? c.at(at.x, at.y + i % lanes) : 0, result);
       }
     }
     Packet<T, lanes> finished[count];

@@ -69,7 +69,6 @@ kp::Launcher prepare_plain(const Recipe& recipe) {
 }
 
 kp::Launcher prepare_repair(const Recipe& recipe) {
-  const Tiling squares(recipe.step.product, Doubts::side, Doubts::side);
   // It seldom has anything to do, so it starts no more blocks than fit at once.
   const kp::Grid grid{.blocks = static_cast<unsigned>(recipe.device.multiprocessors),
                       .threads = dim3(WholeSquare::threads, repair_teams),
@@ -78,8 +77,12 @@ kp::Launcher prepare_repair(const Recipe& recipe) {
   auto* const kernel =
       with_epilogue(repair_tiles<float>, recipe, "tuned/repair.cuh", "repair_tiles<float>", grid);
   return [=](const kp::Call& call) {
+    // Its loads in flight each need room in the L1 cache.
+    kp::check(cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
+                                   cudaSharedmemCarveoutMaxL1),
+              "sizing the L1 cache");
     const Job<float> job = job_of<float>(call, recipe.step);
-    kp::launch(call, kernel, grid, job, squares, rescaling_of(call, recipe.plan, job).doubts);
+    kp::launch(call, kernel, grid, job, rescaling_of(call, recipe.plan, job).doubts);
   };
 }
 

@@ -1,11 +1,11 @@
-// Recomputes, by plain multiply-adds, the squares that the float16 route could not vouch for. As a
-// rule there is none, or one, and the product waits for it. So the whole GPU shares a few squares,
-// in tiny tiles. Only if there are many does a team take a whole one, as the plain kernel would.
+// Recomputes, by plain multiply-adds, what the float16 route could not vouch for. As a rule that is
+// nothing, or one patch, or a strip along one line, and the product waits for it. So a whole block
+// works on each patch. Only if there are many does a team take a square, as the plain kernel would.
 #pragma once
 
+#include "tuned/doubts.hpp"
 #include "tuned/lane_reader.cuh"
 #include "tuned/register_tiled.cuh"
-#include "tuned/rescale.hpp"
 
 namespace matmul {
 
@@ -17,11 +17,13 @@ static_assert(WholeSquare::shape.rows == Doubts::side &&
 inline constexpr int repair_teams = 3;  // along threadIdx.y
 inline constexpr int repair_threads = repair_teams * WholeSquare::threads;
 
-/// Two threads cover the tile, each with 4 x 4 sums, and the block's pairs share out k in quads.
-class TinyTile {
+__device__ inline int repair_thread() { return threadIdx.y * WholeSquare::threads + threadIdx.x; }
+
+/// Two threads cover the patch, each with 4 x 4 sums, and the block's pairs share out k in quads.
+class Patch {
 public:
-  static constexpr int rows = 4;
-  static constexpr int columns = 8;  // a sector of each row of b
+  static constexpr int rows = Doubts::patch_rows;
+  static constexpr int columns = Doubts::patch_columns;
   using Shared = float[repair_threads / 32][rows][columns];
 
   __device__ void multiply(const Job<float>& job, const Tile& tile) {
@@ -38,27 +40,27 @@ public:
       }
     };
     // The time goes on waiting for memory, so as much as fits is asked for at once.
-    constexpr int round = repair_threads / 2 * 4;
-    constexpr int in_flight = 3;
-    Int64 k = thread() / 2 * 4;
-    if (a.is_in_quads() && b.is_in_quads()) {
+    Int64 k = repair_thread() / 2 * 4;
+    const auto add_until = [&](Int64 end, auto fetch) {
+      constexpr int in_flight = 3;
 #pragma unroll 1
-      while (k + 4 <= job.k) {
+      while (k < end) {
         Reader::Held from_a[in_flight]{};
         Reader::Held from_b[in_flight]{};
 #pragma unroll
         for (int i = 0; i < in_flight; ++i) {
-          if (k + 4 > job.k) continue;
-          from_a[i] = a.fetch_quads(k);
-          from_b[i] = b.fetch_quads(k);
-          k += round;
+          if (k >= end) continue;
+          from_a[i] = fetch(a);
+          from_b[i] = fetch(b);
+          k += repair_threads / 2 * 4;
         }
 #pragma unroll
         for (int i = 0; i < in_flight; ++i) add(from_a[i], from_b[i]);
       }
-    }
-#pragma unroll 1
-    for (; k < job.k; k += round) add(a.fetch(k, job.k), b.fetch(k, job.k));
+    };
+    if (a.is_in_quads() && b.is_in_quads())
+      add_until(job.k - 3, [&](const Reader& reader) { return reader.fetch_quads(k); });
+    add_until(job.k, [&](const Reader& reader) { return reader.fetch(k, job.k); });
   }
 
   __device__ void write(const Sink<float>& sink, const Tile& tile, Shared& shared) {
@@ -66,11 +68,12 @@ public:
     for (int i = 0; i < 16; ++i) {
 #pragma unroll
       for (int lanes = 2; lanes < 32; lanes *= 2) sums_[i] += __shfl_xor_sync(~0U, sums_[i], lanes);
-      if (threadIdx.x % 32 < 2) shared[thread() / 32][i / 4][first_column() + i % 4] = sums_[i];
+      if (threadIdx.x % 32 < 2)
+        shared[repair_thread() / 32][i / 4][first_column() + i % 4] = sums_[i];
     }
     __syncthreads();
-    const int row = thread() / columns;
-    const int column = thread() % columns;
+    const int row = repair_thread() / columns;
+    const int column = repair_thread() % columns;
     if (row < rows) {
       float sum[1]{};
 #pragma unroll
@@ -83,7 +86,6 @@ public:
 private:
   using Reader = LaneReader<float, 4>;
 
-  static __device__ int thread() { return threadIdx.y * WholeSquare::threads + threadIdx.x; }
   static __device__ int first_column() { return threadIdx.x % 2 * 4; }
 
   float sums_[16]{};
@@ -91,38 +93,58 @@ private:
 
 union RepairShared {
   WholeSquare::Shared whole[repair_teams];
-  TinyTile::Shared tiny;
+  struct {
+    Doubts::Square squares[repair_threads];
+    Patch::Shared sums;
+  } few;
 };
+
+/// The blocks take the patches in turn. False, with nothing done, if whole squares would be
+/// quicker.
+__device__ inline bool repair_patches(const Job<float>& job, const Doubts& doubts, unsigned count,
+                                      RepairShared& shared) {
+  constexpr unsigned patches_worth_a_square = 16;
+  auto& [squares, sums] = shared.few;
+  if (count > repair_threads) return false;
+  if (repair_thread() < count) squares[repair_thread()] = doubts[repair_thread()];
+  __syncthreads();
+  unsigned patches = 0;
+#pragma unroll 1
+  for (unsigned i = threadIdx.x % 32; i < count; i += 32) patches += Doubts::patches(squares[i]);
+#pragma unroll
+  for (int lanes = 1; lanes < 32; lanes *= 2) patches += __shfl_xor_sync(~0U, patches, lanes);
+  if (patches > patches_worth_a_square * gridDim.x) return false;
+
+  unsigned own = blockIdx.x;  // counted from the start of square i
+#pragma unroll 1
+  for (unsigned i = 0; i < count; own -= Doubts::patches(squares[i++])) {
+    for (; own < Doubts::patches(squares[i]); own += gridDim.x) {
+      const Tile tile = doubts.patch(squares[i], own);
+      Patch worker;
+      worker.multiply(job, tile);
+      worker.write(Sink<float>(job, tile.batch, all_of_k), tile, sums);
+    }
+  }
+  return true;
+}
 
 template <class T>
 __global__ void __launch_bounds__(repair_threads, 1)
-    repair_tiles(const __grid_constant__ Job<T> job, const Tiling squares, const Doubts doubts) {
-  constexpr unsigned down = Doubts::side / TinyTile::rows;
-  constexpr unsigned across = Doubts::side / TinyTile::columns;
+    repair_tiles(const __grid_constant__ Job<T> job, const Doubts doubts) {
   auto& shared = *kp::dynamic_shared<RepairShared>();
   join_chain();
   const unsigned count = doubts.count();
-  // Tiny tiles load so much more that whole squares win with an eighth of the teams busy.
-  const unsigned teams = gridDim.x * repair_teams;
-  if (count > teams / 8) {
-    // The teams meet at the same barriers, until one has no square left and leaves.
-    auto& own = shared.whole[threadIdx.y];
-    for (unsigned i = threadIdx.y * gridDim.x + blockIdx.x; i < count; i += teams) {
-      const Tile square = squares[doubts[i]];
-      WholeSquare worker;
-      worker.multiply(job, square, all_of_k, own);
-      worker.write(Sink<T>(job, square.batch, all_of_k), square, own);
-    }
-    return;
-  }
-  for (unsigned i = blockIdx.x; i < count * down * across; i += gridDim.x) {
-    Tile tile = squares[doubts[i / (down * across)]];
-    tile.row += i % down * TinyTile::rows;
-    tile.column += i / down % across * TinyTile::columns;
-    if (tile.row >= job.m || tile.column >= job.n) continue;
-    TinyTile worker;
-    worker.multiply(job, tile);
-    worker.write(Sink<T>(job, tile.batch, all_of_k), tile, shared.tiny);
+  if (count == 0 || repair_patches(job, doubts, count, shared)) return;
+  __syncthreads();  // shared memory changes its use
+
+  // The teams meet at the same barriers, until one has no square left and leaves.
+  auto& own = shared.whole[threadIdx.y];
+  for (unsigned i = threadIdx.y * gridDim.x + blockIdx.x; i < count;
+       i += gridDim.x * repair_teams) {
+    const Tile square = doubts.corner(doubts[i]);
+    WholeSquare worker;
+    worker.multiply(job, square, all_of_k, own);
+    worker.write(Sink<T>(job, square.batch, all_of_k), square, own);
   }
 }
 

@@ -1,9 +1,9 @@
 // What lets float32 pass through float16 safely. Each row of a and column of b is scaled by a
 // power of two into float16's range. Afterwards each sum is scaled back, and checked: if it cannot
-// be vouched for, its tile is marked for repair. docs/matmul.md derives the bound.
+// be vouched for, its patch is marked for repair. docs/matmul.md derives the bound.
 #pragma once
 
-#include "tuned/plan.hpp"
+#include "tuned/doubts.hpp"
 
 namespace matmul {
 
@@ -19,51 +19,17 @@ struct alignas(8) LineScale {
   float floor;
 };
 
-/// The squares of the result that need repair: their count, a list of them, and a flag for every
-/// square, which keeps it from being listed twice. Squares are numbered in row-major order.
-class Doubts {
-public:
-  static constexpr int side = 64;
-
-  static Int64 squares(const Product& product) {
-    return product.batches * kp::ceil_div(product.m, side) * kp::ceil_div(product.n, side);
-  }
-  static Int64 bytes(const Product& product) { return (1 + 2 * squares(product)) * 4; }
-  /// From the start.
-  static Int64 words_to_clear(const Product& product) { return 1 + squares(product); }
-
-  Doubts() = default;
-  Doubts(std::byte* words, const Product& product)
-      : count_(reinterpret_cast<unsigned*>(words)),
-        list_(count_ + words_to_clear(product)),
-        down_(kp::ceil_div(product.m, side)),
-        across_(kp::ceil_div(product.n, side)) {}
-
-  KP_HOST_DEVICE unsigned count() const { return *count_; }
-  KP_HOST_DEVICE unsigned operator[](unsigned i) const { return list_[i]; }
-#ifdef __CUDACC__
-  __device__ void mark(Int64 batch, Int64 row, Int64 column) const {
-    const auto square =
-        static_cast<unsigned>((batch * down_ + row / side) * across_ + column / side);
-    unsigned* const flag = count_ + 1 + square;
-    if (*flag == 0 && atomicExch(flag, 1) == 0) list_[atomicAdd(count_, 1)] = square;
-  }
-#endif
-
-private:
-  unsigned* count_ = nullptr;
-  unsigned* list_ = nullptr;
-  Int64 down_ = 0;
-  Int64 across_ = 0;
-};
-
-/// Scales a sum back. False if it is NaN (as any Inf or NaN in a split line makes it), if it is
+/// Of a scaled sum. False if it is NaN (as any Inf or NaN in a split line makes it), if it is
 /// under the floor, or if the scales' product leaves float32's normal range.
-KP_HOST_DEVICE inline bool rescale(float& sum, LineScale row, LineScale column) {
+KP_HOST_DEVICE inline bool is_trusted(float sum, LineScale row, LineScale column) {
   const float scale = row.scale * column.scale;
-  const bool trusted =
-      (fabsf(sum) >= row.floor + column.floor) & (scale >= 0x1p-126F) & (scale <= 0x1p127F);
-  sum *= scale;
+  return (fabsf(sum) >= row.floor + column.floor) & (scale >= 0x1p-126F) & (scale <= 0x1p127F);
+}
+
+/// Scales a sum back, and says whether it is trusted.
+KP_HOST_DEVICE inline bool rescale(float& sum, LineScale row, LineScale column) {
+  const bool trusted = is_trusted(sum, row, column);
+  sum *= row.scale * column.scale;
   return trusted;
 }
 

@@ -8,15 +8,14 @@
 namespace matmul {
 
 double Pace::cycles(Int64 tiles, Int64 k) const {
-  const auto steps = static_cast<double>(kp::ceil_div(k, depth));
+  const double steps =
+      static_cast<double>(kp::ceil_div(k, depth / rounds)) / static_cast<double>(rounds);
   const auto wave = [&](Int64 together) {
     const double working = static_cast<double>(together) * (steps * step_cycles + tile_cycles);
-    return together == 0 ? 0 : std::max(working, steps * step_latency);
+    return together == 0 ? 0 : std::max(working, steps * step_latency + tile_latency);
   };
   const Int64 full_waves = tiles / resident;
-  const Int64 rest = tiles % resident;
-  return static_cast<double>(full_waves) * wave(resident) +
-         std::lerp(wave(rest), wave(resident), full_waves > 0 && rest > 0 ? crowding : 0);
+  return static_cast<double>(full_waves) * wave(resident) + wave(tiles % resident);
 }
 
 Slicer::Slicer(const Step& step, const kp::Problem& problem)

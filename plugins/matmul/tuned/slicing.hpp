@@ -32,9 +32,8 @@ struct Pace {
   double tile_cycles;       ///< starting and storing
   double step_latency = 0;  ///< the least that a step takes, however few tiles there are
   Int64 resident = 1;       ///< tiles that share a multiprocessor
-  /// A last wave crowds onto the multiprocessors that come free first, and so takes this share of
-  /// the time that it would have saved by being short.
-  double crowding = 0;
+  double tile_latency = 0;  ///< of `tile_cycles`, what waiting for steps does not hide
+  Int64 rounds = 1;         ///< of a step, of which the last takes only those that it needs
 
   /// For one multiprocessor to take `tiles` tiles through so much of k.
   double cycles(Int64 tiles, Int64 k) const;

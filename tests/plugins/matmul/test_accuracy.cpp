@@ -78,7 +78,7 @@ void check_loop_bound(const char* name, const Change& change, Int64 side = 72, I
   }
   const std::vector<double> want = values_of(run_step({"matmul", "cpu"}, exact));
   const std::vector<double> scale = values_of(run_step({"matmul", "cpu"}, magnitudes));
-  for (const char* config : {"width=128", "cores=mma"}) {
+  for (const char* config : {"width=64", "width=128", "cores=mma"}) {
     const StepCase split{.op = "matmul", .impl = "tuned", .config = config};
     const HostTensor result = run_step(split, inputs);
     const std::vector<double> got = values_of(result);
@@ -147,6 +147,48 @@ TEST_CASE("a doubted tile is recomputed", "[gpu][sanitize]") {
   check_loop_bound("one spike meets a zero", [](double x, Int64, Int64 along, bool of_a) {
     return along != 0 ? x : of_a ? 1e30 : 0;
   });
+}
+
+// Every sum that meets a spike loses its other terms, and only a repair brings them back.
+TEST_CASE("scattered rows and columns are recomputed", "[gpu][sanitize]") {
+  REQUIRE_GPU();
+  const auto spikes = [](double x, Int64 line, Int64 along, bool of_a) {
+    if (along > 1) return x;
+    if (along != (of_a ? 0 : 1)) return 0.0;
+    return line % (of_a ? 101 : 139) == 29 ? 1e30 : x;
+  };
+  check_loop_bound("strips", spikes, 443, 131);
+}
+
+TEST_CASE("a doubted sum is recomputed wherever it lies in a tile", "[gpu]") {
+  REQUIRE_GPU();
+  // A spike rightly dwarfs the other terms, except in the few columns where it meets a zero.
+  for (const Int64 offset : {0, 5, 10, 15}) {
+    check_loop_bound(
+        "single sums",
+        [&](double x, Int64 line, Int64 along, bool of_a) {
+          if (along != 0) return x;
+          if (of_a) return line % 67 == offset ? 1e30 : x;
+          return line % 73 == 3 * offset ? 0.0 : 1.0;
+        },
+        300, 128);
+  }
+}
+
+TEST_CASE("tf32 is repaired in tiles of every width", "[gpu]") {
+  REQUIRE_GPU();
+  // A transposed a goes through float16 copies.
+  const ProductCase product{.m = 150, .n = 600, .k = 64, .transpose_a = true, .precision = "tf32"};
+  std::vector<HostTensor> inputs = product.inputs();
+  for (const Int64 row : {2, 13, 149}) inputs[0].as<float>()[row] = 0x1p100F;
+  for (Int64 column = 0; column < product.n; ++column)
+    inputs[1].as<float>()[column] = column % 37 == 7 ? 0 : 1;
+  const auto want = values_of(run_step({"matmul", "reference", product.parameters()}, inputs));
+  for (const char* config :
+       {"width=64", "width=96", "width=128", "width=160", "width=192", "width=256"}) {
+    INFO(config);
+    CHECK(values_of(run_step({"matmul", "tuned", product.parameters(), config}, inputs)) == want);
+  }
 }
 
 TEST_CASE("many doubted tiles are recomputed", "[gpu][sanitize]") {

@@ -144,6 +144,14 @@ TEST_CASE("float64 sums are right in the staged tiles that fit middling sizes", 
   }
 }
 
+TEST_CASE("the staged kernel's last step may end anywhere", "[gpu]") {
+  REQUIRE_GPU();
+  for (const DType dtype : {DType::float64, DType::float32, DType::bfloat16}) {
+    for (Int64 k = 1; k < 150; k += 6)
+      check_exact({dtype, 70, 45, k}, {.impl = "tuned", .config = "kernel=staged"}, "naive");
+  }
+}
+
 TEST_CASE("a pipeline may name a configuration that the emulator's tuned lacks") {
   if (!built_with_cuda()) SKIP("built without CUDA");
   const Ran ran = run_pipeline(R"(

@@ -142,7 +142,7 @@ TEST_CASE("auto takes cublas only where it measured faster") {
   CHECK(takes_cublas({DType::bfloat16, 1024, 1024, 1024}));
   CHECK_FALSE(takes_cublas({DType::bfloat16, 1000, 1000, 1000}));
   CHECK_FALSE(takes_cublas({DType::bfloat16, 8192, 1, 8192}));
-  CHECK(takes_cublas({DType::float64, 4096, 4096, 64}));
+  CHECK_FALSE(takes_cublas({DType::float64, 4096, 4096, 64}));
   CHECK_FALSE(takes_cublas({DType::float64, 511, 511, 511}));
   CHECK_FALSE(takes_cublas({DType::bfloat16, 1023, 1023, 1023}));
   CHECK_FALSE(takes_cublas({DType::float32, 384, 384, 384}));
