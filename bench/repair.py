@@ -13,8 +13,8 @@ CORNER = "index(0) == 0 and index(1) == 0"
 CASES = {
     "Clean, us": ("a", "b"),
     "One sum": (f"where({CORNER}, 1e30, a)", f"where({CORNER}, 0, b)"),
-    "A row": (f"where({CORNER}, nan, a)", "b"),
-    "A column": ("a", f"where({CORNER}, nan, b)"),
+    "A row": (f"where({CORNER}, inf, a)", "b"),
+    "A column": ("a", f"where({CORNER}, inf, b)"),
 }
 ROUNDS, PASSES = 9, 10
 
