@@ -65,9 +65,11 @@ Pace float64_pace(const Plan& plan, const Step& step) {
   const double busy = std::min(product.m, product.n) <= 32 ? float64_share_if_narrow
                       : product.m <= 64                    ? float64_share_if_short
                                                            : 1;
+  const double slowing = product.terms() < terms_to_the_power_limit ? 1 : float64_slowing_by_power;
   const Int64 depth = step_bytes / step.element_bytes();
   return {depth,
-          busy * static_cast<double>(depth) / (step.element_bytes() == 4 ? widening_share : 1) *
+          busy * slowing * static_cast<double>(depth) /
+              (step.element_bytes() == 4 ? widening_share : 1) *
               (plan.width == 128 ? float64_cycles_128 : float64_cycles_64),
           float64_tile_cycles.at(plan.width)};
 }

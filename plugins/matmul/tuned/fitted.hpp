@@ -72,6 +72,7 @@ inline constexpr int places_in_large_clusters = 120;
 inline constexpr double float64_cycles_128 = 115;
 inline constexpr double float64_cycles_64 = 62.6;
 inline constexpr Line float64_tile_cycles{160, 19.5};
+inline constexpr double float64_slowing_by_power = 1.02;
 inline constexpr double float64_share_if_narrow = 0.55;
 inline constexpr double float64_share_if_short = 0.6;
 
