@@ -38,6 +38,9 @@ public:
 private:
   static __device__ int lane() { return threadIdx.x % 32; }
 
+  // A lane's sums come in fours: two columns of its upper row, then the same of its lower.
+  static __device__ int own_column(int i) { return i / 2 * 8 + lane() % 4 * 2 + i % 2; }
+
   static __device__ LineScale line(const LineScale* lines, int index, Int64 count) {
     const float2 loaded = index < static_cast<int>(count)
                               ? ptx::load_cached(reinterpret_cast<const float2*>(lines) + index)
@@ -45,52 +48,61 @@ private:
     return {loaded.x, loaded.y};
   }
 
-  // A lane's sums come in fours: two columns of its upper row, then of its lower.
   template <int part>
   __device__ void scale_part(float* sums, const Task& task, LineScale upper, LineScale lower,
                              const LineScale* columns) const {
-    int first_column = task.column + lane() % 4 * 2;
-    const auto for_each_column = [&](auto take) {
-#pragma unroll
-      for (int i = 0; i < part / 4; ++i) {
-        const LineScale column = line(columns, first_column + i / 2 * 8 + i % 2, job_.n);
-        const float* const sum = sums + i / 2 * 4 + i % 2;
-        take(i, column.scale, is_trusted(sum[0], upper, column), is_trusted(sum[2], lower, column));
-        if (i % 16 == 15) __syncwarp();  // or all the scales are loaded first, and spill
-      }
-    };
     float scales[part / 4];
     bool trusted = true;
-    for_each_column([&](int i, float scale, bool in_upper, bool in_lower) {
-      scales[i] = scale;
-      trusted &= in_upper & in_lower;
-    });
-    if (!__all_sync(~0U, trusted)) {
-      // Noting where would slow every tile down, so it is all worked out again.
-      asm volatile("" : "+r"(first_column));
-      unsigned doubted[2]{};
-      for_each_column([&](int i, float, bool in_upper, bool in_lower) {
-        if (!in_upper) doubted[0] |= 1U << i / 2;
-        if (!in_lower) doubted[1] |= 1U << i / 2;
-      });
-      mark(task, doubted[0], doubted[1]);
+#pragma unroll
+    for (int i = 0; i < part / 4; ++i) {
+      const LineScale column = line(columns, task.column + own_column(i), job_.n);
+      trusted &= is_trusted(sums[i / 2 * 4 + i % 2], upper, column);
+      trusted &= is_trusted(sums[i / 2 * 4 + i % 2 + 2], lower, column);
+      scales[i] = column.scale;
+      if (i % 16 == 15) __syncwarp();  // or all the scales are loaded first, and spill
     }
+    if (!__all_sync(~0U, trusted)) find_doubts<part>(sums, task, upper, lower, columns);
 #pragma unroll
     for (int i = 0; i < part / 2; ++i)
       sums[i] *= (i % 4 < 2 ? upper : lower).scale * scales[i / 4 * 2 + i % 2];
   }
 
+  // Noting where a check failed would slow every tile down, so the checks are made again. This code
+  // is never in the instruction cache, and so its loop stays rolled.
+  template <int part>
+  __device__ void find_doubts(const float* sums, const Task& task, LineScale upper, LineScale lower,
+                              const LineScale* columns) const {
+    unsigned in_upper = 0;
+    unsigned in_lower = 0;
+#pragma unroll 1
+    for (int start = 0; start < part; start += 16) {
+      float some[8];
+#pragma unroll
+      for (int i = 0; i < part / 2; ++i) {  // registers cannot be indexed at run time
+        if (i < 8 || i / 8 * 16 == start) some[i % 8] = sums[i];
+      }
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        const LineScale column = line(columns, task.column + start + own_column(i), job_.n);
+        const unsigned patch = 1U << (start / 8 + i / 2);
+        if (!is_trusted(some[i / 2 * 4 + i % 2], upper, column)) in_upper |= patch;
+        if (!is_trusted(some[i / 2 * 4 + i % 2 + 2], lower, column)) in_lower |= patch;
+      }
+    }
+    mark(task, in_upper, in_lower);
+  }
+
   // A lane brings a bit for each patch along its upper row, and along its lower.
   __device__ void mark(const Task& task, unsigned upper, unsigned lower) const {
     static_assert(Doubts::patch_rows == 4 && Doubts::patch_columns == 8);
-    const int column = task.column + lane() * Doubts::patch_columns;
-#pragma unroll 1
-    for (int row = 0; row < warp_rows && task.row + row < job_.m; row += Doubts::patch_rows) {
-      const bool has_row = lane() / 16 == row / 4 % 2;
-      const unsigned patches = __reduce_or_sync(~0U, !has_row ? 0 : row < 8 ? upper : lower);
-      if ((patches >> lane() & 1) != 0 && column < job_.n)
-        rescaling_.doubts.mark(task.batch, task.row + row, column);
+    unsigned down = 0;  // a bit for each patch down the column that this lane marks
+#pragma unroll
+    for (int i = 0; i < warp_rows / Doubts::patch_rows; ++i) {
+      const bool has_row = lane() / 16 == i % 2 && task.row + i * Doubts::patch_rows < job_.m;
+      down |= (__reduce_or_sync(~0U, !has_row ? 0 : i < 2 ? upper : lower) >> lane() & 1) << i;
     }
+    const int column = task.column + lane() * Doubts::patch_columns;
+    if (down != 0 && column < job_.n) rescaling_.doubts.mark(task.batch, task.row, column, down);
   }
 
   const Job<float>& job_;

@@ -37,11 +37,12 @@ public:
         across_(kp::ceil_div(product.n, side)) {}
 
 #ifdef __CUDACC__
-  __device__ void mark(Int64 batch, Int64 row, Int64 column) const {
+  /// `down` has a bit for the element's patch, and for each below it in the same square.
+  __device__ void mark(Int64 batch, Int64 row, Int64 column, unsigned down = 1) const {
     const auto number = static_cast<unsigned>(
         (batch * down_.value() + row / side) * across_.value() + column / side);
     const unsigned bits =
-        1U << (row % side / patch_rows) | 1U << (row_bits + column % side / patch_columns);
+        down << (row % side / patch_rows) | 1U << (row_bits + column % side / patch_columns);
     unsigned* const marks = count_ + 1 + number;
     if ((*marks & bits) != bits && atomicOr(marks, bits) == 0) list_[atomicAdd(count_, 1)] = number;
   }
