@@ -71,7 +71,7 @@ inline constexpr int places_in_large_clusters = 120;
 // The same in float64, for one of k. Warps that lie wholly outside the result do nothing.
 inline constexpr double float64_cycles_128 = 115;
 inline constexpr double float64_cycles_64 = 62.6;
-inline constexpr Line float64_tile_cycles{160, 19.5};
+inline constexpr Line float64_tile_cycles{160, 19.5};  ///< for each column, whatever its bytes
 inline constexpr double float64_slowing_by_power = 1.02;
 inline constexpr double float64_share_if_narrow = 0.55;
 inline constexpr double float64_share_if_short = 0.6;
@@ -83,7 +83,7 @@ inline constexpr double copy_slowing = 1.25;
 
 // The staged kernel. A line is 128 bytes of shared memory.
 inline constexpr double staged_float64_lanes = 166;
-inline constexpr double widening_share = 0.86;
+inline constexpr double widening_share = 0.86;     ///< of their speed; on the ring too
 inline constexpr double staged_tf32_share = 0.78;  ///< it rounds each operand as it reads it
 inline constexpr double staged_copy_cycles = 0.9;  ///< for a line
 inline constexpr double staged_read_cycles = 0.63;
