@@ -50,7 +50,7 @@ Distribution DistributeFlags::distribution(const Ranks& ranks, bool shares_gpus)
 
 Exit as_one_of_a_team(SharedFlags& flags, const std::function<Exit(Team&)>& command) {
   Team team;
-  name_this_process(team.name(), team.is_first());
+  handle_signals_as_rank(team.name(), team.ranks());
   if (!team.is_first()) silence_notes();
   take_some_cores(team.ranks_on_machine());
   team.agree_on_gpus(take_a_gpu(flags, team.ranks_on_machine()));

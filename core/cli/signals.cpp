@@ -1,10 +1,12 @@
 #include "cli/signals.hpp"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <thread>
 
 #include "execute/frame_writer.hpp"
 #include "io/tensor_file.hpp"
@@ -14,7 +16,7 @@ namespace kp::host {
 namespace {
 
 std::array<char, 320> process_prefix{};
-bool is_quiet_on_interrupt = false;
+bool is_later_rank = false;
 
 void say(const char* text) {
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text, std::strlen(text));
@@ -22,9 +24,17 @@ void say(const char* text) {
 
 // Leaving at once is the only way out of a long kernel; the driver cleans up after the process.
 void on_interrupt(int signal) {
+  // The main thread must stop making files first, and it holds signals off where it cannot.
+  if (syscall(SYS_gettid) != getpid()) {
+    syscall(SYS_tgkill, getpid(), getpid(), signal);
+    return;
+  }
   const bool was_saving = write_queued_frames();
   remove_uncommitted_files();
-  if (is_quiet_on_interrupt) _exit(128 + signal);
+  if (is_later_rank) {
+    sleep(1);  // as soon as one rank has gone, mpirun kills the first, which may still be writing
+    _exit(128 + signal);
+  }
   say("\nkernelpipe: interrupted; no partial output is left");
   say(was_saving ? ", and the frames so far are saved\n" : "\n");
   _exit(128 + signal);
@@ -52,15 +62,24 @@ void handle(int signal, void (*handler)(int)) {
   sigaction(signal, nullptr, &action);
   if (signal == SIGHUP && action.sa_handler == SIG_IGN) return;  // under nohup
   action.sa_handler = handler;
-  action.sa_flags = SA_ONSTACK;
+  action.sa_flags = SA_ONSTACK | SA_RESTART;
   sigaction(signal, &action, nullptr);
+}
+
+// At a second Ctrl-C mpirun leaves, and a second later MPI ends each rank wherever it is.
+// PR_SET_PDEATHSIG would also fire when a mere thread of the launcher ends.
+void terminate_after(pid_t launcher) {
+  while (getppid() == launcher) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  kill(getpid(), SIGTERM);
 }
 
 }  // namespace
 
-void name_this_process(const std::string& name, bool reports_interrupts) {
+void handle_signals_as_rank(const std::string& name, const Ranks& ranks) {
   (name + ": ").copy(process_prefix.data(), process_prefix.size() - 1);
-  is_quiet_on_interrupt = !reports_interrupts;
+  is_later_rank = ranks.own > 0;
+  // A lone process may have no launcher but a shell, which it outlives under nohup.
+  if (ranks.count > 1) std::thread(terminate_after, getppid()).detach();
 }
 
 void install_signal_handlers() {

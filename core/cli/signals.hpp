@@ -2,12 +2,15 @@
 
 #include <string>
 
+#include "plan/ranks.hpp"
+
 namespace kp::host {
 
 /// On Ctrl-C, termination or a crash: say so, remove unfinished files and exit.
 void install_signal_handlers();
 
-/// For one of several processes: its crash is reported by name, and an interrupt by one of them.
-void name_this_process(const std::string& name, bool reports_interrupts);
+/// For one of the processes that a launcher started. Its crash is reported by name, the first
+/// answers an interrupt for all, and the launcher's end counts as one.
+void handle_signals_as_rank(const std::string& name, const Ranks& ranks);
 
 }  // namespace kp::host

@@ -6,6 +6,18 @@ namespace kp::host {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+// An interrupt finds `work` not begun on any rank, or waits on all for its end.
+void write_as_one(Team& team, const Work& work) {
+  run_as_writer([&] {
+    team.together([] {});
+    work();
+  });
+}
+
+}  // namespace
+
 void SharedSaver::perform(const Save& save, const Storage& storage) {
   std::map<ValueId, HostTensor> fetched;
   for (const ValueId value : save.values)
@@ -37,8 +49,10 @@ void SharedSaver::add(Progress& series, const std::vector<SharedTensor>& frame) 
   if (!is_written_by_rows(team_, path, frame)) {
     std::vector<HostTensor> gathered;
     const std::vector<NamedTensor> whole = gather_on_first(team_, frame, gathered);
-    team_.together([&] {
-      if (team_.is_first()) run_as_writer([&] { series.gathered.add(whole, series.frames); });
+    write_as_one(team_, [&] {
+      team_.together([&] {
+        if (team_.is_first()) series.gathered.add(whole, series.frames);
+      });
     });
   } else if (pattern.is_numbered()) {
     add_shared_file(team_, files, path, frame);
@@ -46,7 +60,7 @@ void SharedSaver::add(Progress& series, const std::vector<SharedTensor>& frame) 
     series.growing = open_on_all(team_, files, path);
     grow(series, path, frame[0]);
   } else {
-    run_as_writer([&] { grow(series, path, frame[0]); });
+    write_as_one(team_, [&] { grow(series, path, frame[0]); });
   }
   team_.together([&] {
     if (team_.is_first()) files.commit();
@@ -58,7 +72,6 @@ void SharedSaver::add(Progress& series, const std::vector<SharedTensor>& frame) 
 void SharedSaver::grow(Progress& series, const fs::path& path, const SharedTensor& frame) {
   const TensorType whole = frame.split->whole(frame.own.tensor);
   const std::string header = npy_header_of_frames(whole, series.frames + 1);
-  team_.together([] {});  // all are here, so none leaves its rows out for an interrupt
   try {
     team_.together([&] {
       write_own_rows(team_.ranks(), *series.growing, header.size(), series.frames * whole.size(),

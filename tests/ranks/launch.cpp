@@ -18,14 +18,15 @@ Job::Job(const std::string& yaml, std::string device_name) : device(std::move(de
 }
 
 std::string Job::mpirun(int ranks) {
-  // Open MPI's settings, for containers and machines with few cores.
+  // Open MPI's settings, for containers and machines with few cores. Without
+  // --foreground, timeout passes on each signal twice.
   return fmt::format(
       "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
       "OMPI_MCA_rmaps_base_oversubscribe=1 "
       "OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 "
       "OMPI_MCA_plm=isolated "
       "OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_btl_vader_single_copy_mechanism=none "
-      "timeout 120 '{}' -n {} ",
+      "timeout --foreground 120 '{}' -n {} ",
       KP_MPIRUN, ranks);
 }
 

@@ -140,24 +140,38 @@ TEST_CASE("a rank whose input is missing or has another shape is named") {
   CHECK_FALSE(job.has("v.npy"));
 }
 
-TEST_CASE("Ctrl-C stops every rank, and leaves whole frames and nothing else") {
+// At a second Ctrl-C, mpirun leaves without its ranks.
+TEST_CASE("Ctrl-C, once or twice, stops every rank and leaves whole frames and nothing else") {
   REQUIRE_MPI();
-  const Job job(R"yaml(
-inputs: {u: {shape: [300, 300], fill: 0}}
+  const bool is_twice = GENERATE(false, true);
+  const std::string path = GENERATE("frames.npy", "%d.npy", "%d.npz");
+  const Job job(fmt::format(R"yaml(
+inputs: {{u: {{shape: [6, 5], fill: 0}}}}
 steps:
   - repeat: 100000000
     steps:
-      - {op: map, out: u, expr: "1 + shift(u, 1, 0)", boundary: wrap}
-      - {every: 200, steps: [{save: {u: out/frames.npy}}]}
-outputs: {u: out/u.npy}
-)yaml");
+      - {{op: map, out: u, expr: "1 + shift(u, 1, 0)", boundary: wrap}}
+      - save: {{u: out/{}}}
+outputs: {{u: out/u.npy}}
+)yaml",
+                            path));
+  // Each rank holds the lock for as long as it lives.
   const Finished run = job.shell(
-      job.command(2) +
-      " & until [ -e out/frames.npy ] || ! kill -0 $!; do sleep 0.1; done; kill -INT $!; wait $!");
-  CHECK(run.status != 124);
-  CHECK(job.shell("ls -A out").out == "frames.npy\n");
-  const HostTensor frames = job.load("out/frames.npy");
-  CHECK(value_at(frames, frames.size() - 1) == 200.0 * frames.shape[0]);
+      Job::mpirun(2) +
+      "flock --shared --no-fork alive kernelpipe run p.yaml --distribute --split-from 0 --device "
+      "cpu & until ls out | grep -q . || ! kill -0 $!; do sleep 0.1; done; kill -INT $!; " +
+      (is_twice ? "sleep 0.1; kill -INT $!; " : "") +
+      "wait $!; [ $? != 124 ] && flock --timeout 60 alive true");
+  CAPTURE(is_twice, path, run.err);
+  REQUIRE(run.status == 0);
+
+  const bool grows = path == "frames.npy";
+  const std::string frame_name = grows ? path : "'[0-9]*.np.'";
+  CHECK(job.shell("ls -A out | grep -vx " + frame_name).out.empty());
+  const Int64 files = std::ranges::count(job.shell("ls out").out, '\n');
+  const std::string newest = grows ? path : std::to_string(files - 1) + path.substr(2);
+  const HostTensor last = job.load("out/" + newest, "u");
+  CHECK(value_at(last, last.size() - 1) == (grows ? last.shape[0] : files));
 }
 
 TEST_CASE("without its transport, --distribute says how to get one") {
