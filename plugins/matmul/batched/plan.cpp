@@ -71,8 +71,11 @@ public:
         bytes_ == 2 ? 0 : terms / (fitted::float64_mma_share * 2 * machine_.float64_lanes);
     const double loaded =
         tiles * (tile.rows + tile.columns) * padded_k(step) * static_cast<double>(bytes_);
-    return timed(plan, std::max(multiplying, loaded / fitted::l1_bytes_per_cycle),
-                 std::ceil(tiles / resident) * padded_k(step) / step);
+    Candidate candidate = timed(plan, std::max(multiplying, loaded / fitted::l1_bytes_per_cycle),
+                                std::ceil(tiles / resident) * padded_k(step) / step);
+    if (std::min(product_.m, product_.n) * product_.k * bytes_ > fitted::operand_bytes_in_l1)
+      candidate.cycles *= fitted::slowing_beyond_l1;
+    return candidate;
   }
 
 private:

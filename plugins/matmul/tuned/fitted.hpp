@@ -107,7 +107,11 @@ inline constexpr double cublas_share_on_turing = 0.15;  ///< there only it has t
 
 // The kernels for batches.
 inline constexpr double launches_worth_compiling = 5;
-inline constexpr int side_too_large_for_batched = 512;  ///< the L1 cache no longer holds an operand
+inline constexpr int side_too_large_for_batched = 512;  ///< of a single product
+/// Warp tiles read both operands again and again, which is slow if the L1 cache holds neither.
+inline constexpr int operand_bytes_in_l1 = 192 << 10;
+inline constexpr double slowing_beyond_l1 =
+    1.8;  ///< the least measured; ragged rows took up to 2.8
 inline constexpr double l1_bytes_per_cycle = 64;
 inline constexpr double float64_mma_share = 0.8;  ///< of the float64 tensor cores' peak
 inline constexpr double patch_share = 0.5;        ///< of the lanes

@@ -133,6 +133,12 @@ TEST_CASE("tuned takes the tensor cores only where it may") {
   CHECK(offer_of("tuned", product).support.tensor_core_cost == 0);
 }
 
+// The warp tiles, which widen to float64, took 32 microseconds for it where cuBLAS took 27.
+TEST_CASE("a product whose operands outgrow the L1 cache is not left to a kernel for batches") {
+  if (!built_with_cuda()) SKIP("built without CUDA");
+  CHECK(offer_of("tuned", {DType::float32, 1470, 446, 497}).support.tensor_core_cost == 3);
+}
+
 TEST_CASE("auto takes cublas only where it measured faster") {
   if (!built_with_cuda()) SKIP("built without CUDA");
   const auto takes_cublas = [](const ProductCase& product) {
