@@ -6,6 +6,7 @@ cuBLAS's. kernelpipe checks every answer that it times.
 """
 
 import argparse
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -29,10 +30,14 @@ class Table:
     kinds: Sequence[str] = tuple(KINDS)
     config: str = ""
     sustain: int = 0  # seconds
+    transposed: str = ""  # the inputs that are stored so: "a", "b" or both
 
     def pipeline(self, shape: Shape, kind: str) -> Json:
         dtype, precision = KINDS[kind]
         pipeline = Matmul(dtype, *shape, precision).pipeline()
+        for name in self.transposed:
+            pipeline["inputs"][name]["shape"].reverse()
+            pipeline["steps"][0][f"transpose_{name}"] = True
         if self.config:
             pipeline["steps"][0] |= {"impl": "tuned", "config": self.config}
         return pipeline
@@ -62,6 +67,12 @@ def squares(*sides: int) -> list[Shape]:
     return [(side, side, side) for side in sides]
 
 
+def oblongs(seed: int) -> list[Shape]:
+    """Half have sides that are multiples of 8, where cuBLAS does best."""
+    draw = random.Random(seed).randrange
+    return [(draw(256, 1537, i), draw(256, 1537, i), draw(256, 1537, i)) for i in (1, 8) * 15]
+
+
 TABLES = {
     "small": Table(
         squares(
@@ -69,6 +80,9 @@ TABLES = {
         )
     ),
     "dense": Table(squares(*range(256, 1537, 8))),
+    "oblong": Table(oblongs(1)),
+    "oblong-a": Table(oblongs(2), transposed="a"),
+    "oblong-b": Table(oblongs(3), transposed="b"),
     "large": Table(squares(2048, 3072, 4096, 8192)),
     "odd": Table(
         [
@@ -99,7 +113,8 @@ def main() -> None:
     args = parser.parse_args()
     if unknown := set(args.tables) - set(TABLES):
         parser.error(f"no such table: {', '.join(sorted(unknown))}")
-    for name in args.tables or (name for name in TABLES if name != "dense"):  # that takes minutes
+    slow = ("dense", "oblong")  # they take minutes
+    for name in args.tables or (name for name in TABLES if not name.startswith(slow)):
         print(f"\n{name}\n")
         steps = TABLES[name].print(args.kernelpipe, *(["--configs"] if args.configs else []))
         if args.configs:
