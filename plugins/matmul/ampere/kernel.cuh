@@ -107,47 +107,56 @@ __device__ void multiply_stages(Warp<Method>& warp, Loader<a_side>& a, Loader<b_
   int steps = (depth + stage_depth - 1) / stage_depth;
   const int last_rounds =
       Warp<Method>::goes_down ? rounds : (depth - 1) % stage_depth / (stage_depth / rounds) + 1;
-  const auto refill = [&](ptx::Address stage, bool is_needed) {
-    if (is_needed) {
-      a.start_stage(stage);
-      b.start_stage(stage + Panels<a_side>::bytes);
+  // Widened float32 stays long on a stage, so its copies have time to go out a part in each round.
+  // With no branch round them they fill the gaps between products, if a warp has enough of those.
+  constexpr bool is_widened = sizeof(Stored) == 4 && sizeof(typename Method::Sum) == 8;
+  constexpr int parts = is_widened && warp_rows * warp_columns > 16 * 16 ? rounds : 1;
+  const auto refill = [&](ptx::Address stage, bool is_needed, Part part) {
+    if (parts > 1 || is_needed) {
+      const bool wanted = parts == 1 || is_needed;
+      a.start_copies(stage, wanted, part);
+      b.start_copies(stage + Panels<a_side>::bytes, wanted, part);
     }
-    ptx::close_batch();
+    if (part.is_last()) ptx::close_batch();
   };
   const ptx::Address first = ptx::address_of(kp::dynamic_shared<char>());
   const ptx::Address last = first + (shape.stages - 1) * stage_bytes;
+  constexpr int filled = parts == 1 ? shape.stages : shape.stages - 1;
 #pragma unroll 1
-  for (int i = 0; i < shape.stages; ++i) refill(first + i * stage_bytes, i < steps);
-  ptx::wait_for_batches<shape.stages - 1>();
+  for (int i = 0; i < filled; ++i) refill(first + i * stage_bytes, i < steps, {});
+  if (parts > 1) refill(last, filled < steps, {0, parts});
+  ptx::wait_for_batches<filled - 1>();
   __syncthreads();
 
   // The next round's operands travel from shared memory while this one's are multiplied.
   ptx::Address stage = first;
+  ptx::Address emptied = last;
   warp.hold(stage);
   auto now = warp.read(stage, 0);
-  const auto multiply_until = [&](int last_round) {
+  const auto multiply_until = [&](int last_round, bool refills) {
 #pragma unroll
     for (int round = 0; round < rounds - 1; ++round) {
       if (round == last_round) break;
       const auto next = warp.read(stage, round + 1);
+      if (refills) refill(emptied, steps >= shape.stages, {round + 1, parts});
       warp.multiply(now, round);
       now = next;
     }
   };
 #pragma unroll 1
   for (; steps > 1; --steps) {
-    multiply_until(rounds - 1);
+    multiply_until(rounds - 1, parts > 1);
     ptx::wait_for_batches<shape.stages - 2>();
     __syncthreads();  // the next stage has arrived, and everyone has read all of this one
-    const ptx::Address emptied = stage;
+    emptied = stage;
     stage = stage == last ? first : stage + stage_bytes;
     const auto next = warp.read(stage, 0);
-    refill(emptied, steps > shape.stages);
+    refill(emptied, steps > shape.stages, {0, parts});
     warp.multiply(now, rounds - 1);
     warp.hold(stage);
     now = next;
   }
-  multiply_until(last_rounds - 1);  // the rest of the stage holds only zeros
+  multiply_until(last_rounds - 1, false);  // the rest of the stage holds only zeros
   warp.multiply(now, rounds - 1);
 }
 

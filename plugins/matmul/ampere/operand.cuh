@@ -38,6 +38,14 @@ struct Panels {
   }
 };
 
+/// Of a stage's copies.
+struct Part {
+  int index = 0;
+  int count = 1;
+
+  constexpr bool is_last() const { return index + 1 == count; }
+};
+
 /// A thread's share of copying the tile's lines, one stage after another.
 template <const Side& side>
 class Loader {
@@ -60,11 +68,14 @@ public:
   }
 
   /// Zeros stand for what lies past an edge.
-  __device__ void start_stage(ptx::Address panels) {
+  __device__ void start_copies(ptx::Address panels, bool is_needed, Part part) {
+    constexpr int copies = kp::ceil_div(Layout::rows, down) * kp::ceil_div(Layout::row_bytes, span);
+    int copy = 0;
 #pragma unroll
     for (int row = 0; row < Layout::rows; row += down) {
 #pragma unroll
       for (int byte = 0; byte < Layout::row_bytes; byte += span) {
+        if (copy++ * part.count / copies != part.index) continue;
         const bool in_tile =
             (row + down <= Layout::rows || row + threadIdx.x / across < Layout::rows) &&
             (byte + span <= Layout::row_bytes ||
@@ -72,11 +83,12 @@ public:
         const int column = byte / sizeof(Stored);
         const bool present =
             (side.along_k ? row : column) < lines_left_ && (side.along_k ? column : row) < k_left_;
-        if (in_tile)
-          ptx::start_copy<side.copy_bytes, side.splits_sectors>(
-              panels + Layout::moved(place_, row, byte), next_ + row * pitch_ + byte, present);
+        ptx::start_copy<side.copy_bytes, side.splits_sectors>(
+            panels + Layout::moved(place_, row, byte), next_ + row * pitch_ + byte,
+            is_needed && in_tile, present);
       }
     }
+    if (!part.is_last()) return;
     next_ += side.along_k ? Layout::row_bytes : stage_depth * pitch_;
     k_left_ -= stage_depth;
   }
@@ -84,13 +96,15 @@ public:
 private:
   using Layout = Panels<side>;
 
-  // A power of two of threads go along a row. They cover eight rows at once, or a multiple; or
-  // four, if a warp would else take half a line from each of two rows, which meet in the same
-  // banks.
+  // A power of two of threads go along a row, and divide its panels evenly. They cover eight rows
+  // at once, or a multiple; or four, if a warp would else take half a line from each of two rows,
+  // which meet in the same banks.
   static constexpr int threads_along(int tried) {
     const int fewest_rows = tried * side.copy_bytes < step_bytes ? 4 : 8;
-    const bool may_grow = tried * side.copy_bytes < Layout::row_bytes && tried < 32 &&
-                          shape.threads() % (2 * tried * fewest_rows) == 0;
+    const bool may_grow =
+        tried * side.copy_bytes < Layout::row_bytes && tried < 32 &&
+        kp::round_up(Layout::row_bytes, step_bytes) % (2 * tried * side.copy_bytes) == 0 &&
+        shape.threads() % (2 * tried * fewest_rows) == 0;
     return may_grow ? threads_along(2 * tried) : tried;
   }
   static constexpr int across = threads_along(1);

@@ -16,14 +16,15 @@ __device__ inline Address address_of(const void* shared) {
 
 // ---- Copies from global to shared memory, which pass no register ----
 
-/// Writes zeros, and reads nothing, unless the source is `present`.
+/// Does nothing unless it is `wanted`; a branch round it would keep the compiler from mixing copies
+/// with other work. Writes zeros, and reads nothing, unless the source is `present`.
 template <int bytes, bool keeps_in_l1>
-__device__ void start_copy(Address to, const void* from, bool present) {
-#define COPY(cache)                                                                    \
-  asm volatile(                                                                        \
-      "{ .reg .pred absent; setp.eq.b32 absent, %3, 0;\n"                              \
-      "cp.async." cache ".shared.global.L2::128B [%0], [%1], %2, absent; }" ::"r"(to), \
-      "l"(from), "n"(bytes), "r"(int{present})                                         \
+__device__ void start_copy(Address to, const void* from, bool wanted, bool present) {
+#define COPY(cache)                                                                            \
+  asm volatile(                                                                                \
+      "{ .reg .pred absent, wanted; setp.eq.b32 absent, %3, 0; setp.ne.b32 wanted, %4, 0;\n"   \
+      "@wanted cp.async." cache ".shared.global.L2::128B [%0], [%1], %2, absent; }" ::"r"(to), \
+      "l"(from), "n"(bytes), "r"(int{present}), "r"(int{wanted})                               \
       : "memory")
   // NOLINTNEXTLINE(bugprone-branch-clone): the instructions differ
   if constexpr (bytes == 16 && !keeps_in_l1) {
