@@ -45,6 +45,7 @@ constexpr std::array float64_shapes{
     StagedShape{48,  32,  1, 2,  2,     3},
     StagedShape{48,  64,  1, 2,  2,     4},
     StagedShape{48,  64,  1, 4,  1,     4},
+    StagedShape{48,  64,  1, 4,  2,     3},
     StagedShape{64,  32,  2, 2,  2,     4},
     StagedShape{64,  64,  2, 2,  1,     4},
     StagedShape{64,  64,  2, 2,  2,     4},
@@ -97,43 +98,53 @@ int resident_blocks(const Step& step, const Plan& plan, const kp_device& device)
 // A step's cycles on a multiprocessor that never waits.
 struct StepWork {
   Int64 depth;
-  double multiplying;
   double moving;  ///< lines into shared memory and out of it
-
-  double cycles() const {
-    return std::max(multiplying, moving) +
-           fitted::staged_overlap_loss * std::min(multiplying, moving);
-  }
+  double cycles;
 };
+
+const fitted::Float64Costs& float64_costs(const Step& step) {
+  return step.element_bytes() == 8 ? fitted::staged_float64 : fitted::staged_widened;
+}
 
 StepWork work_of(const Step& step, const Plan& plan, const kp::Machine& machine) {
   const StagedShape& s = plan.staged;
   const int bytes = stored_bytes(step, plan);
   const Int64 depth = step_bytes / bytes / std::max(plan.planes, 1) * s.teams;
-  const double lanes =
-      plan.in_float64 ? fitted::staged_float64_lanes * (bytes == 4 ? fitted::widening_share : 1)
-                      : machine.mma_lanes / plan.tensor_core_cost(step.element_bytes()) *
-                            (bytes == 4 ? fitted::staged_tf32_share : 1);
-  const double lines_copied =
-      s.teams * 16.0 *
-      (1.0 * s.rows / copy_bytes(step, plan, 0) + 1.0 * s.columns / copy_bytes(step, plan, 1));
+  const double lanes = plan.in_float64
+                           ? float64_costs(step).lanes
+                           : machine.mma_lanes / plan.tensor_core_cost(step.element_bytes()) *
+                                 (bytes == 4 ? fitted::staged_tf32_share : 1);
+  const fitted::LineCosts& costs =
+      plan.in_float64 ? float64_costs(step).lines : fitted::staged_lines;
+  const auto lines_copied = [&](int input, int lines) {
+    return 16.0 / copy_bytes(step, plan, input) *
+           s.operand_bytes(lines, plan.runs_along_k(input), bytes) / step_bytes;
+  };
   const int lines_read = s.threads() / 32 * (s.rows / s.warps_down + s.columns / s.warps_across);
-  return {depth, static_cast<double>(depth * s.rows * s.columns) / lanes,
-          lines_copied * fitted::staged_copy_cycles + lines_read * fitted::staged_read_cycles};
+  const double multiplying = static_cast<double>(depth * s.rows * s.columns) / lanes;
+  const double moving = (lines_copied(0, s.rows) + lines_copied(1, s.columns)) * costs.copy_cycles +
+                        lines_read * costs.read_cycles;
+  return {depth, moving,
+          std::max(multiplying, moving) + costs.overlap_loss * std::min(multiplying, moving)};
 }
 
 // These tiles are small for their bytes, and may outrun the L2 cache.
 double float64_step_cycles(const Step& step, const Plan& plan, const StepWork& work) {
   const StagedShape& s = plan.staged;
+  const fitted::Float64Costs& costs = float64_costs(step);
   const auto fetched = [&](int input, int lines) {
-    return s.teams * lines * (plan.row_alignment(input, step.element_bytes()) < step_bytes ? 2 : 1);
+    const int alignment = plan.row_alignment(input, step.element_bytes());
+    const bool wastes_halves = alignment < sector_bytes && !plan.runs_along_k(input);
+    return s.teams * lines * (alignment < step_bytes ? 2 : 1) *
+           (wastes_halves ? costs.fetching_by_split_sectors : 1);
   };
   const double cycles = kp::overlapped(
-      work.cycles(), fitted::staged_fetch_cycles * (fetched(0, s.rows) + fetched(1, s.columns)));
+      work.cycles, costs.fetch_cycles * (fetched(0, s.rows) + fetched(1, s.columns)));
   if (step.product.terms() < fitted::terms_to_the_power_limit) return cycles;
   // A long product is held to the card's power, of which each line takes a share even when hidden.
-  return std::max(cycles,
-                  work.multiplying + fitted::power_of_a_line * s.teams * (s.rows + s.columns));
+  return std::max(cycles, static_cast<double>(work.depth * s.rows * s.columns) /
+                                  fitted::lanes_at_the_power_limit +
+                              fitted::power_of_a_line * s.teams * (s.rows + s.columns));
 }
 
 Pace pace_of(const Step& step, const Plan& plan, const kp::Machine& machine) {
@@ -142,22 +153,26 @@ Pace pace_of(const Step& step, const Plan& plan, const kp::Machine& machine) {
   const double loneliness = 32 * machine.schedulers / s.threads();
   if (plan.in_float64) {
     const double cycles = float64_step_cycles(step, plan, work);
-    const double tile_cycles = fitted::staged_float64_tile_cycles.at(sums_bytes(plan));
+    const double tile_cycles = fitted::staged_float64_tile_cycles.at(sums_bytes(plan)) +
+                               float64_costs(step).store_cycles * s.rows * s.columns;
+    const bool overflows_l1 = step.element_bytes() == 8 && s.resident_blocks > 1 &&
+                              (splits_sectors(step, plan, 0) || splits_sectors(step, plan, 1));
     return {.depth = work.depth,
-            .step_cycles = cycles,
+            .step_cycles = cycles * (overflows_l1 ? fitted::float64_slowing_by_split_sectors : 1),
             .tile_cycles = tile_cycles,
             .step_latency =
                 cycles + fitted::float64_stall_share * work.moving * loneliness * loneliness,
             .resident = s.resident_blocks,
             .tile_latency = tile_cycles,
-            .rounds = work.depth / s.teams / float64_mma_depth};
+            .rounds = work.depth / s.teams / float64_mma_depth,
+            .restart_cycles = float64_costs(step).restart_cycles};
   }
   // Narrower copies have paid for their sectors already.
   const auto splits = [&](int input) {
-    return splits_sectors(step, plan, input) && copy_bytes(step, plan, input) == 16;
+    return plan.planes == 0 && plan.row_alignment(input, step.element_bytes()) == 16;
   };
   const double cycles =
-      work.cycles() * (splits(0) || splits(1) ? fitted::staged_slowing_by_split_sectors : 1);
+      work.cycles * (splits(0) || splits(1) ? fitted::staged_slowing_by_split_sectors : 1);
   return {work.depth, cycles, fitted::staged_tile_cycles.at(sums_bytes(plan)),
           cycles + fitted::staged_stall_cycles * loneliness, s.resident_blocks};
 }
@@ -177,9 +192,8 @@ int room_for_blocks(const Candidate& candidate, const Bands& bands, const Step& 
   const auto needs_l1 = [&](int input) {
     return copy_bytes(step, plan, input) < 16 || splits_sectors(step, plan, input);
   };
-  Int64 wanted = needed;
-  if (is_short && !plan.in_float64) wanted = most_resident_blocks;
-  if (is_short && plan.in_float64 && needed == 1 && !needs_l1(0) && !needs_l1(1)) wanted = 2;
+  const int spare = !plan.in_float64 ? most_resident_blocks : needs_l1(0) || needs_l1(1) ? 1 : 2;
+  const Int64 wanted = is_short && needed == 1 ? spare : needed;
   return static_cast<int>(std::min<Int64>(plan.staged.resident_blocks, wanted));
 }
 

@@ -32,7 +32,7 @@ struct Arguments {
   Source b;
   kp::tma::Map out;
   bool out_in_boxes;  ///< rows are multiples of 16 bytes, and any c runs along them
-  bool short_runs;
+  Runs runs;
   Job<T> job;
   Rescaling rescaling;
   Schedule schedule;

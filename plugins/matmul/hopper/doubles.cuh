@@ -79,6 +79,7 @@ public:
   static constexpr int planes = 1;
   static constexpr int depth = step_bytes / sizeof(Stored);
   static constexpr bool is_transposed = false;
+  using Stages = Ring<width, planes>;
 
   __device__ Doubles(const Arguments<T>& arguments, int warp, ptx::Address)
       : job_(arguments.job),
@@ -88,7 +89,7 @@ public:
         a_along_k_(arguments.a.along_k),
         b_along_k_(arguments.b.along_k) {}
 
-  __device__ void run(const Task& task, int steps, Ring<width, planes>& ring) const {
+  __device__ void run(const Task& task, int steps, Stages& ring) const {
     const bool has_work = task.row + first_row_ < job_.m && task.column + first_column_ < job_.n;
     const FragmentReader<T> a(a_along_k_, first_row_);
     const FragmentReader<T> b(b_along_k_, first_column_);
@@ -110,8 +111,7 @@ private:
   static_assert(sizeof(T) == 8 || width == 64, "the float32 reader covers 32 lines");
   using Sums = double[column_groups][2][4];
 
-  static __device__ void multiply(Sums& sums, const Ring<width, planes>& ring,
-                                  const FragmentReader<T>& from_a,
+  static __device__ void multiply(Sums& sums, const Stages& ring, const FragmentReader<T>& from_a,
                                   const FragmentReader<T>& from_b) {
 #pragma unroll
     for (int part = 0; part < depth / 8; ++part) {

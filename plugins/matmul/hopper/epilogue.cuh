@@ -158,7 +158,8 @@ private:
     }
   }
 
-  // The general way, for odd row lengths and slices: each lane takes a column of the box.
+  // The general way, for odd row lengths and slices: each lane takes a column of the box. Where the
+  // tile ends within a box, other sums fill it up and are not stored.
   __device__ void write_rows(const Sums& sums, const Task& task) const {
     const Sink<T> sink(job(), task.batch, task.slice);
     kp::tma::await_store_reads<0>();  // an earlier tile may have left the quick way
@@ -167,7 +168,8 @@ private:
     for (int column = 0; column < width; column += 32) {
 #pragma unroll
       for (int i = 0; i < width; i += 32) {  // registers cannot be indexed at run time
-        if (i == column) fill<float>(outbox_, [&](int j) { return sums[i / 2 + j]; });
+        if (i == column)
+          fill<float>(outbox_, [&](int j) { return sums[(i / 2 + j) % (width / 2)]; });
       }
       __syncwarp();
       float values[warp_rows];
@@ -176,7 +178,8 @@ private:
         values[row] = ptx::load_float(outbox_ + ptx::swizzled(row, lane() * 4));
       }
       __syncwarp();
-      sink.write(values, task.row, 1, task.column + column + lane());
+      if (width % 32 == 0 || column + lane() < width)
+        sink.write(values, task.row, 1, task.column + column + lane());
     }
   }
 

@@ -120,13 +120,19 @@ __device__ void wgmma(float (&sums)[count], uint4 a, std::uint64_t b) {
 /// The same for tf32 and 8 of k, with a as mma takes it.
 template <int count>
 __device__ void wgmma_tf32(float (&sums)[count], uint4 a, std::uint64_t b) {
-  if constexpr (count == 32) {
-    WGMMA_FROM_REGISTERS("m64n64k8.f32.tf32.tf32", 32, "{%32, %33, %34, %35}, %36, 1, 1, 1");
-  } else if constexpr (count == 64) {
-    WGMMA_FROM_REGISTERS("m64n128k8.f32.tf32.tf32", 64, "{%64, %65, %66, %67}, %68, 1, 1, 1");
-  } else {
-    WGMMA_FROM_REGISTERS("m64n256k8.f32.tf32.tf32", 128, "{%128, %129, %130, %131}, %132, 1, 1, 1");
-  }
+#define TF32(shape, size, operands) \
+  if constexpr (count == (size))    \
+  WGMMA_FROM_REGISTERS(shape ".f32.tf32.tf32", size, operands ", 1, 1, 1")
+  TF32("m64n64k8", 32, "{%32, %33, %34, %35}, %36");
+  TF32("m64n80k8", 40, "{%40, %41, %42, %43}, %44");
+  TF32("m64n96k8", 48, "{%48, %49, %50, %51}, %52");
+  TF32("m64n112k8", 56, "{%56, %57, %58, %59}, %60");
+  TF32("m64n128k8", 64, "{%64, %65, %66, %67}, %68");
+  TF32("m64n144k8", 72, "{%72, %73, %74, %75}, %76");
+  TF32("m64n160k8", 80, "{%80, %81, %82, %83}, %84");
+  TF32("m64n192k8", 96, "{%96, %97, %98, %99}, %100");
+  TF32("m64n256k8", 128, "{%128, %129, %130, %131}, %132");
+#undef TF32
 }
 
 }  // namespace matmul::ptx

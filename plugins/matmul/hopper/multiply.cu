@@ -34,7 +34,7 @@ Source source_of(const kp::Call& call, const Recipe& recipe, int side, int store
       .strides = {pitch, factor.outer() * pitch},
       .box = {depth, box_rows, 1},
       .is_swizzled = true,
-      .rounds_to_tf32 = plan.is_transposed && stored_bytes == 4,
+      .rounds_to_tf32 = !plan.in_float64 && stored_bytes == 4,
       // Rows that straddle lines already ask for two.
       .reads_ahead = plan.row_alignment(input, stored_bytes) == step_bytes};
   return {kp::tma::map_of(boxes), static_cast<int>(factor.lines),    box_rows,      sharers,
@@ -60,7 +60,7 @@ Arguments<T> arguments_of(const kp::Call& call, const Recipe& recipe, int part, 
           source_of(call, recipe, 1, stored_bytes),
           in_boxes && !recipe.step.epilogue ? kp::tma::map_of(out) : kp::tma::Map{},
           in_boxes,
-          recipe.plan.short_runs,
+          recipe.plan.runs,
           job,
           rescaling_of(call, recipe.plan, job),
           Schedule(job, recipe.plan),
@@ -75,7 +75,7 @@ kp::Launcher prepare(const Recipe& recipe, int part) {
       std::clamp(recipe.device.multiprocessors / cluster_blocks, 1U, schedule.count());
   const kp::Grid grid{.blocks = clusters * cluster_blocks,
                       .threads = kernel_threads,
-                      .shared_bytes = kernel_shared_bytes<Method>,
+                      .shared_bytes = kernel_shared_bytes,
                       .pdl = true,
                       .cluster_blocks = cluster_blocks};
   const bool only_boxes = leaves_in_boxes(recipe.step) && recipe.plan.slices.count == 1;
@@ -89,17 +89,29 @@ kp::Launcher prepare(const Recipe& recipe, int part) {
   };
 }
 
-template <class T, std::size_t index = 0>
-kp::Launcher prepare_one_product(const Recipe& recipe, int part) {
-  constexpr RingTile tile = one_product_tiles[index];
-  if constexpr (sizeof(T) == 2 || tile.suits_float32()) {
-    const Plan& plan = recipe.plan;
-    if (tile == RingTile{plan.height, plan.width, plan.is_transposed})
-      return prepare<OneProduct<T, tile.height, tile.width, tile.is_transposed>>(recipe, part);
-  }
-  if constexpr (index + 1 < one_product_tiles.size())
-    return prepare_one_product<T, index + 1>(recipe, part);
+// Calls `prepare_tile` with the planned one of these tiles as its template argument.
+template <const auto& tiles, std::size_t index = 0, class PrepareTile>
+kp::Launcher for_planned_tile(const Plan& plan, PrepareTile prepare_tile) {
+  if (tiles[index] == RingTile{plan.height, plan.width, plan.is_transposed})
+    return prepare_tile.template operator()<tiles[index]>();
+  if constexpr (index + 1 < tiles.size())
+    return for_planned_tile<tiles, index + 1>(plan, prepare_tile);
   throw std::logic_error("matmul planned a tile that it lacks");
+}
+
+template <class T>
+kp::Launcher prepare_one_product(const Recipe& recipe, int part) {
+  return for_planned_tile<one_product_tiles>(recipe.plan, [&]<RingTile tile>() -> kp::Launcher {
+    if constexpr (sizeof(T) == 2 || tile.suits_float32())
+      return prepare<OneProduct<T, tile.height, tile.width, tile.is_transposed>>(recipe, part);
+    throw std::logic_error("matmul planned a tile that it lacks for float32");
+  });
+}
+
+kp::Launcher prepare_tf32_in_place(const Recipe& recipe, int part) {
+  return for_planned_tile<tf32_tiles>(recipe.plan, [&]<RingTile tile>() {
+    return prepare<Tf32Product<tile.height, tile.width, tile.is_transposed>>(recipe, part);
+  });
 }
 
 }  // namespace
@@ -113,12 +125,8 @@ kp::Launcher prepare_tensor_cores(const Recipe& recipe, int part) {
       return narrow ? prepare<Doubles<double, 64>>(recipe, part)
                     : prepare<Doubles<double, 128>>(recipe, part);
     default:
-      if (recipe.plan.is_transposed) {
-        if (recipe.plan.width == 256) return prepare<Tf32Product<256>>(recipe, part);
-        return narrow ? prepare<Tf32Product<64>>(recipe, part)
-                      : prepare<Tf32Product<128>>(recipe, part);
-      }
       if (recipe.plan.in_float64) return prepare<Doubles<float, 64>>(recipe, part);
+      if (recipe.plan.planes == 0) return prepare_tf32_in_place(recipe, part);
       if (recipe.plan.planes == 1) return prepare_one_product<float>(recipe, part);
       return narrow ? prepare<ThreeProducts<64>>(recipe, part)
                     : prepare<ThreeProducts<128>>(recipe, part);

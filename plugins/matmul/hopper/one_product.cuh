@@ -21,7 +21,9 @@ public:
   static constexpr int planes = 1;
   static constexpr int depth = step_bytes / sizeof(Stored);
   static constexpr bool is_transposed = transposed;
-  using Stages = Ring<width, planes, transposed, height>;
+  /// Or the plan would not take this tile.
+  static constexpr bool has_b_along_k = transposed || width % 32 != 0;
+  using Stages = Ring<width, planes, has_b_along_k, height>;
 
   __device__ OneProduct(const Arguments<T>& arguments, int warp, ptx::Address outbox)
       : arguments_(arguments),
@@ -39,7 +41,7 @@ public:
     }
     if (std::is_same_v<T, float> || (arguments_.a.along_k && arguments_.b.along_k)) {
       multiply<true, true>(sums, steps, ring);
-    } else if (transposed || arguments_.b.along_k) {
+    } else if (has_b_along_k || arguments_.b.along_k) {
       multiply<false, true>(sums, steps, ring);
     } else if (arguments_.a.along_k) {
       multiply<true, false>(sums, steps, ring);

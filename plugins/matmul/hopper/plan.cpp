@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "tuned/fitted.hpp"
 
@@ -13,14 +14,19 @@ using namespace fitted;
 std::vector<RingTile> tiles_for(const Plan& plan, const Step& step) {
   const bool is_float32 = step.dtype == kp::DType::float32;
   // Split float32 and float64 hold two registers for each element of a tile.
-  if (plan.in_float64 && is_float32) return {{128, 64}};
+  if ((plan.in_float64 && is_float32) || plan.runs == Runs::compensated) return {{128, 64}};
   if (plan.in_float64 || plan.planes == 2) return {{128, 128}, {128, 64}};
-  if (plan.is_transposed) return {{128, 256, true}, {128, 128, true}, {128, 64, true}};
-  const bool may_transpose = plan.factors[0].along_k && step.product.n % 4 == 0;
-  std::vector<RingTile> tiles(one_product_tiles.begin(), one_product_tiles.end());
-  std::erase_if(tiles, [&](const RingTile& tile) {
-    return is_float32 ? !tile.suits_float32() : tile.is_transposed && !may_transpose;
-  });
+  const auto suits = [&](const RingTile& tile) {
+    const bool has_columns_along_k = plan.runs_along_k(tile.is_transposed ? 0 : 1);
+    if (is_float32) return plan.planes == 0 ? has_columns_along_k : tile.suits_float32();
+    return tile.is_transposed ? has_columns_along_k && step.product.n % 4 == 0
+                              : has_columns_along_k || tile.width % 32 == 0;
+  };
+  using Tiles = std::span<const RingTile>;
+  std::vector<RingTile> tiles;
+  std::ranges::copy_if(
+      is_float32 && plan.planes == 0 ? Tiles(tf32_tiles) : Tiles(one_product_tiles),
+      std::back_inserter(tiles), suits);
   return tiles;
 }
 
@@ -75,7 +81,8 @@ Pace float64_pace(const Plan& plan, const Step& step) {
 }
 
 // For one step of OneProduct or Tf32Product.
-double one_product_cycles(const Plan& plan, const Step& step, const Cover& cover) {
+double one_product_cycles(const Plan& plan, const Step& step, const Cover& cover,
+                          const RingCosts& costs) {
   const bool in_whole_boxes = !plan.is_transposed && !plan.runs_along_k(1);
   const int loaded_width =
       in_whole_boxes ? static_cast<int>(kp::round_up(plan.width, 64)) : plan.width;
@@ -89,42 +96,53 @@ double one_product_cycles(const Plan& plan, const Step& step, const Cover& cover
     const double splitting = alignment < sector_bytes ? 1 : 0;
     const double lines = side == 0 ? plan.height : loaded_width;
     asked += lines / (side == 0 ? plan.cluster_columns : plan.cluster_rows) *
-             (1 + asking_by_straddling * straddling + asking_by_split_sectors * splitting);
+             (1 + asking_by_straddling * straddling + costs.asking_by_split_sectors * splitting);
     received += lines * (1 + receiving_by_split_sectors * splitting);
   }
   const double busy = std::min(cover.waves, 1.0);
   const double read = plan.height / 64.0 * (64 + plan.width);
-  const double in_shared_memory = (received_line_cycles * received + read_line_cycles * read) *
-                                      (1 + slowing_by_a_full_wave * busy) *
-                                      (loaded_width > plan.width ? slowing_by_half_boxes : 1) +
-                                  partner_cycles * (plan.cluster_blocks() - 1);
-  const double loading = kp::overlapped(asked_line_cycles * asked * busy, in_shared_memory);
-  const bool is_short_pair =
-      plan.height == 64 && plan.cluster_rows == 2 && plan.cluster_columns == 1;
-  return kp::overlapped(plan.height * plan.width / ring_sums_per_cycle, loading) *
-         (is_short_pair ? slowing_by_short_pairs : 1);
+  const double in_shared_memory =
+      (costs.received_line_cycles * received + read_line_cycles * read) *
+      (1 + costs.slowing_by_a_full_wave * busy) *
+      (loaded_width > plan.width ? slowing_by_half_boxes : 1);
+  const double loading = kp::overlapped(costs.asked_line_cycles * asked * busy, in_shared_memory);
+  const bool is_awkward = plan.cluster_columns > 1 ? plan.cluster_rows > 1
+                                                   : plan.cluster_rows == 2 && plan.height == 64;
+  const double multiplying = kp::overlapped(plan.height * plan.width / ring_sums_per_cycle,
+                                            busy < 0.25 ? lone_step_cycles : least_step_cycles);
+  return kp::overlapped(multiplying, loading) * (is_awkward ? slowing_by_awkward_clusters : 1);
+}
+
+Pace one_product_pace(const Plan& plan, const Step& step, const Cover& cover) {
+  const bool is_tf32_in_place = step.element_bytes() == 4 && plan.planes == 0;
+  const RingCosts& costs = is_tf32_in_place   ? ring_in_tf32
+                           : plan.planes == 1 ? ring_on_tf32_copies
+                                              : ring_in_16_bits;
+  const bool splits_sectors = step.product.n * step.element_bytes() % sector_bytes != 0;
+  const double stored = static_cast<double>(plan.width * step.element_bytes()) *
+                        (plan.height == 64 ? short_tile_share : 1) *
+                        (plan.is_transposed && cover.waves <= 1 ? transposing_share : 1) *
+                        (splits_sectors ? costs.storing_by_split_sectors : 1);
+  return {is_tf32_in_place ? 32 : 64, one_product_cycles(plan, step, cover, costs),
+          costs.tile_cycles.at(stored)};
+}
+
+Pace split_pace(const Plan& plan, const Step& step, const Cover& cover) {
+  const double step_cycles = plan.runs == Runs::compensated ? compensated_step_cycles
+                             : plan.width == 128            ? split_step_cycles_128
+                                                            : split_step_cycles_64;
+  const double own_lines =
+      1.0 * plan.height / plan.cluster_columns + 1.0 * plan.width / plan.cluster_rows;
+  return {
+      64,
+      step_cycles * (cover.hangs_over && cover.waves <= 1 ? slowing_by_idle_blocks : 1) *
+          (1 + slowing_by_own_lines * own_lines / (plan.height + plan.width)),
+      split_tile_cycles.at(plan.width) * (step.product.n % 4 == 0 ? 1 : split_slowing_by_odd_rows)};
 }
 
 Pace pace_of(const Plan& plan, const Step& step, const Cover& cover) {
-  const auto tile_bytes = static_cast<double>(plan.width * step.element_bytes());
   if (plan.in_float64) return float64_pace(plan, step);
-  if (plan.planes == 2) {
-    const double own_lines =
-        1.0 * plan.height / plan.cluster_columns + 1.0 * plan.width / plan.cluster_rows;
-    return {64,
-            (plan.width == 128 ? split_step_cycles_128 : split_step_cycles_64) *
-                (cover.hangs_over && cover.waves <= 1 ? slowing_by_idle_blocks : 1) *
-                (1 + slowing_by_own_lines * own_lines / (plan.height + plan.width)),
-            split_tile_cycles.at(tile_bytes)};
-  }
-  const double step_cycles = one_product_cycles(plan, step, cover);
-  if (step.element_bytes() == 4) {
-    const double tile_cycles = tf32_tile_cycles.at(tile_bytes);
-    return plan.is_transposed ? Pace{32, tf32_step_slowing * step_cycles, tile_cycles}
-                              : Pace{64, step_cycles, tile_cycles};
-  }
-  const double share = plan.is_transposed && cover.waves <= 1 ? transposing_share : 1;
-  return {64, step_cycles, one_product_tile_cycles.at(share * tile_bytes)};
+  return plan.planes == 2 ? split_pace(plan, step, cover) : one_product_pace(plan, step, cover);
 }
 
 }  // namespace
@@ -149,11 +167,15 @@ Candidate with_best_ring_tile(Plan plan, const Step& step, const kp::Problem& pr
       // Large clusters leave multiprocessors idle, so they pay only in one wave of quick steps.
       const bool is_large = plan.cluster_blocks() > 2;
       if (is_large && (!is_one_product || cover.tiles > cover.places)) continue;
-      Candidate candidate = slicer.quickest(plan, cover.bands, pace_of(plan, step, cover));
+      Cover crowded = cover;
+      crowded.waves = std::max(cover.waves, 1.0);
+      Candidate candidate = slicer.quickest(plan, cover.bands, pace_of(plan, step, cover),
+                                            pace_of(plan, step, crowded));
       const Int64 blocks = cover.tiles * candidate.plan.slices.count;
       if (is_large && blocks > cover.places) continue;
       // Unless half the GPU is free, the next such kernel cannot get ready while this one runs.
       if (is_one_product && 2 * blocks > cover.places) candidate.cycles += late_start_cycles;
+      if (plan.cluster_blocks() == 8) candidate.cycles += start_cycles_of_eight;
       best.keep_quicker(candidate);
     }
   }

@@ -9,6 +9,7 @@ namespace matmul {
 
 inline constexpr int consumer_warps = 8;
 inline constexpr int ring_bytes = 192 * 1024;
+inline constexpr int barrier_bytes = 256;
 
 /// A stage holds one step of k: each plane of a's tile, then each plane of b's.
 template <int width, int planes, bool b_is_along_k = false, int height = tensor_tile_rows>
@@ -18,10 +19,11 @@ public:
   static constexpr int a_plane_bytes = height * step_bytes;
   static constexpr int b_plane_bytes =
       kp::round_up(width, b_is_along_k ? 8 : 64) * step_bytes;  // whole boxes
+  static constexpr int most_lines_across_k = b_is_along_k || height > width ? height : width;
   static constexpr int b_offset = planes * a_plane_bytes;
   static constexpr int stage_bytes = planes * (a_plane_bytes + b_plane_bytes);
   static constexpr int stages = ring_bytes / stage_bytes;
-  static constexpr int barrier_bytes = 2 * stages * 8;
+  static_assert(2 * stages * 8 <= barrier_bytes);
 
   __device__ Ring(ptx::Address data, ptx::Address barriers, unsigned cluster_blocks)
       : data_(data), barriers_(barriers), cluster_blocks_(cluster_blocks) {}
@@ -50,6 +52,13 @@ public:
   __device__ ptx::Address await_empty() const {
     kp::tma::barrier_wait(empty(stage_), parity_ ^ 1);
     return full(stage_);
+  }
+
+  /// For a producer that has finished. The other blocks' consumers signal this one's barriers,
+  /// which is a fault if it has left; and a meeting of the cluster can overtake their signals.
+  __device__ void await_all_empty() {
+#pragma unroll 1
+    for (int stage = 0; stage < stages; ++stage, advance()) await_empty();
   }
 
   __device__ void await_full() const { kp::tma::barrier_wait(full(stage_), parity_); }

@@ -38,31 +38,40 @@ inline constexpr Line direct_step_latency_cycles{1200, 30};
 inline constexpr double ragged_slowing_float32 = 1.25;  ///< loading one value at a time
 inline constexpr double ragged_slowing_float64 = 1.55;
 
-// The tensor cores behind TMA, for a step of 128 bytes of k. In the cost of a tile, a column counts
-// once for each of its bytes.
-inline constexpr Line split_tile_cycles{480, 6.8};
+// The tensor cores behind TMA, for a step of 128 bytes of k.
+inline constexpr Line split_tile_cycles{480, 27.2};
 inline constexpr double split_step_cycles_128 = 1700;
-inline constexpr double split_step_cycles_64 = 1100;
+inline constexpr double split_step_cycles_64 = 950;
+inline constexpr double compensated_step_cycles = 1200;
+inline constexpr double split_slowing_by_odd_rows = 2;  ///< of the cost of a tile
 inline constexpr double slowing_by_own_lines = 0.04;  ///< if a block loaded all of its tiles itself
 inline constexpr double slowing_by_idle_blocks = 1.08;  ///< in clusters that hang over an edge
 
 // The same for one product, whose narrow tiles wait for their loads.
-inline constexpr Line one_product_tile_cycles{970, 2.08};
-inline constexpr Line tf32_tile_cycles{2690, 5.8};
-inline constexpr double transposing_share = 0.64;  ///< of its columns' cost, in a single wave
-inline constexpr double late_start_cycles = 735;
-inline constexpr double ring_sums_per_cycle = 32;
-inline constexpr double asked_line_cycles = 1.78;  ///< of the L2 cache, if all multiprocessors ask
-inline constexpr double asking_by_straddling = 1.25;  ///< more, for a row that lies in two lines
-inline constexpr double asking_by_split_sectors = 0.59;
-inline constexpr double received_line_cycles = 0.187;
-inline constexpr double receiving_by_split_sectors = 0.96;
-inline constexpr double read_line_cycles = 0.52;  ///< for one that a warpgroup reads
-inline constexpr double partner_cycles = 1.4;     ///< for each other block of the cluster
-inline constexpr double slowing_by_a_full_wave = 0.78;
-inline constexpr double slowing_by_half_boxes = 1.24;
-inline constexpr double slowing_by_short_pairs = 1.16;  ///< tiles of 64 rows, one above the other
-inline constexpr double tf32_step_slowing = 1.04;
+struct RingCosts {
+  double asked_line_cycles;  ///< of the L2 cache, if all multiprocessors ask
+  double asking_by_split_sectors;
+  double received_line_cycles;
+  double slowing_by_a_full_wave;
+  Line tile_cycles;  ///< a column counts once for each of its bytes
+  double storing_by_split_sectors;
+};
+inline constexpr RingCosts ring_in_16_bits{1.96, 0.372, 0.237, 2.18, {60, 5.71}, 1.52};
+inline constexpr RingCosts ring_on_tf32_copies{1.96, 0.372, 0.237, 2.18, {2690, 5.8}, 1.2};
+inline constexpr RingCosts ring_in_tf32{2.09, 0.676, 1.02, 0.42, {300, 6.36}, 1.21};
+inline constexpr double least_step_cycles = 215;   ///< however narrow the tile
+inline constexpr double lone_step_cycles = 300;    ///< the same, with under a quarter of a wave
+inline constexpr double short_tile_share = 0.57;   ///< of its columns' cost, with 64 rows
+inline constexpr double transposing_share = 0.82;  ///< of the same, in a single wave
+inline constexpr double late_start_cycles = 345;
+inline constexpr double start_cycles_of_eight = 300;  ///< blocks in a cluster
+inline constexpr double ring_sums_per_cycle = 36;
+inline constexpr double asking_by_straddling = 0.75;  ///< more, for a row that lies in two lines
+inline constexpr double receiving_by_split_sectors = 0.83;
+inline constexpr double read_line_cycles = 0.17;  ///< for one that a warpgroup reads
+inline constexpr double slowing_by_half_boxes = 1.21;
+/// Those that share both operands, and pairs of 64 rows one above the other.
+inline constexpr double slowing_by_awkward_clusters = 1.09;
 // A cluster must lie within one group of multiprocessors, and the groups differ in size. What that
 // leaves for clusters of four or eight is known only for the full GPU.
 inline constexpr int multiprocessors_of_a_full_gpu = 132;
@@ -71,31 +80,48 @@ inline constexpr int places_in_large_clusters = 120;
 // The same in float64, for one of k. Warps that lie wholly outside the result do nothing.
 inline constexpr double float64_cycles_128 = 115;
 inline constexpr double float64_cycles_64 = 62.6;
-inline constexpr Line float64_tile_cycles{160, 19.5};  ///< for each column, whatever its bytes
-inline constexpr double float64_slowing_by_power = 1.02;
+inline constexpr Line float64_tile_cycles{160, 34};
+inline constexpr double float64_slowing_by_power = 1.06;
 inline constexpr double float64_share_if_narrow = 0.55;
 inline constexpr double float64_share_if_short = 0.6;
+inline constexpr double widening_share = 0.86;
 
 // Copies into the workspace.
-inline constexpr double split_launches = 3;  ///< with the repair's
+inline constexpr double split_launches = 3.4;     ///< with the repair's
+inline constexpr double rounding_launches = 1.9;  ///< the same for tf32
 inline constexpr double pad_launches = 1.2;
 inline constexpr double copy_slowing = 1.25;
 
 // The staged kernel. A line is 128 bytes of shared memory.
-inline constexpr double staged_float64_lanes = 166;
-inline constexpr double widening_share = 0.86;     ///< of their speed; on the ring too
+struct LineCosts {
+  double copy_cycles;
+  double read_cycles;
+  double overlap_loss;  ///< of moving lines or multiplying, whichever takes less
+};
+inline constexpr LineCosts staged_lines{0.9, 0.63, 0.27};
 inline constexpr double staged_tf32_share = 0.78;  ///< it rounds each operand as it reads it
-inline constexpr double staged_copy_cycles = 0.9;  ///< for a line
-inline constexpr double staged_read_cycles = 0.63;
-inline constexpr double staged_fetch_cycles = 1.33;
 inline constexpr double staged_slowing_by_split_sectors = 1.35;
-inline constexpr double staged_overlap_loss = 0.27;
-inline constexpr double staged_stall_cycles = 90;    ///< in a step, where a scheduler has one warp
-inline constexpr double float64_stall_share = 0.37;  ///< the same, of the time spent moving lines
-inline constexpr double terms_to_the_power_limit = 0x1p33;
-inline constexpr double power_of_a_line = 0.82;        ///< in cycles
+inline constexpr double staged_stall_cycles = 90;  ///< in a step, where a scheduler has one warp
 inline constexpr Line staged_tile_cycles{450, 0.045};  ///< for each byte of its sums
-inline constexpr Line staged_float64_tile_cycles{168, 0.0276};
+
+// The same on the float64 tensor cores.
+struct Float64Costs {
+  double lanes;
+  LineCosts lines;
+  double fetch_cycles;               ///< for a line
+  double fetching_by_split_sectors;  ///< across k, where the other half is of no use
+  double store_cycles;               ///< for an element
+  double restart_cycles;             ///< for each wave but the first
+};
+inline constexpr Float64Costs staged_float64{155, {0.575, 0.98, 0.073}, 1.23, 2.12, 0.156, 700};
+inline constexpr Float64Costs staged_widened{150, {0.521, 1.37, 0.205}, 1.17, 1.55, 0, 1000};
+/// Blocks that share a multiprocessor leave its L1 cache too small to keep their half sectors.
+inline constexpr double float64_slowing_by_split_sectors = 1.14;
+inline constexpr double float64_stall_share = 0.34;  ///< of moving lines, for a lone warp
+inline constexpr Line staged_float64_tile_cycles{50, 0.026};
+inline constexpr double terms_to_the_power_limit = 0x1p33;
+inline constexpr double lanes_at_the_power_limit = 166;
+inline constexpr double power_of_a_line = 0.95;  ///< in cycles
 inline constexpr double launches_worth_crowding = 6;
 inline constexpr double terms_worth_compiling = 0x1p24;
 
@@ -108,10 +134,10 @@ inline constexpr double cublas_share_on_turing = 0.15;  ///< there only it has t
 // The kernels for batches.
 inline constexpr double launches_worth_compiling = 5;
 inline constexpr int side_too_large_for_batched = 512;  ///< of a single product
-/// Warp tiles read both operands again and again, which is slow if the L1 cache holds neither.
+/// Warp tiles read both operands again and again, which is slow if the L1 cache holds neither. The
+/// slowing is the least that we measured; ragged rows took up to 2.8.
 inline constexpr int operand_bytes_in_l1 = 192 << 10;
-inline constexpr double slowing_beyond_l1 =
-    1.8;  ///< the least measured; ragged rows took up to 2.8
+inline constexpr double slowing_beyond_l1 = 1.8;
 inline constexpr double l1_bytes_per_cycle = 64;
 inline constexpr double float64_mma_share = 0.8;  ///< of the float64 tensor cores' peak
 inline constexpr double patch_share = 0.5;        ///< of the lanes

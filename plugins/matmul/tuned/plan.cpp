@@ -57,6 +57,8 @@ public:
       if (!widens && is_full_float32()) best.keep_quicker(in_stages(true));
     }
     if (precision_ == Precision::tf32) best.keep_quicker(on_the_ring(true));
+    if (widens && is_full_float32() && narrow_side() >= tensor_tile_rows)
+      best.keep_quicker(on_the_ring(false));
     if (narrow_side() > 1) best.keep_quicker(direct());
     // Full float32 takes Hopper's tensor cores for their accuracy, even where plain sums are
     // quicker.
@@ -162,12 +164,19 @@ private:
 
   // The split's error is 1e-7 or more whatever the shape. Where the result has few tiles, a plain
   // float32 sum is cut into many short slices and can do better; and a narrow result cannot repay
-  // the copies. Both are widened to float64 instead.
+  // the copies. Both are widened to float64 instead, or the former's split is compensated.
   bool suits_the_split() const {
     const Int64 tiles = product_.batches * kp::ceil_div(product_.m, tensor_tile_rows) *
                         kp::ceil_div(product_.n, tensor_tile_rows);
     return pinned_width() != 0 || config_ == "cores=mma" ||
            (narrow_side() >= tensor_tile_rows && tiles >= (product_.k <= 512 ? 16 : 64));
+  }
+
+  // A library's float32 sum errs little if k is short, or sliced for a modest result.
+  Runs runs() const {
+    if (!suits_the_split()) return Runs::compensated;
+    const bool is_modest = product_.elements() <= 1 << 21 && product_.k <= 4096;
+    return product_.k < 1024 || is_modest ? Runs::half_steps : Runs::whole_steps;
   }
 
   bool may_use_tensor_cores() const {
@@ -225,6 +234,7 @@ private:
     plan.in_float64 = in_float64;
     plan.parts = parts;
     if (rescales) plan.planes = is_full_float32() ? 2 : 1;
+    if (plan.planes == 2) plan.runs = runs();
     const auto padded = [](Int64 length, Int64 bytes) {
       return kp::round_up(length, (length < 1024 ? 16 : 128) / bytes);
     };
@@ -272,18 +282,18 @@ private:
     const bool pads_both = !rescales && whole.copies[0].pitch > 0 && whole.copies[1].pitch > 0;
     if (pads_both && product_.batches == 1)
       best.keep_quicker(with_best_tiles(with_copies(Kernel::tensor_cores, in_float64, false, 2)));
-    if (whole.planes == 1 && blank_.factors[0].along_k && product_.n % 2 == 0) {
-      Plan in_place = with_copies(Kernel::tensor_cores, false, false);
-      in_place.is_transposed = true;
-      best.keep_quicker(with_best_tiles(in_place));
-    }
+    const bool either_along_k = blank_.factors[0].along_k || blank_.factors[1].along_k;
+    if (whole.planes == 1 && either_along_k && product_.n % 2 == 0)
+      best.keep_quicker(with_best_tiles(with_copies(Kernel::tensor_cores, false, false)));
     return best;
   }
 
   double copying_cycles(const Plan& plan) const {
     if (plan.workspace_bytes == 0) return 0;
     const auto copied = static_cast<double>(plan.workspace_bytes) * (plan.planes == 1 ? 1.5 : 1);
-    const double launches = plan.planes > 0 ? fitted::split_launches : fitted::pad_launches;
+    const double launches = plan.planes == 2   ? fitted::split_launches
+                            : plan.planes == 1 ? fitted::rounding_launches
+                                               : fitted::pad_launches;
     return plan.parts * (launches * slicer_.launch_cycles() +
                          fitted::copy_slowing * slicer_.memory_cycles(2 * copied));
   }
@@ -292,9 +302,6 @@ private:
     if (plan.workspace_bytes > limit_) return {};
     Candidate best = with_best_ring_tile(plan, step_, problem_, pinned_width());
     best.cycles += copying_cycles(plan);
-    // A float32 sum errs little if k is short, or sliced as a library does for a modest result.
-    best.plan.short_runs =
-        product_.k < 1024 || (product_.elements() <= 1 << 21 && product_.k <= 4096);
     return best;
   }
 

@@ -109,6 +109,9 @@ struct Slices {
   }
 };
 
+/// How much of k the tensor cores sum at a time for split float32; see ThreeProducts.
+enum class Runs : std::uint8_t { whole_steps, half_steps, compensated };
+
 /// Stands for the slice in a row that has none.
 inline constexpr int all_of_k = -1;
 
@@ -142,8 +145,8 @@ struct Plan {
   // For the tensor cores.
   int height = tensor_tile_rows;  ///< of a tile
   int width = 0;
-  int planes = 0;              ///< float16 values that stand for each float32: 2, or 1 for tf32
-  bool short_runs = false;     ///< see ThreeProducts
+  int planes = 0;  ///< float16 values that stand for each float32: 2, or 1 for tf32
+  Runs runs = Runs::whole_steps;
   bool in_float64 = false;     ///< on the float64 tensor cores, whatever the dtype
   bool is_transposed = false;  ///< see OneProduct and Tf32Product
   /// TMA is slow to fill in rows past the end of a. So a tile that would hang over moves back, by a

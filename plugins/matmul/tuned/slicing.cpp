@@ -15,7 +15,9 @@ double Pace::cycles(Int64 tiles, Int64 k) const {
     return together == 0 ? 0 : std::max(working, steps * step_latency + tile_latency);
   };
   const Int64 full_waves = tiles / resident;
-  return static_cast<double>(full_waves) * wave(resident) + wave(tiles % resident);
+  const Int64 restarts = std::max<Int64>(tiles - 1, 0) / resident;
+  return static_cast<double>(full_waves) * wave(resident) + wave(tiles % resident) +
+         static_cast<double>(restarts) * restart_cycles;
 }
 
 Slicer::Slicer(const Step& step, const kp::Problem& problem)
@@ -49,7 +51,8 @@ Plan Slicer::with_slices(Plan plan, Int64 wanted, Int64 step_depth) const {
   return plan;
 }
 
-Candidate Slicer::quickest(Plan plan, const Bands& bands, const Pace& pace) const {
+Candidate Slicer::quickest(Plan plan, const Bands& bands, const Pace& pace,
+                           const Pace& crowded) const {
   Candidate best;
   // The bands that fill whole rounds of the multiprocessors gain nothing from slices.
   const Int64 full_rounds = bands.count * bands.tiles_each / multiprocessors_;
@@ -71,8 +74,9 @@ Candidate Slicer::quickest(Plan plan, const Bands& bands, const Pace& pace) cons
       if (plan.parts > 1 && (slices.count == 1 || whole_bands > 0)) continue;
       const Int64 tasks_each =
           kp::ceil_div(whole_tiles + sliced_tiles * slices.count, multiprocessors_);
+      const Pace& own = slices.count > 1 ? crowded : pace;
       const double working =
-          pace.cycles(whole_each, product_.k) + pace.cycles(tasks_each - whole_each, slices.depth);
+          own.cycles(whole_each, product_.k) + own.cycles(tasks_each - whole_each, slices.depth);
       // Working and reading overlap, though never fully.
       double cycles =
           plan.parts * launch_cycles() + std::hypot(plan.parts * working, reading_cycles());

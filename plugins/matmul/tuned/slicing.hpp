@@ -27,13 +27,14 @@ struct Bands {
 
 /// How a kernel works through one tile.
 struct Pace {
-  Int64 depth;              ///< of k, in a step
-  double step_cycles;       ///< with a multiprocessor to itself
-  double tile_cycles;       ///< starting and storing
-  double step_latency = 0;  ///< the least that a step takes, however few tiles there are
-  Int64 resident = 1;       ///< tiles that share a multiprocessor
-  double tile_latency = 0;  ///< of `tile_cycles`, what waiting for steps does not hide
-  Int64 rounds = 1;         ///< of a step, of which the last takes only those that it needs
+  Int64 depth;                ///< of k, in a step
+  double step_cycles;         ///< with a multiprocessor to itself
+  double tile_cycles;         ///< starting and storing
+  double step_latency = 0;    ///< the least that a step takes, however few tiles there are
+  Int64 resident = 1;         ///< tiles that share a multiprocessor
+  double tile_latency = 0;    ///< of `tile_cycles`, what waiting for steps does not hide
+  Int64 rounds = 1;           ///< of a step, of which the last takes only those that it needs
+  double restart_cycles = 0;  ///< between one wave of resident tiles and the next
 
   /// For one multiprocessor to take `tiles` tiles through so much of k.
   double cycles(Int64 tiles, Int64 k) const;
@@ -50,7 +51,11 @@ public:
   Int64 most_slices(const Plan& plan) const;
   /// No slice is empty, and all but the last are whole steps.
   Plan with_slices(Plan plan, Int64 wanted, Int64 step_depth) const;
-  Candidate quickest(Plan plan, const Bands& bands, const Pace& pace) const;
+  /// `crowded` is the pace once slices have put every multiprocessor to work.
+  Candidate quickest(Plan plan, const Bands& bands, const Pace& pace, const Pace& crowded) const;
+  Candidate quickest(const Plan& plan, const Bands& bands, const Pace& pace) const {
+    return quickest(plan, bands, pace, pace);
+  }
 
 private:
   Int64 bytes_per_slice(const Plan& plan) const;

@@ -90,6 +90,7 @@ TEST_CASE("an epilogue changes no bit in any kernel", "[gpu]") {
       {"bfloat16", 1090, 1088, 1088, several},                      // transposed, 16 bits
       {"float16", 500, 510, 384, gelu},                             // staged
       {"float32", 1000, 1024, 1000, several, ", precision: tf32"},  // transposed
+      {"float32", 896, 892, 1200, gelu},                            // the split, compensated
       {"float32", 200000, 48, 32, heads},                           // batched
   };
   for (const EpilogueCase& which : cases) check_epilogue(which, "cuda");

@@ -88,6 +88,22 @@ TEST_CASE("16-bit products are right in every tile of the ring", "[gpu]") {
   }
 }
 
+TEST_CASE("tf32 is right in every tile that reads the operands where they lie", "[gpu]") {
+  REQUIRE_GPU();
+  std::mt19937 random(8);  // NOLINT(bugprone-random-generator-seed)
+  const auto size = [&] { return std::array{70, 200, 522, 836, 1080, 1472}[random() % 6]; };
+  for (const char* width : widths) {
+    for (int draw = 0; draw < 9; ++draw) {
+      // Steps go in pairs, so k gives both an odd and an even number of them.
+      ProductCase product{.m = size() + 2, .n = size(), .k = 36 + 28 * draw, .precision = "tf32"};
+      if (draw % 2 == 1) product = vary(product, random);
+      product.transpose_a = draw % 3 == 2;
+      product.transpose_b = draw % 3 > 0;
+      check_exact(product, {.impl = "tuned", .config = width}, "naive");
+    }
+  }
+}
+
 // Rows that are no multiple of 32 bytes lead to clusters of four and eight.
 TEST_CASE("products that fill one wave are right in large clusters", "[gpu]") {
   REQUIRE_GPU();
@@ -110,6 +126,30 @@ TEST_CASE("products that fill one wave are right in large clusters", "[gpu]") {
 TEST_CASE("a large cluster shares its loads", "[gpu][sanitize]") {
   REQUIRE_GPU();
   check_exact({DType::bfloat16, 888, 888, 712}, {.impl = "tuned"}, "cpu");
+}
+
+// Most blocks of the last clusters have nothing to store here, and so finish at once. If one leaves
+// while another still signals it, a launch fails within a second.
+TEST_CASE("no block leaves its cluster too soon", "[gpu]") {
+  REQUIRE_GPU();
+  const Scratch scratch;
+  scratch.write("p.yaml", R"yaml(
+inputs:
+  a: {shape: [1288, 1416], dtype: bfloat16, random: normal}
+  b: {shape: [1416, 520], dtype: bfloat16, random: normal}
+steps: [{op: matmul, in: [a, b], out: y, impl: tuned, config: width=64}]
+outputs: {y: print}
+)yaml");
+  const Finished run =
+      scratch.shell("kernelpipe bench p.yaml --device cuda --impl tuned --sustain 1");
+  INFO(run.out << run.err);
+  CHECK(run.status == 0);
+}
+
+TEST_CASE("the compensated split is right", "[gpu][sanitize]") {
+  REQUIRE_GPU();
+  check_exact({DType::float32, 1319, 498, 1506, true, false, {}, {}, Shape{498}}, {.impl = "tuned"},
+              "cpu");
 }
 
 // Each of these compiles a kernel. The sizes lead to different tiles, and to copies of 4, 8 and 16
@@ -235,6 +275,9 @@ TEST_CASE("every kernel runs at a small size", "[gpu][sanitize]") {
     for (const DType dtype : float_dtypes) check_exact({dtype, 136, 72, 136}, step, "cpu");
     for (const Int64 n : {72, 71})  // in place, and through copies
       check_exact({.m = 70, .n = n, .k = 136, .precision = "tf32"}, step, "cpu");
+    check_exact(
+        {.m = 72, .n = 70, .k = 136, .transpose_a = true, .transpose_b = true, .precision = "tf32"},
+        step, "cpu");
   }
   for (const char* config : {"kernel=staged", "cores=mma"}) {
     const StepCase step{.impl = "tuned", .config = config};

@@ -3,6 +3,7 @@
 
 #include "pipeline/yaml.hpp"
 #include "products.hpp"
+#include "registry/prediction.hpp"
 #include "support/pipelines.hpp"
 #include "support/scratch.hpp"
 
@@ -103,15 +104,18 @@ TEST_CASE("naive and shared agree with the reference on the emulator") {
   }
 }
 
+host::Task task_of(const ProductCase& product) {
+  const host::Node parameters = host::parse_yaml("step", "{" + product.parameters() + "}");
+  return host::make_task(*registry().find("matmul"),
+                         {{{product.dtype, {product.m, product.k}}, "a"},
+                          {{product.dtype, {product.k, product.n}}, "b"}},
+                         parameters.entries(), parameters.where);
+}
+
 host::Offer offer_of(const char* impl, const ProductCase& product, int compute_capability = 90,
                      std::size_t workspace_limit = host::unlimited) {
-  const host::Operation& operation = *registry().find("matmul");
-  const host::Node parameters = host::parse_yaml("step", "{" + product.parameters() + "}");
-  const host::Task task = host::make_task(operation,
-                                          {{{product.dtype, {product.m, product.k}}, "a"},
-                                           {{product.dtype, {product.k, product.n}}, "b"}},
-                                          parameters.entries(), parameters.where);
-  return host::ask(*operation.find(impl, DeviceKind::cuda), task,
+  const host::Task task = task_of(product);
+  return host::ask(*task.operation->find(impl, DeviceKind::cuda), task,
                    host::describe_nominal_gpu(compute_capability), "", workspace_limit);
 }
 
@@ -127,6 +131,9 @@ TEST_CASE("tuned takes the tensor cores only where it may") {
         16);  // the split needs workspace
   // At this size the split would err more than a sliced float32 sum, so float64 serves.
   CHECK(offer_of("tuned", {DType::float32, 512, 512, 4096}).support.tensor_core_cost == 16);
+  // With more tiles a compensated split is quicker, which only Hopper has.
+  CHECK(offer_of("tuned", {DType::float32, 896, 896, 1500}).support.tensor_core_cost == 3);
+  CHECK(offer_of("tuned", {DType::float32, 896, 896, 1500}, 80).support.tensor_core_cost == 0);
   product.precision = "tf32";
   CHECK(offer_of("tuned", product).support.tensor_core_cost == 1);
   product.precision = "strict";
@@ -136,7 +143,15 @@ TEST_CASE("tuned takes the tensor cores only where it may") {
 // The warp tiles, which widen to float64, took 32 microseconds for it where cuBLAS took 27.
 TEST_CASE("a product whose operands outgrow the L1 cache is not left to a kernel for batches") {
   if (!built_with_cuda()) SKIP("built without CUDA");
-  CHECK(offer_of("tuned", {DType::float32, 1470, 446, 497}).support.tensor_core_cost == 3);
+  const ProductCase product{DType::float32, 1470, 446, 497};
+  const auto seconds = [&](const char* config) {
+    host::Offer offer = offer_of("tuned", product);
+    offer.config = config;
+    return host::predicted_seconds(task_of(product), offer, host::describe_nominal_gpu(90))
+        .value_or(0);
+  };
+  CHECK(seconds("kernel=warps") > 25e-6);
+  CHECK(seconds("") < 20e-6);
 }
 
 TEST_CASE("auto takes cublas only where it measured faster") {
@@ -145,7 +160,8 @@ TEST_CASE("auto takes cublas only where it measured faster") {
     return offer_of("cublas", product).support.priority >
            offer_of("tuned", product).support.priority;
   };
-  CHECK(takes_cublas({DType::bfloat16, 1024, 1024, 1024}));
+  CHECK(takes_cublas({.m = 1024, .n = 1024, .k = 1024, .precision = "strict"}));
+  CHECK_FALSE(takes_cublas({DType::bfloat16, 1024, 1024, 1024}));
   CHECK_FALSE(takes_cublas({DType::bfloat16, 1000, 1000, 1000}));
   CHECK_FALSE(takes_cublas({DType::bfloat16, 8192, 1, 8192}));
   CHECK_FALSE(takes_cublas({DType::float64, 4096, 4096, 64}));
