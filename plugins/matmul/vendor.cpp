@@ -25,18 +25,14 @@ bool prefers_cublas(const kp::Problem& problem) {
   // splits.
   if (problem.device().compute_capability != 90) return bytes == 2 || precision == Precision::tf32;
 
-  if (bytes != 2 && precision != Precision::strict) return false;
+  if (precision != Precision::strict) return false;
   // cuBLAS needs an extra pass for c, and slows down on rows of odd length.
   const auto is_odd = [&](Int64 length) { return length * bytes % 16 != 0; };
   if (problem.input_count() > 2 || narrow <= 16 || is_odd(product.a.pitch()) ||
       is_odd(product.b.pitch()) || is_odd(product.n)) {
     return false;
   }
-  const Plan plan = quickest_plan(Step(problem), problem).plan;
-  if (plan.is_batched()) return false;
-  if (precision == Precision::strict) return true;
-  // cuBLAS takes large clusters for only some of the 16-bit products that gain by them.
-  return plan.cluster_blocks() <= 2 && narrow < 4096 && product.terms() >= 4e8;
+  return !quickest_plan(Step(problem), problem).plan.is_batched();
 }
 
 double cublas_share(const kp::Problem& problem) {

@@ -123,9 +123,9 @@ TEST_CASE("auto keeps a while loop on the GPU, whichever kernel is fastest") {
   if (!built_with_cuda()) SKIP("built without CUDA");
   const auto plan_with = [](const std::string& keys) {
     return plan_from(
-        "inputs: {a: {shape: [1024, 1024], fill: 1, dtype: f16}, e: 1}\noutputs: {a: print}\n"
+        "inputs: {a: {shape: [1024, 1024], fill: 1}, e: 1}\noutputs: {a: print}\n"
         "steps: [{repeat: 9, " +
-            keys + "steps: [{op: matmul, in: [a, a], out: a}]}]",
+            keys + "steps: [{op: matmul, in: [a, a], out: a, precision: strict}]}]",
         {.device = kp::host::describe_nominal_gpu(), .use_tuning = false});
   };
   const Plan tested = plan_with("while: e > 0, ");
