@@ -51,7 +51,15 @@ public:
                  count(tile) / 1024 * std::ceil(padded_k(tile.depth) / 16));
   }
 
-  Candidate warp_tiles() const {
+  /// For one large product, warp tiles keep up with their estimate only in float32 that they can
+  /// load in whole packets.
+  double slowing_if_single() const {
+    const bool is_ragged = product_.a.pitch() % packet_ != 0 || product_.b.pitch() % packet_ != 0;
+    return product_.batches == 1 && (bytes_ != 4 || is_ragged) ? fitted::slowing_of_a_single_product
+                                                               : 1;
+  }
+
+  Candidate warp_tiles(double slowing = 1) const {
     Plan plan{.kernel = Kernel::warp_tiles, .in_float64 = bytes_ > 2};
     BatchedShape& tile = plan.batched;
     tile.rows = power_of_two_for(product_.m, 16, 32);
@@ -71,8 +79,8 @@ public:
         bytes_ == 2 ? 0 : terms / (fitted::float64_mma_share * 2 * machine_.float64_lanes);
     const double loaded =
         tiles * (tile.rows + tile.columns) * padded_k(step) * static_cast<double>(bytes_);
-    Candidate candidate = timed(plan, std::max(multiplying, loaded / fitted::l1_bytes_per_cycle),
-                                std::ceil(tiles / resident) * padded_k(step) / step);
+    const double working = slowing * std::max(multiplying, loaded / fitted::l1_bytes_per_cycle);
+    Candidate candidate = timed(plan, working, std::ceil(tiles / resident) * padded_k(step) / step);
     if (std::min(product_.m, product_.n) * product_.k * bytes_ > fitted::operand_bytes_in_l1)
       candidate.cycles *= fitted::slowing_beyond_l1;
     return candidate;
@@ -126,11 +134,13 @@ Candidate quickest_batched_plan(const Step& step, const kp::Problem& problem,
   const bool has_mma = kp::is_float(step.dtype) && step.precision != Precision::strict &&
                        config != "cores=plain" &&
                        (emulated || problem.device().compute_capability == 90);
-  if (config == "kernel=warps" && has_mma) return planner.warp_tiles();
+  if (config == "kernel=warps" && has_mma) return planner.warp_tiles(planner.slowing_if_single());
   if (config == "kernel=patches" || emulated) return planner.patches();
   Candidate best;
   if (product.k <= longest_k_of_a_patch) best = planner.patches();
-  if (product.k <= longest_k && has_mma) best.keep_quicker(planner.warp_tiles());
+  // Patches do worse still there, so the slowing counts only against the general kernels.
+  if (product.k <= longest_k && has_mma && planner.warp_tiles().cycles < best.cycles)
+    best = planner.warp_tiles(planner.slowing_if_single());
   return best;
 }
 

@@ -138,6 +138,7 @@ inline constexpr int side_too_large_for_batched = 512;  ///< of a single product
 /// slowing is the least that we measured; ragged rows took up to 2.8.
 inline constexpr int operand_bytes_in_l1 = 192 << 10;
 inline constexpr double slowing_beyond_l1 = 1.8;
+inline constexpr double slowing_of_a_single_product = 2;  ///< on warp tiles, memory apart
 inline constexpr double l1_bytes_per_cycle = 64;
 inline constexpr double float64_mma_share = 0.8;  ///< of the float64 tensor cores' peak
 inline constexpr double patch_share = 0.5;        ///< of the lanes

@@ -140,18 +140,20 @@ TEST_CASE("tuned takes the tensor cores only where it may") {
   CHECK(offer_of("tuned", product).support.tensor_core_cost == 0);
 }
 
-// The warp tiles, which widen to float64, took 32 microseconds for it where cuBLAS took 27.
-TEST_CASE("a product whose operands outgrow the L1 cache is not left to a kernel for batches") {
+TEST_CASE("a single product takes the warp tiles only where they measured quicker") {
   if (!built_with_cuda()) SKIP("built without CUDA");
-  const ProductCase product{DType::float32, 1470, 446, 497};
-  const auto seconds = [&](const char* config) {
-    host::Offer offer = offer_of("tuned", product);
-    offer.config = config;
-    return host::predicted_seconds(task_of(product), offer, host::describe_nominal_gpu(90))
-        .value_or(0);
+  const auto takes_warp_tiles = [](const ProductCase& product) {
+    const auto seconds = [&](const char* config) {
+      host::Offer offer = offer_of("tuned", product);
+      offer.config = config;
+      return host::predicted_seconds(task_of(product), offer, host::describe_nominal_gpu(90));
+    };
+    return seconds("") == seconds("kernel=warps");
   };
-  CHECK(seconds("kernel=warps") > 25e-6);
-  CHECK(seconds("") < 20e-6);
+  CHECK(takes_warp_tiles({DType::float32, 1'000'000, 256, 64}));
+  CHECK_FALSE(takes_warp_tiles({DType::float64, 1'000'000, 256, 64}));
+  CHECK_FALSE(takes_warp_tiles({DType::float32, 12'759, 59, 222}));  // ragged rows
+  CHECK_FALSE(takes_warp_tiles({DType::float32, 1472, 448, 496}));   // beyond the L1 cache
 }
 
 TEST_CASE("auto takes cublas only where it measured faster") {
