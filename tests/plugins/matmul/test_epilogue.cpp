@@ -73,6 +73,7 @@ TEST_CASE("an epilogue changes no bit on the emulator", "[emulator]") {
 TEST_CASE("an epilogue changes no bit in any kernel", "[gpu]") {
   REQUIRE_GPU();
   const std::string all = "y: y.npy, q: q.npy, p: p.npy";
+  const std::string both = ", transpose_a: true, transpose_b: true";
   const EpilogueCase cases[] = {
       {"bfloat16", 1000, 776, 640, gelu},  // boxes
       {"float16", 1000, 776, 640, several, "", all},
@@ -84,14 +85,17 @@ TEST_CASE("an epilogue changes no bit in any kernel", "[gpu]") {
       {"float32", 330, 351, 68, several},                                     // direct
       {"float64", 1500, 1530, 600, gelu},                                     // pairs
       {"float32", 1500, 1531, 601, gelu, ", precision: strict"},              // register tiles
-      {"int32", 13, 1900, 70, several},                             // thin, and transposed
-      {"float32", 1, 3000, 700, several},                           // dot products
-      {"bfloat16", 1530, 1528, 1536, several},                      // boxes that overlap
-      {"bfloat16", 1090, 1088, 1088, several},                      // transposed, 16 bits
-      {"float16", 500, 510, 384, gelu},                             // staged
-      {"float32", 1000, 1024, 1000, several, ", precision: tf32"},  // transposed
-      {"float32", 896, 892, 1200, gelu},                            // the split, compensated
-      {"float32", 200000, 48, 32, heads},                           // batched
+      {"int32", 13, 1900, 70, several},                                 // thin, and transposed
+      {"float32", 1, 3000, 700, several},                               // dot products
+      {"bfloat16", 1530, 1528, 1536, several},                          // boxes that overlap
+      {"bfloat16", 1090, 1088, 1088, several},                          // transposed, 16 bits
+      {"float16", 500, 510, 384, gelu},                                 // staged
+      {"float32", 1000, 1024, 1000, several, ", precision: tf32"},      // transposed
+      {"float32", 800, 800, 800, several, ", precision: tf32" + both},  // read where they lie
+      {"bfloat16", 744, 744, 744, gelu, both},  // widths that end within a box
+      {"bfloat16", 1160, 1160, 1160, several, both},
+      {"float32", 896, 892, 1200, gelu},   // the split, compensated
+      {"float32", 200000, 48, 32, heads},  // batched
   };
   for (const EpilogueCase& which : cases) check_epilogue(which, "cuda");
 }
