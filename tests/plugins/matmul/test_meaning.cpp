@@ -154,6 +154,7 @@ TEST_CASE("a single product takes the warp tiles only where they measured quicke
   CHECK_FALSE(takes_warp_tiles({DType::float64, 1'000'000, 256, 64}));
   CHECK_FALSE(takes_warp_tiles({DType::float32, 12'759, 59, 222}));  // ragged rows
   CHECK_FALSE(takes_warp_tiles({DType::float32, 1472, 448, 496}));   // beyond the L1 cache
+  CHECK_FALSE(takes_warp_tiles({DType::float32, 1470, 446, 497}));   // both
 }
 
 TEST_CASE("auto takes cublas only where it measured faster") {
